@@ -1,0 +1,1 @@
+"""Learn readable features from tables."""
