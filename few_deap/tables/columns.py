@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -23,6 +24,7 @@ ENCODINGS = {
     "date": (*DATE_KINDS, "missing"),
 }
 _ZERO_PADDED = re.compile(r"\s*0\d+\s*")
+_AMOUNT = re.compile(r"\s*(-\d+|-?\d*[.,]\d+)\s*")
 _CONTAINERS = (dict, list, set, tuple, np.ndarray, complex)
 
 
@@ -45,6 +47,11 @@ class EncodedColumn:
 def is_code(value: Any) -> bool:
     """Tell whether a value is digits with a leading zero, which a number would lose."""
     return isinstance(value, str) and _ZERO_PADDED.fullmatch(value) is not None
+
+
+def are_codes(values: Sequence[Any]) -> bool:
+    """Tell whether some values have leading zeros, and none has a sign or a fraction."""
+    return any(map(is_code, values)) and not any(_AMOUNT.fullmatch(str(v)) for v in values)
 
 
 def are_strays(n_fitting: int, n_others: int, n_distinct_others: int) -> bool:
@@ -78,7 +85,7 @@ def infer_kind(reader: ColumnReader) -> str:
         return "duration"
     if _all_fit(reader, [isinstance(v, datetime.date | np.datetime64) for v in values], "dates"):
         return "date"
-    if any(map(is_code, values)):
+    if are_codes(values):
         return "category"
     is_number = [parse_number(value) is not None for value in values]
     return "number" if _all_fit(reader, is_number, "numbers") else "category"

@@ -78,7 +78,7 @@ def _convert(X: Any) -> Table:
     if isinstance(X, Mapping):
         return pd.DataFrame(X)
     if isinstance(X, np.ma.MaskedArray):
-        filled = X.astype(np.float64 if X.dtype.kind in "iuf" else object).filled(np.nan)
+        filled = np.ma.filled(X.astype(np.float64 if X.dtype.kind in "iuf" else object), np.nan)
         return np.asarray(filled)
     try:
         array = np.asarray(X)

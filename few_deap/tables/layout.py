@@ -1,0 +1,198 @@
+"""Finding the table among a file's rows: its header, its data, and what is neither."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeAlias
+
+from few_deap.tables.names import clean_text, name_key
+from few_deap.tables.options import ReadOptions
+
+Cell: TypeAlias = str | float
+Row: TypeAlias = tuple[int, Sequence[Cell]]
+
+HEAD_ROWS = 100
+_CHUNK_CELLS = 200_000
+_NUMBER = re.compile(r"[-+]?[\d.,]*\d")
+_UNIT = re.compile(r"\(\D*\)|\[\D*\]|[-=–]+")
+_TOTAL = re.compile(
+    r"(grand |sub)?totals?|sum|summe|gesamt|totale|totaal|average|合计|合計|итого", re.IGNORECASE
+)
+
+
+class Grid:
+    """The named columns of a text file or a sheet, still as cells.
+
+    Attributes
+    ----------
+    names : list of str
+        The header.
+    row_numbers : list of int
+        Where each data row stands in the file.
+    """
+
+    def __init__(
+        self,
+        rows: Iterable[Row],
+        options: ReadOptions,
+        expected: Sequence[str],
+        notes: list[str],
+        *,
+        ragged: bool,
+    ) -> None:
+        """Lay out `rows`. `ragged` rows may differ in length, as those of a sheet do."""
+        skipped = set(options.skip_row)
+        rest = (row for row in rows if row[0] not in skipped)
+        header_number, header, body = _split_at_header(rest, options.header_row, expected, notes)
+        named = {at: clean_text(str(cell)) for at, cell in enumerate(header) if _is_filled(cell)}
+        self.names = list(named.values())
+        self._positions = {name: at for at, name in named.items()}
+        if len(self._positions) < len(named):
+            name = Counter(self.names).most_common(1)[0][0]
+            raise ValueError(f"the header (row {header_number}) names two columns {name!r}.")
+        self.row_numbers: list[int] = []
+        width = max(named) + 1
+        self._chunks: list[list[str | Sequence[Cell]]] = [[] for _ in range(width)]
+        data = self._data_rows(body, width, ragged, notes)
+        while chunk := list(itertools.islice(data, max(100, _CHUNK_CELLS // width))):
+            for store, cells in zip(self._chunks, zip(*chunk, strict=True), strict=True):
+                store.append(_pack(cells))
+            last = chunk[-1]
+        if not self.row_numbers:
+            raise ValueError(f"there are no rows below the header (row {header_number}).")
+        for at in range(width):
+            if at not in named and any(map(_is_filled, self._cells_at(at))):
+                notes.append(f"Column {at + 1} has no name, and is left out.")
+        self._refuse_units()
+        self._refuse_totals(last)
+
+    def cells(self, name: str) -> list[Cell]:
+        """Return one column."""
+        return self._cells_at(self._positions[name])
+
+    def _cells_at(self, position: int) -> list[Cell]:
+        cells: list[Cell] = []
+        for chunk in self._chunks[position]:
+            cells += chunk.split("\0") if isinstance(chunk, str) else chunk
+        return cells
+
+    def _data_rows(
+        self, rows: Iterable[Row], width: int, ragged: bool, notes: list[str]
+    ) -> Iterator[Sequence[Cell]]:
+        n_blank = n_blank_inside = n_overhanging = 0
+        for number, cells in rows:
+            # In a file of one column, "" is how a missing value is written.
+            if not any(map(_is_filled, cells)) and (ragged or width > 1 or len(cells) != 1):
+                n_blank += 1
+                continue
+            if len(cells) != width:
+                overhangs = any(map(_is_filled, cells[width:]))
+                if not ragged and (overhangs or len(cells) < width):
+                    raise ValueError(
+                        f"row {number} has {len(cells)} field(s), but the header has {width}. "
+                        f"Correct it, or use --skip-row {number}, --separator or --header-row."
+                    )
+                n_overhanging += overhangs
+                cells = [*cells[:width], *[""] * (width - len(cells))]
+                if overhangs and not any(map(_is_filled, cells)):
+                    continue
+            n_blank_inside = n_blank
+            self.row_numbers.append(number)
+            yield cells
+        if n_blank_inside:
+            notes.append(f"Skipped {n_blank_inside} blank row(s).")
+        if n_overhanging:
+            notes.append("Cells to the right of the last named column are left out.")
+
+    def _refuse_units(self) -> None:
+        """Catch the units that no number column would report, since "-" counts as missing."""
+        chunks = [store[0] for store in self._chunks]
+        first = [
+            chunk.partition("\0")[0] if isinstance(chunk, str) else chunk[0] for chunk in chunks
+        ]
+        texts = [str(cell).strip() for cell in first if _is_filled(cell)]
+        if len(self.names) > 1 and len(self.row_numbers) > 1 and all(map(_UNIT.fullmatch, texts)):
+            number = self.row_numbers[0]
+            raise ValueError(
+                f"row {number} looks like units, not data. Leave it out with --skip-row {number}."
+            )
+
+    def _refuse_totals(self, last: Sequence[Cell]) -> None:
+        at, first = next(((at, cell) for at, cell in enumerate(last) if _is_filled(cell)), (0, ""))
+        number = self.row_numbers[-1]
+        if (
+            _TOTAL.fullmatch(str(first).strip(": "))
+            and len(self.row_numbers) > 2
+            and self._cells_at(at).count(first) == 1
+            and all(_looks_numeric(cell) for cell in last[at + 1 :] if _is_filled(cell))
+        ):
+            raise ValueError(
+                f"row {number} ({first!r}) looks like a row of totals. "
+                f"Leave it out with --skip-row {number}; if it is data, move it up."
+            )
+
+
+def count_names(cells: Sequence[Cell], keys: set[str]) -> int:
+    """Return how many of the expected names, given by `name_key`, a row holds."""
+    return len(keys.intersection(name_key(str(cell)) for cell in cells))
+
+
+def _split_at_header(
+    rows: Iterator[Row], header_row: int | None, expected: Sequence[str], notes: list[str]
+) -> tuple[int, Sequence[Cell], Iterator[Row]]:
+    if header_row is not None:
+        number, header = next((row for row in rows if row[0] >= header_row), (0, []))
+        if number != header_row or not any(map(_is_filled, header)):
+            raise ValueError(f"--header-row is {header_row}, but that row holds no names.")
+        return number, header, rows
+    rows = itertools.dropwhile(lambda row: not any(map(_is_filled, row[1])), rows)
+    head = list(itertools.islice(rows, HEAD_ROWS))
+    if not head:
+        raise ValueError("the file is empty.")
+    start = _find_header([cells for _, cells in head], expected)
+    number, header = head[start]
+    if start:
+        notes.append(f"The header is row {number}. If it is not, use --header-row.")
+    return number, header, itertools.chain(head[start + 1 :], rows)
+
+
+def _find_header(rows: list[Sequence[Cell]], expected: Sequence[str]) -> int:
+    """Return the first row that spans the data: titles and export details are narrower."""
+    filled = [{at for at, cell in enumerate(cells) if _is_filled(cell)} for cells in rows]
+    written = [positions for positions in filled if positions]
+    data = written[len(written) // 2 :]
+    counts = Counter(itertools.chain.from_iterable(data))
+    core = {at for at, count in counts.items() if count > len(data) / 2} or set(counts)
+    keys = set(map(name_key, expected))
+    best, best_merit = 0, (0, False, False)
+    for index, cells in enumerate(rows):
+        if len(filled[index] & core) < len(core) / 2:
+            continue
+        # An index column, as pandas and R write it, has no name.
+        spans = core - filled[index] <= {0}
+        is_wordy = not any(map(_looks_numeric, cells))
+        merit = (count_names(cells, keys), spans, is_wordy)
+        has_data = spans and not is_wordy
+        # A row with numbers is data, unless it shows more of the expected names.
+        if merit > best_merit and not (has_data and best_merit[2] and merit[0] == best_merit[0]):
+            best, best_merit = index, merit
+        if best_merit[:2] == (len(keys), True) or (has_data and best_merit[0] == len(keys)):
+            break
+    return best
+
+
+def _is_filled(cell: Cell) -> bool:
+    return not isinstance(cell, str) or bool(cell.strip())
+
+
+def _looks_numeric(cell: Cell) -> bool:
+    return not isinstance(cell, str) or _NUMBER.fullmatch(cell.strip()) is not None
+
+
+def _pack(cells: Sequence[Cell]) -> str | Sequence[Cell]:
+    """Join text into one string, which takes a fraction of the memory of many small ones."""
+    try:
+        return "\0".join(cells)  # type: ignore[arg-type]
+    except TypeError:
+        return cells

@@ -1,0 +1,52 @@
+"""Matching column names and text as people retype them."""
+
+import difflib
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+
+_GAPS = re.compile(r"[\s_]+")
+
+
+def clean_text(text: str) -> str:
+    """Remove the differences that nobody sees: padding, no-break spaces, split accents."""
+    if text.isascii():
+        return text.strip()
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\ufeff", "").strip()
+
+
+def name_key(name: str) -> str:
+    """Return what "Unit Price " and "unit_price" have in common."""
+    return _GAPS.sub(" ", clean_text(name)).casefold()
+
+
+def match_names(wanted: Sequence[str], available: Sequence[str]) -> list[str]:
+    """Return the available name for each wanted one: itself, or else its only near spelling."""
+    exact = set(available)
+    taken = exact.intersection(wanted)
+    spellings = defaultdict(list)
+    for name in available:
+        if name not in taken:
+            spellings[name_key(name)].append(name)
+    found, absent = {}, []
+    for name in dict.fromkeys(wanted):
+        matches = [name] if name in exact else spellings.pop(name_key(name), [])
+        if len(matches) > 1:
+            raise ValueError(f"{name!r} could be any of the columns {list_names(matches)}.")
+        if matches:
+            found[name] = matches[0]
+        else:
+            absent.append(name)
+    if absent:
+        unclaimed = [name for name in available if name not in taken]
+        close = difflib.get_close_matches(absent[0], unclaimed, n=1, cutoff=0.75)
+        advice = f"Did you mean {close[0]!r}?" if close else f"It has {list_names(available)}."
+        raise ValueError(f"there is no column {list_names(absent)}. {advice}")
+    return [found[name] for name in wanted]
+
+
+def list_names(names: Sequence[str], limit: int = 12) -> str:
+    """Return the first few names, quoted, for a message."""
+    shown = ", ".join(f"{name!r:.60}" for name in names[:limit])
+    return shown if len(names) <= limit else f"{shown} and {len(names) - limit} more"

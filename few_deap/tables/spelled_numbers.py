@@ -1,0 +1,76 @@
+"""Numbers as people and spreadsheets write them."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from few_deap.tables.layout import Cell
+
+CURRENCIES = "$€£¥₹₩₽"
+_PLAIN_BYTES = b"0123456789.+-eE\0"
+_ZERO_PADDED = re.compile(r"\x000\d")
+# A point that cannot be a thousands separator.
+_DECIMAL_POINT = re.compile(r"\.(?!\d{3}\0)|\x000\.")
+_INFINITY = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
+_DECORATED = re.compile(
+    rf"(?P<open>\()?(?P<sign>[-+])? ?[{CURRENCIES}]? ?(?P<late_sign>-)?"
+    r"(?P<digits>[\d.,](?:[\d.,' ]*[\d.,])?)(?P<exponent>[eE][-+]?\d+)?"
+    rf" ?(?P<unit>[%{CURRENCIES}])?(?(open)\)|(?P<minus>-)?)"
+)
+_SIGNS = str.maketrans("−–’", "--'")
+
+
+def _digits_pattern(mark: str, group: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}"
+    return re.compile(rf"(?:\d+|{grouped})(?:[{mark}]\d*)?|[{mark}]\d+")
+
+
+_DIGITS = {".": _digits_pattern(".", ","), ",": _digits_pattern(",", ".")}
+
+
+def read_number(cell: Cell, mark: str) -> float | None:
+    """Return the number that a cell spells with this decimal mark, or None."""
+    if not isinstance(cell, str):
+        return cell
+    text = cell if cell.isascii() else unicodedata.normalize("NFKC", cell).translate(_SIGNS)
+    parts = _DECORATED.fullmatch(text)
+    if parts is None:
+        return float(text.replace("∞", "inf")) if _INFINITY.fullmatch(text) else None
+    signs = [sign for sign in parts.group("open", "sign", "late_sign", "minus") if sign]
+    if len(signs) > 1 or not _DIGITS[mark].fullmatch(parts["digits"]):
+        return None
+    digits = re.sub(rf"[^\d{mark}]", "", parts["digits"]).replace(mark, ".")
+    exponent = parts["exponent"] or ""
+    if parts["unit"] == "%":  # by exponent, so that 1.1% is exactly 0.011
+        exponent = f"e{int(exponent[1:9] or 0) - 2}"
+    number = float(digits + exponent)
+    return -number if signs and signs != ["+"] else number
+
+
+def read_plain_numbers(cells: Sequence[Cell], mark: str | None) -> NDArray[np.float64] | None:
+    """Read a column of bare numbers and empty cells quickly. None if it needs a closer look."""
+    try:
+        text = "\0" + "\0".join(cells) + "\0"  # type: ignore[arg-type]
+    except TypeError:
+        return None
+    if not text.isascii() or text.encode().translate(None, _PLAIN_BYTES):
+        return None
+    if _ZERO_PADDED.search(text):
+        return None
+    if "." in text and mark != "." and (mark == "," or not _DECIMAL_POINT.search(text)):
+        return None
+    try:
+        return np.array([float(cell) if cell else np.nan for cell in cells])
+    except ValueError:
+        return None
+
+
+def evident_mark(cells: Sequence[Cell]) -> str | None:
+    """Return the decimal mark that reads more of the cells, if most of them are numbers."""
+    counts = {mark: sum(read_number(cell, mark) is not None for cell in cells) for mark in ".,"}
+    if counts["."] == counts[","] or max(counts.values()) <= len(cells) / 2:
+        return None
+    return "." if counts["."] > counts[","] else ","
