@@ -1,0 +1,54 @@
+"""The leaves of a tree: columns and constants."""
+
+from dataclasses import KW_ONLY, dataclass
+
+from deap.gp import Terminal
+
+#: Kinds of column that formulas write as a call on the source column, such as ``year(born)``.
+ACCESSORS = ("missing", "days", "year", "month", "weekday", "hour")
+_BOOL_KINDS = ("flag", "level", "missing")
+_KINDS = ("number", "flag", "level", *ACCESSORS)
+
+
+@dataclass(frozen=True)
+class Column:
+    """One input of a primitive set, and how formulas write it.
+
+    Parameters
+    ----------
+    name : str
+        The name of the source column. It may be any text.
+    kind : str, default="number"
+        ``"number"`` is a float. ``"flag"`` is a bool. ``"level"`` is the bool
+        ``name == "level"``, and ``"missing"`` the bool ``missing(name)``. ``"days"``, ``"year"``,
+        ``"month"``, ``"weekday"`` and ``"hour"`` are floats read from a date.
+    level : str, optional
+        The category, for the kind ``"level"``.
+    """
+
+    name: str
+    _: KW_ONLY
+    kind: str = "number"
+    level: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.kind not in _KINDS:
+            raise ValueError(f"kind must be one of {_KINDS}; got {self.kind!r}.")
+        if (self.kind == "level") != (self.level is not None):
+            raise ValueError(f"Column {self.name!r}: level goes with kind='level', and only that.")
+
+
+class Variable(Terminal):  # type: ignore[misc]
+    """A terminal that reads one column of the data."""
+
+    def __init__(self, argument: str, index: int, column: Column) -> None:
+        super().__init__(argument, True, bool if column.kind in _BOOL_KINDS else float)
+        self.index = index
+        self.column = column
+
+
+def constant(value: float | bool) -> Terminal:
+    """Make a terminal that holds a number or a truth value."""
+    if isinstance(value, bool):
+        return Terminal(value, False, bool)
+    return Terminal(float(value), False, float)

@@ -1,0 +1,139 @@
+"""The individual, and measures of a tree."""
+
+import copy
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
+
+from deap import base
+from deap.gp import PrimitiveTree
+
+from .nodes import Variable
+from .operators import CONVERSIONS, Array
+
+Node = Any
+Tree = Sequence[Node]
+
+
+class FeatureFitness(base.Fitness):  # type: ignore[misc]
+    """One value to maximise, which keeps the per-case errors that came with it."""
+
+    weights = (1.0,)
+    errors: Array | None = None
+
+    def _set(self, values: Sequence[float]) -> None:
+        self.setValues(values)
+        self.errors = getattr(values, "errors", None)
+
+    def _delete(self) -> None:
+        self.delValues()
+        self.errors = None
+
+    values = property(base.Fitness.getValues, _set, _delete)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "FeatureFitness":
+        twin = type(self)()
+        twin.wvalues, twin.errors = self.wvalues, self.errors
+        return twin
+
+
+class Feature(PrimitiveTree):  # type: ignore[misc]
+    """An individual: a ``deap.gp.PrimitiveTree`` with a fitness to maximise.
+
+    ``str(feature)`` is DEAP's prefix form, and :func:`to_text` gives the readable one.
+
+    Parameters
+    ----------
+    content : iterable of nodes
+        The nodes in prefix order.
+
+    Attributes
+    ----------
+    fitness : deap.base.Fitness
+        Its ``errors`` holds the per-case errors, or None.
+    importance : float
+        The feature's weight in the latest ensemble, set by the loop.
+    parents : tuple
+        For offspring, their parents, the more similar one first.
+    """
+
+    def __init__(self, content: Iterable[Node]) -> None:
+        super().__init__(content)
+        self.fitness = FeatureFitness()
+        self.importance = 0.0
+        self.parents: tuple[Any, ...] = ()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Feature":
+        twin = type(self)(self)
+        for name, value in vars(self).items():
+            if name != "parents":
+                setattr(twin, name, copy.deepcopy(value, memo))
+        return twin
+
+
+def is_conversion(node: Node) -> bool:
+    """Tell whether a node only changes its argument's type."""
+    return bool(node.arity == 1 and node.name in CONVERSIONS)
+
+
+def levels(tree: Tree) -> list[int]:
+    """Count the operators above each node, conversions aside."""
+    pending, result = [0], []
+    for node in tree:
+        level = pending.pop()
+        result.append(level)
+        if node.arity:
+            pending += [level + (not is_conversion(node))] * node.arity
+    return result
+
+
+def heights(tree: Tree) -> list[int]:
+    """Give the depth of the subtree at each node."""
+    stack: list[int] = []
+    result = []
+    for node in reversed(tree):
+        height = 0
+        if node.arity:
+            height = max(stack[-node.arity :]) + (not is_conversion(node))
+            del stack[-node.arity :]
+        stack.append(height)
+        result.append(height)
+    return result[::-1]
+
+
+def depth(tree: Tree) -> int:
+    """Count the operators on a tree's longest path.
+
+    Parameters
+    ----------
+    tree : deap.gp.PrimitiveTree
+        The tree.
+
+    Returns
+    -------
+    int
+        0 for a raw column. Conversions between ``float`` and ``bool`` do not count.
+    """
+    return max(levels(tree))
+
+
+def size(tree: Tree) -> int:
+    """Count the nodes that a formula shows: all but the silent bool-to-float conversions."""
+    return sum(not (node.arity and node.name == "to_float") for node in tree)
+
+
+def is_raw(tree: Tree) -> bool:
+    """Tell whether a tree returns one column unchanged."""
+    return isinstance(tree[-1], Variable) and size(tree) == 1
+
+
+def tree_key(tree: Tree) -> tuple[Hashable, ...]:
+    """Make a hashable value that is equal for equal trees."""
+    return tuple(
+        node.name if node.arity else node.index if type(node) is Variable else (node.value,)
+        for node in tree
+    )
+
+
+def columns_read(tree: Tree) -> list[Variable]:
+    """List a tree's distinct column terminals, in order of appearance."""
+    return list({node.index: node for node in tree if isinstance(node, Variable)}.values())
