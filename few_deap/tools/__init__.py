@@ -1,0 +1,30 @@
+"""The toolbox operators of the published method, and the objects that they exchange."""
+
+from .ensemble import BestEnsemble, Ensemble
+from .evaluator import EnsembleEvaluator
+from .fitness import Score, correlation, evalFeature, fisher, r2, silhouette
+from .lexicase import selEpsilonLexicaseSurvival
+from .selection import selImportant
+from .survival import selDeterministicCrowding, selRandomSurvival, selTournamentSurvival
+from .task import Task
+from .variation import initSeeded, varFEW
+
+__all__ = [
+    "BestEnsemble",
+    "Ensemble",
+    "EnsembleEvaluator",
+    "Score",
+    "Task",
+    "correlation",
+    "evalFeature",
+    "fisher",
+    "initSeeded",
+    "r2",
+    "selDeterministicCrowding",
+    "selEpsilonLexicaseSurvival",
+    "selImportant",
+    "selRandomSurvival",
+    "selTournamentSurvival",
+    "silhouette",
+    "varFEW",
+]

@@ -1,0 +1,106 @@
+"""Check the data of a task, with errors that name the cause."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d
+
+from ..gp.operators import Array
+
+MIN_ROWS = 4
+
+
+def check_matrix(X: Any, names: Sequence[str]) -> Array:
+    """Return ``X`` as finite floats, with one column for each name."""
+    if sparse.issparse(X):
+        raise TypeError("Sparse input is not supported; convert it with X.toarray().")
+    try:
+        matrix = np.asarray(X, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"A toolbox needs numbers or bools in X ({error}). FEWClassifier and FEWRegressor "
+            "take other kinds of column."
+        ) from error
+    if matrix.ndim != 2 or matrix.shape[1] != len(names):
+        raise ValueError(f"X must be a table of {len(names)} columns; got shape {matrix.shape}.")
+    if matrix.size and not np.isfinite([matrix.min(), matrix.max()]).all():
+        row, column = np.argwhere(~np.isfinite(matrix))[0]
+        what = "a missing value (NaN)" if np.isnan(matrix[row, column]) else "an infinite value"
+        raise ValueError(f"Column {names[column]!r} has {what}, first at row {row}.")
+    return matrix
+
+
+def check_target(y: Any, n_rows: int, classification: bool) -> Array:
+    """Return ``y`` as one complete column of labels or of finite floats."""
+    if y is None:
+        raise ValueError("FEW requires y to be passed, but the target y is None.")
+    name = "y" if getattr(y, "name", None) is None else f"y ({str(y.name)!r})"
+    values = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
+    if values.ndim and (missing := np.argwhere(pd.isna(values))).size:
+        raise ValueError(f"{name} has a missing label (NaN), first at row {missing[0, 0]}.")
+    target: Array = column_or_1d(np.asarray(y), warn=True)
+    _check_length(name, target, n_rows)
+    if n_rows < MIN_ROWS:
+        raise ValueError(f"X has {n_rows} sample(s); FEW needs at least {MIN_ROWS} rows.")
+    if not classification:
+        try:
+            target = target.astype(np.float64, copy=False)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{name} must hold numbers for regression ({error}).") from error
+    elif target.dtype == object and isinstance(y, pd.Series):
+        target = pd.Series(target, dtype=object).infer_objects().to_numpy()
+    if target.dtype.kind == "f" and (infinite := np.flatnonzero(np.isinf(target))).size:
+        raise ValueError(f"{name} has an infinite value, first at row {infinite[0]}.")
+    if classification:
+        if target.dtype == object and len({isinstance(label, str) for label in target}) > 1:
+            raise ValueError(f"{name} mixes text and numbers; convert the labels to one type.")
+        check_classification_targets(target)
+    return target
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> Array | None:
+    """Return finite weights, none negative and not all zero."""
+    if sample_weight is None:
+        return None
+    try:
+        weights = np.asarray(sample_weight, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"sample_weight must hold numbers ({error}).") from error
+    weights = weights if weights.ndim else np.full(n_rows, weights)
+    _check_length("sample_weight", weights, n_rows)
+    for bad, what in (
+        (~np.isfinite(weights), "a missing or infinite"),
+        (weights < 0, "a negative"),
+    ):
+        if bad.any():
+            raise ValueError(
+                f"sample_weight has {what} value, first at row {bad.argmax()}. "
+                "Negative and non-finite weights are not supported."
+            )
+    if not weights.any():
+        raise ValueError("sample_weight is zero for every row; all weights cannot be zero.")
+    return weights
+
+
+def check_groups(groups: Any, n_rows: int) -> Array | None:
+    """Return each row's group as a number."""
+    if groups is None:
+        return None
+    values = np.asarray(groups)
+    _check_length("groups", values, n_rows)
+    codes: Array = pd.factorize(values, sort=True)[0]
+    if (codes < 0).any():
+        raise ValueError(f"groups has a missing value, first at row {(codes < 0).argmax()}.")
+    return codes
+
+
+def _check_length(name: str, values: Array, n_rows: int) -> None:
+    if values.shape != (n_rows,):
+        raise ValueError(
+            f"{name} must have one value for each of the {n_rows} rows of X; got shape "
+            f"{values.shape} (inconsistent numbers of samples)."
+        )

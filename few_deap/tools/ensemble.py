@@ -1,0 +1,177 @@
+"""A validated set of features, and the record of the best one."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from ..gp.operators import Array
+from ..gp.pset import variables
+from ..gp.text import to_text
+from ..gp.trees import Feature, size
+from .checks import check_matrix
+from .model import Representation, fit_model
+from .task import Task
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """Features, and how a learner fared with them.
+
+    Parameters
+    ----------
+    members : sequence of deap.gp.PrimitiveTree
+        The learner's inputs.
+    learner : estimator
+        Fitted on the standardised members, on the training rows of the first split.
+    score : float
+        The validation score. NaN if the learner failed.
+    importances : ndarray of shape (n_members,), optional
+        Magnitudes, or None for a learner that has none.
+    task : Task
+        The data.
+    criterion : float, optional
+        What :class:`BestEnsemble` maximises, where that is not ``score``.
+    find_residual : callable, optional
+        Computes :attr:`residual` when it is first read.
+    """
+
+    members: Sequence[Any]
+    learner: Any
+    score: float
+    importances: Array | None = None
+    _: KW_ONLY
+    task: Task = field(repr=False)
+    criterion: float | None = None
+    find_residual: Callable[[], Array] | None = field(default=None, repr=False)
+
+    @cached_property
+    def residual(self) -> Array:
+        """The target minus the prediction on the search rows, with one column for each class."""
+        if self.find_residual is None:
+            raise AttributeError("This ensemble was made without find_residual.")
+        return self.find_residual()
+
+    def used(self) -> list[Any]:
+        """List the members that the learner uses.
+
+        Returns
+        -------
+        list
+            Members of non-zero importance, the most important first. All members if the learner
+            has no importances.
+        """
+        if self.importances is None:
+            return list(self.members)
+        order = np.argsort(-self.importances, kind="stable")
+        return [self.members[index] for index in order if self.importances[index] > 0]
+
+
+def _standing(ensemble: Ensemble) -> tuple[float, int]:
+    value = ensemble.score if ensemble.criterion is None else ensemble.criterion
+    # Rounding lets scores that differ only by the order of a sum count as a tie.
+    rounded = -math.inf if math.isnan(value) else float(f"{value:.12g}")
+    return rounded, -sum(size(member) for member in ensemble.used())
+
+
+class BestEnsemble:
+    """Keep the ensemble that validates best. A tie goes to the one with fewer nodes.
+
+    Pass it to :func:`few_deap.eaFEW` as ``best``. Its learner is refitted on all rows when it
+    is first asked to predict.
+
+    Attributes
+    ----------
+    ensemble : Ensemble or None
+        The best so far.
+    """
+
+    def __init__(self) -> None:
+        self.ensemble: Ensemble | None = None
+        self._model: tuple[Representation, Pipeline] | None = None
+
+    def update(self, ensemble: Ensemble) -> bool:
+        """Offer an ensemble.
+
+        Parameters
+        ----------
+        ensemble : Ensemble
+            The candidate. Its members are copied, so later variation cannot change them.
+
+        Returns
+        -------
+        bool
+            Whether it is the new best.
+        """
+        if self.ensemble is not None and _standing(ensemble) <= _standing(self.ensemble):
+            return False
+        self._model = None
+        self.ensemble = replace(ensemble, members=[Feature(tree) for tree in ensemble.members])
+        return True
+
+    @property
+    def score(self) -> float:
+        """The validation score. It was used for choosing, so it is no test score."""
+        return self._require().score
+
+    @property
+    def features(self) -> list[Feature]:
+        """The trees that the learner uses, in the order of :meth:`transform`."""
+        ensemble = self._require()
+        return ensemble.used() or [ensemble.members[0]]
+
+    @property
+    def formulas(self) -> list[str]:
+        """The features as text."""
+        return [to_text(feature) for feature in self.features]
+
+    def transform(self, X: Any) -> Array:
+        """Compute the features.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_columns)
+            The columns that the toolbox was made with.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_features)
+            The bounded outputs.
+        """
+        names = [variable.column.name for variable in variables(self._require().task.pset)]
+        given = [str(name) for name in getattr(X, "columns", names)]
+        if given != names and set(given) & set(names):
+            raise ValueError(f"X has the columns {given}, but the search had {names}.")
+        matrix = check_matrix(X, names)
+        return self._fitted()[0].transform(matrix.T, len(matrix))
+
+    def predict(self, X: Any) -> Array:
+        """Predict with the learner, refitted on all rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_columns)
+            The columns that the toolbox was made with.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Labels or numbers.
+        """
+        return np.asarray(self._fitted()[1].predict(self.transform(X)))
+
+    def _require(self) -> Ensemble:
+        if self.ensemble is None:
+            raise ValueError("This BestEnsemble is empty: pass it to eaFEW as best= first.")
+        return self.ensemble
+
+    def _fitted(self) -> tuple[Representation, Pipeline]:
+        if self._model is None:
+            ensemble = self._require()
+            task = ensemble.task
+            self._model = fit_model(self.features, task.pset, ensemble.learner, task.all_rows)
+        return self._model

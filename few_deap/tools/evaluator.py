@@ -1,0 +1,131 @@
+"""Evaluate a whole population as the inputs of one learner."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import FitFailedWarning
+
+from ..gp.trees import is_raw, tree_key
+from .ensemble import Ensemble
+from .learners import check_takes_weights, seeded
+from .task import Task
+from .validation import check_scoring, mean_importances, mean_score, out_of_fold_residual, validate
+
+
+class EnsembleEvaluator:
+    """Fit and validate a learner on the outputs of a population (La Cava and Moore, 2017).
+
+    Register the object as ``evaluate_ensemble``, and its :meth:`baseline` as ``baseline``.
+    Features are standardised before the learner. Constant features and repeated trees stay out.
+
+    Parameters
+    ----------
+    task : Task
+        The data and its splits.
+    learner : estimator
+        Any scikit-learn classifier or regressor. It is cloned for each fit.
+    scoring : str or callable, optional
+        A scikit-learn scorer. By default accuracy, or R².
+    max_engineered : int, optional
+        Where the learner uses more engineered features than this, it is refitted on the most
+        important of them, or on the fittest if it has no importances.
+    n_jobs : int, optional
+        Workers for the splits.
+    """
+
+    def __init__(
+        self,
+        task: Task,
+        learner: Any,
+        *,
+        scoring: Any = None,
+        max_engineered: int | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        if task.sample_weight is not None:
+            check_takes_weights(learner)
+        self._task = task
+        self._learner = seeded(learner, task.seed)
+        self._scorer = check_scoring(scoring)
+        self._max_engineered = max_engineered
+        self._n_jobs = n_jobs
+        self._baseline: Ensemble | None = None
+
+    def baseline(self) -> Ensemble:
+        """Validate the raw columns, once. If the learner fails here, its error propagates.
+
+        Returns
+        -------
+        Ensemble
+            The raw columns.
+        """
+        if self._baseline is None:
+            self._baseline = self._first_fit()
+        return self._baseline
+
+    def __call__(self, population: Sequence[Any]) -> Ensemble:
+        """Validate a population.
+
+        Parameters
+        ----------
+        population : sequence of deap.gp.PrimitiveTree
+            The features.
+
+        Returns
+        -------
+        Ensemble
+            If the learner fails, its score is NaN, and a ``FitFailedWarning`` says why.
+        """
+        baseline = self.baseline()
+        # Outside the `try`: a fault in a user's operator is not the learner's.
+        members = self._distinct(population)
+        try:
+            return self._evaluate(members)
+        except Exception as error:
+            warnings.warn(
+                f"{type(self._learner).__name__} failed on this generation's features, so the "
+                f"generation is skipped: {type(error).__name__}: {error}",
+                FitFailedWarning,
+                stacklevel=2,
+            )
+            return Ensemble(
+                members, None, math.nan, task=self._task, find_residual=baseline.find_residual
+            )
+
+    def _first_fit(self) -> Ensemble:
+        return self._fit(self._distinct(self._task.raw_features()))
+
+    def _distinct(self, trees: Sequence[Any]) -> list[Any]:
+        first: dict[Any, Any] = {}
+        for tree in trees:
+            # A bool counts as 0 or 1, so a conversion at the root makes no new feature.
+            first.setdefault(tree_key(tree[tree[0].name == "to_float" :]), tree)
+        distinct = list(first.values())
+        return [tree for tree in distinct if np.ptp(self._task.output(tree))] or distinct[:1]
+
+    def _evaluate(self, members: list[Any]) -> Ensemble:
+        ensemble = self._fit(members)
+        ranked = ensemble.used() or members[:1]
+        if ensemble.importances is None:
+            ranked.sort(key=lambda member: member.fitness.wvalues, reverse=True)
+        engineered = [member for member in ranked if not is_raw(member)]
+        if self._max_engineered is None or len(engineered) <= self._max_engineered:
+            return ensemble
+        kept = [member for member in ranked if is_raw(member)] + engineered[: self._max_engineered]
+        return self._fit(kept) if kept else self.baseline()
+
+    def _fit(self, members: list[Any]) -> Ensemble:
+        results = validate(self._task, members, self._learner, self._scorer, n_jobs=self._n_jobs)
+        snapshot = [list(member) for member in members]
+        return Ensemble(
+            members,
+            results[0].learner,
+            mean_score(self._task, results, self._scorer),
+            mean_importances(results, len(members)),
+            task=self._task,
+            find_residual=partial(out_of_fold_residual, self._task, snapshot, self._learner),
+        )

@@ -1,0 +1,89 @@
+"""Features and a learner, fitted on all rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from deap.gp import PrimitiveSetTyped
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+
+from ..gp.interpreter import run
+from ..gp.operators import Array
+from ..gp.trees import Feature, Tree, columns_read
+from .learners import fit_clone
+from .task import OUTPUT_LIMIT, Rows
+
+#: New outputs may lie this many training ranges outside the training range. That lets formulas
+#: extrapolate, and keeps standardised values far below what any learner refuses.
+REACH = 1e6
+_BLOCK_ROWS = 8192
+
+
+@dataclass(frozen=True)
+class Representation:
+    """Trees, and the bounds on their outputs."""
+
+    trees: list[Feature]
+    pset: PrimitiveSetTyped
+    lower: Array
+    upper: Array
+
+    def columns_used(self) -> list[int]:
+        """List the columns that any tree reads."""
+        return sorted({variable.index for tree in self.trees for variable in columns_read(tree)})
+
+    def transform(self, columns: Mapping[int, Array] | Array, n_rows: int) -> Array:
+        """Compute the bounded outputs from columns that are looked up by index."""
+        outputs = np.empty((n_rows, len(self.trees)), order="F")
+        used = self.columns_used()
+        # Blocks of rows keep every intermediate result in the processor's cache.
+        for start in range(0, n_rows, _BLOCK_ROWS):
+            rows = slice(start, min(start + _BLOCK_ROWS, n_rows))
+            block = {index: np.ascontiguousarray(columns[index][rows]) for index in used}
+            for j, tree in enumerate(self.trees):
+                output = run(tree, self.pset.context, block, rows.stop - start)
+                output.clip(self.lower[j], self.upper[j], out=outputs[rows, j])
+        return outputs
+
+
+def standardise(outputs: Array, weights: Array | None) -> tuple[Array, Array]:
+    """Centre and scale columns in place, and return their means and scales."""
+    origin = outputs[0].copy()
+    outputs -= origin  # Exact for constants, and accurate for features far from zero.
+    shares = np.ones(len(outputs)) if weights is None else weights
+    shares = shares / shares.sum()
+    offset = shares @ outputs
+    outputs -= offset
+    if weights is None:
+        scale = np.sqrt(np.einsum("ij,ij->j", outputs, outputs) / len(outputs))
+    else:
+        scale = np.sqrt(np.einsum("i,ij,ij->j", shares, outputs, outputs))
+    # Variation at the level of rounding error is noise, and must not be blown up.
+    scale[scale <= np.maximum(1e-14 * np.abs(origin), 1e-150)] = np.inf
+    outputs /= scale
+    return origin + offset, np.where(np.isinf(scale), np.maximum(np.abs(origin), 1.0), scale)
+
+
+def make_pipeline(mean: Array, scale: Array, learner: Any) -> Pipeline:
+    """Put a scaler with known statistics before a fitted learner."""
+    scaler = StandardScaler().set_output(transform="default")
+    scaler.mean_, scaler.scale_, scaler.var_ = mean, scale, np.square(scale)
+    scaler.n_features_in_ = len(mean)
+    return Pipeline([("scale", scaler), ("learner", learner)])
+
+
+def fit_model(
+    trees: Sequence[Tree], pset: PrimitiveSetTyped, learner: Any, rows: Rows
+) -> tuple[Representation, Pipeline]:
+    """Learn the bounds, the scaling and the learner from the given rows."""
+    features = [Feature(tree) for tree in trees]
+    limit = np.full(len(features), OUTPUT_LIMIT)
+    outputs = Representation(features, pset, -limit, limit).transform(rows.X.T, len(rows))
+    low, high = outputs.min(axis=0), outputs.max(axis=0)
+    margin = REACH * (high - low)
+    lower, upper = np.maximum(low - margin, -limit), np.minimum(high + margin, limit)
+    mean, scale = standardise(outputs, rows.weights)
+    fitted = fit_clone(learner, outputs, rows.y, rows.weights)
+    return Representation(features, pset, lower, upper), make_pipeline(mean, scale, fitted)

@@ -1,0 +1,204 @@
+"""The data of one run, and the rows that each step may see."""
+
+import random
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from deap.gp import PrimitiveSetTyped
+
+from ..gp.generate import or_global
+from ..gp.interpreter import run
+from ..gp.operators import Array
+from ..gp.pset import variables
+from ..gp.trees import Feature, Tree, tree_key
+from .cache import BoundedCache
+from .checks import check_groups, check_matrix, check_target, check_weights
+from .splits import Fold, make_folds, sample_rows, shuffled_folds
+
+SEARCH_ROWS = 8_000
+FOLD_ROWS = 20_000
+CASES = 1_000
+#: Outputs are held to this, so that sums of their squares cannot overflow.
+OUTPUT_LIMIT = 1e100
+_CACHE_BYTES = 2**26
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some rows of a task."""
+
+    X: Array
+    y: Array
+    #: Classes coded 0..k-1, or the same as ``y`` for regression.
+    target: Array
+    weights: Array | None
+    groups: Array | None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, rows: Array | slice) -> "Rows":
+        parts: list[Any] = [self.X, self.y, self.target, self.weights, self.groups]
+        return Rows(*(None if part is None else part[rows] for part in parts))  # type: ignore[arg-type]
+
+
+class Task:
+    """A table, its target and its validation splits, shared by the operators of one toolbox.
+
+    Fitness and the guided screen see only rows that train in some split, and at most 8,000 of
+    them. While the search runs, each side of a split is a sample of at most 20,000 rows. The
+    best ensemble is refitted on all rows.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_rows, n_columns)
+        Finite numbers, in the order of the columns of ``pset``.
+    y : array-like of shape (n_rows,)
+        Labels or numbers.
+    pset : deap.gp.PrimitiveSetTyped
+        From :func:`few_deap.gp.make_pset`.
+    classification : bool
+        Whether ``y`` holds classes.
+    cv : int, splitter or list of splits, optional
+        By default one shuffled, stratified quarter of the rows validates. A number gives that
+        many shuffled folds.
+    sample_weight : array-like of shape (n_rows,), optional
+        Weights, none negative. Rows of weight zero take no part.
+    groups : array-like of shape (n_rows,), optional
+        No group lies on both sides of a split.
+    rng : random.Random, optional
+        Seeds the splits and the learner's clones. By default the ``random`` module.
+
+    Attributes
+    ----------
+    pset : deap.gp.PrimitiveSetTyped
+        The primitive set.
+    classes : ndarray or None
+        The sorted labels, or None for regression.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        pset: PrimitiveSetTyped,
+        *,
+        classification: bool,
+        cv: Any = None,
+        sample_weight: Any = None,
+        groups: Any = None,
+        rng: random.Random | None = None,
+    ) -> None:
+        self.pset = pset
+        self.seed = or_global(rng).getrandbits(31)
+        X = check_matrix(X, [variable.column.name for variable in variables(pset)])
+        y = check_target(y, len(X), classification)
+        weights, groups = check_weights(sample_weight, len(X)), check_groups(groups, len(X))
+        weighted = np.ones(len(X), dtype=bool) if weights is None else weights > 0
+        self.classes: Array | None = None
+        codes = None
+        if classification:
+            self.classes = np.unique(y[weighted])
+            if len(self.classes) < 2:
+                raise ValueError(
+                    f"y has only one class ({self.classes[0]}); classification needs two or more."
+                )
+            codes = np.searchsorted(self.classes, y).clip(max=len(self.classes) - 1)
+        table = Rows(X, y, y if codes is None else codes, weights, groups)
+        if weighted.all():
+            folds = make_folds(cv, X, y, codes, groups, self.seed)
+        else:
+            table, folds = _without_weightless_rows(table, weighted, classification, cv, self.seed)
+        self.all_rows = table
+        self._draw_samples(folds)
+        self._outputs: BoundedCache[Array] = BoundedCache(_CACHE_BYTES // (8 * len(self.sample)))
+
+    def _draw_samples(self, folds: list[Fold]) -> None:
+        rng = np.random.default_rng(self.seed)
+        codes = None if self.classes is None else self.all_rows.target
+        training = np.unique(np.concatenate([train for train, _ in folds]))
+        search = sample_rows(training, SEARCH_ROWS, codes, rng, balance=True)
+        folds = [
+            (sample_rows(train, FOLD_ROWS, codes, rng), sample_rows(test, FOLD_ROWS, codes, rng))
+            for train, test in folds
+        ]
+        # The search rows come first, so that their outputs are a slice and not a copy.
+        others = np.setdiff1d(np.concatenate([side for fold in folds for side in fold]), search)
+        order = np.concatenate([search, others])
+        position = np.empty(len(self.all_rows), dtype=np.intp)
+        position[order] = np.arange(len(order))
+        sample = self.all_rows[order]
+        self.sample = Rows(
+            np.asfortranarray(sample.X), sample.y, sample.target, sample.weights, sample.groups
+        )
+        self.search = self.sample[: len(search)]
+        self.folds = [(position[train], position[test]) for train, test in folds]
+        self.cases = np.sort(rng.permutation(len(search))[:CASES])
+
+    def output(self, tree: Tree) -> Array:
+        """Compute a tree on the search rows.
+
+        Parameters
+        ----------
+        tree : deap.gp.PrimitiveTree
+            The tree.
+
+        Returns
+        -------
+        ndarray of shape (n_search_rows,)
+            Read-only floats, aligned with :attr:`target`.
+        """
+        return self.sample_output(tree)[: len(self.search)]
+
+    @property
+    def target(self) -> Array:
+        """The target on the search rows, with classes coded 0..k-1."""
+        return self.search.target
+
+    @property
+    def sample_weight(self) -> Array | None:
+        """The weights of the search rows, or None."""
+        return self.search.weights
+
+    def sample_output(self, tree: Tree) -> Array:
+        """Compute a tree on every row that the search or the validation uses."""
+
+        def compute() -> Array:
+            output = run(tree, self.pset.context, self.sample.X.T, len(self.sample))
+            output = output.clip(-OUTPUT_LIMIT, OUTPUT_LIMIT)
+            output.flags.writeable = False
+            return output
+
+        return self._outputs.get(tree_key(tree), compute)
+
+    def raw_features(self) -> list[Feature]:
+        """Make one tree for each column."""
+        return [Feature([variable]) for variable in variables(self.pset)]
+
+    def search_folds(self) -> list[Fold]:
+        """Split the search rows, for out-of-fold predictions."""
+        rows = self.search
+        if len(self.folds) > 1:
+            return [(a[a < len(rows)], b[b < len(rows)]) for a, b in self.folds]
+        units = len(rows) if rows.groups is None else len(np.unique(rows.groups))
+        if units < 2:
+            return []
+        codes = None if self.classes is None else rows.target
+        return shuffled_folds(min(3, units), len(rows), codes, rows.groups, self.seed)
+
+
+def _without_weightless_rows(
+    table: Rows, weighted: Array, classification: bool, cv: Any, seed: int
+) -> tuple[Rows, list[Fold]]:
+    kept = table[weighted]
+    if cv is not None and not isinstance(cv, int | np.integer):
+        # A user's splitter numbers the rows as they were given.
+        codes = table.target if classification else None
+        position = np.cumsum(weighted) - 1
+        cv = [
+            (position[train[weighted[train]]], position[test[weighted[test]]])
+            for train, test in make_folds(cv, table.X, table.y, codes, table.groups, seed)
+        ]
+    codes = kept.target if classification else None
+    return kept, make_folds(cv, kept.X, kept.y, codes, kept.groups, seed)

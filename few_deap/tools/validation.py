@@ -1,0 +1,161 @@
+"""Fit a learner on the training rows of each split, and predict the others."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn import config_context
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import get_scorer, get_scorer_names
+
+from ..gp.operators import Array
+from ..gp.trees import Tree
+from .learners import class_probabilities, fit_clone, importances_of
+from .model import standardise
+from .parallel import spread
+from .splits import Fold
+from .task import Task
+
+#: Standardised validation values are held to this; trees and liblinear refuse far larger ones.
+_STANDARD_LIMIT = 1e8
+#: A regressor's predictions may pass the training range of y by this share of that range.
+CLIP_MARGIN = 0.1
+
+
+@dataclass(frozen=True)
+class FoldResult:
+    """What one split gave."""
+
+    learner: Any
+    #: The validation rows, as positions in the task's sample.
+    rows: Array
+    #: Class probabilities, or one column of numbers.
+    predictions: Array
+    score: float
+
+
+def check_scoring(scoring: Any) -> Any:
+    """Return the scorer that ``scoring`` names, or None for the default."""
+    if scoring is None or callable(scoring):
+        return scoring
+    if not isinstance(scoring, str) or scoring not in get_scorer_names():
+        raise ValueError(
+            "scoring must be None, a callable or one of sklearn.metrics.get_scorer_names(); "
+            f"got {scoring!r}."
+        )
+    return get_scorer(scoring)
+
+
+def prediction_range(y: Array) -> tuple[float, float]:
+    """Give the bounds on a regressor's predictions."""
+    margin = CLIP_MARGIN * np.ptp(y)
+    return float(y.min() - margin), float(y.max() + margin)
+
+
+def output_matrix(task: Task, trees: Sequence[Tree]) -> Array:
+    """Stack outputs on the task's sample, one row for each tree."""
+    return np.array([task.sample_output(tree) for tree in trees])
+
+
+def split_outputs(outputs: Array, fold: Fold, weights: Array | None) -> tuple[Array, Array]:
+    """Give a split's two matrices, standardised by its training rows alone."""
+    train, test = (outputs.take(rows, axis=1).T for rows in fold)
+    mean, scale = standardise(train, None if weights is None else weights[fold[0]])
+    test -= mean
+    test /= scale
+    return train, test.clip(-_STANDARD_LIMIT, _STANDARD_LIMIT, out=test)
+
+
+def validate(
+    task: Task,
+    trees: Sequence[Tree],
+    learner: Any,
+    scorer: Any,
+    *,
+    probabilities: bool = False,
+    folds: Sequence[Fold] | None = None,
+    n_jobs: int | None = None,
+) -> list[FoldResult]:
+    """Validate a learner on the outputs of some trees."""
+    rows = task.sample
+    data = (output_matrix(task, trees), rows.y, rows.weights, task.classes)
+    jobs = [(learner, fold, scorer, probabilities) for fold in (folds or task.folds)]
+    return spread(validate_fold, data, jobs, n_jobs)
+
+
+def validate_fold(
+    outputs: Array,
+    y: Array,
+    weights: Array | None,
+    classes: Array | None,
+    learner: Any,
+    fold: Fold,
+    scorer: Any,
+    probabilities: bool,
+) -> FoldResult:
+    """Fit on one side of a split and score the other."""
+    train, test = split_outputs(outputs, fold, weights)
+    train_weights, test_weights = (None if weights is None else weights[rows] for rows in fold)
+    truth = y[fold[1]]
+    with warnings.catch_warnings(), config_context(enable_metadata_routing=False):
+        # One of hundreds of trial fits; the final fit still warns.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        fitted = fit_clone(learner, train, y[fold[0]], train_weights)
+        predicted = np.asarray(fitted.predict(test)).reshape(len(test))
+        if classes is None:
+            predicted = predicted.clip(*prediction_range(y[fold[0]]))
+        if scorer is None:
+            score = default_score(truth, predicted, test_weights, classes is not None)
+        elif test_weights is None:
+            score = scorer(fitted, test, truth)
+        else:
+            score = scorer(fitted, test, truth, sample_weight=test_weights)
+        if classes is not None and probabilities:
+            predicted = class_probabilities(fitted, test, classes)
+    return FoldResult(fitted, fold[1], predicted.reshape(len(test), -1), float(score))
+
+
+def default_score(y: Array, predicted: Array, weights: Array | None, classification: bool) -> float:
+    """Give the accuracy or R², without the input checks that would outlast a small fit."""
+    if classification:
+        return float(np.average(y == predicted, weights=weights))
+    error = np.average(np.square(y - predicted), weights=weights)
+    variance = np.average(np.square(y - np.average(y, weights=weights)), weights=weights)
+    return float(1 - error / variance if np.ptp(y) else error == 0)
+
+
+def mean_score(task: Task, results: Sequence[FoldResult], scorer: Any) -> float:
+    """Average the splits' scores, leaving out those on which the score is undefined."""
+    if scorer is None and task.classes is None and min(len(one.rows) for one in results) < 2:
+        rows = task.sample[np.concatenate([one.rows for one in results])]  # R² needs two rows.
+        predicted = np.concatenate([one.predictions[:, 0] for one in results])
+        return default_score(rows.y, predicted, rows.weights, classification=False)
+    scores = [one.score for one in results if not np.isnan(one.score)]
+    if not scores:
+        raise ValueError("scoring gave NaN on every validation split.")
+    return float(np.mean(scores))
+
+
+def mean_importances(results: Sequence[FoldResult], n_features: int) -> Array | None:
+    """Average the splits' importances."""
+    parts = [importances_of(result.learner, n_features) for result in results]
+    found = [part for part in parts if part is not None]
+    return np.mean(found, axis=0) if len(found) == len(parts) else None
+
+
+def target_matrix(target: Array, classes: Array | None) -> Array:
+    """Give the target as one column of numbers, or one 0/1 column for each class."""
+    return target[:, None] if classes is None else np.eye(len(classes))[target]
+
+
+def out_of_fold_residual(task: Task, trees: Sequence[Tree], learner: Any) -> Array:
+    """Give each search row's residual under a fit that did not see it, or 0 if there is none."""
+    truth = target_matrix(task.target, task.classes)
+    residual = np.zeros(truth.shape)
+    folds = [(a, b) for a, b in task.search_folds() if len(a) and len(b) and np.ptp(task.target[a])]
+    if folds:
+        for result in validate(task, trees, learner, None, probabilities=True, folds=folds):
+            residual[result.rows] = truth[result.rows] - result.predictions
+    return residual
