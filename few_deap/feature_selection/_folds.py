@@ -1,0 +1,119 @@
+"""Split rows once, so that everything that is compared is compared on the same folds."""
+
+import warnings
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import numpy as np
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    check_cv,
+)
+from sklearn.utils.multiclass import check_classification_targets
+
+from ._inputs import Array, check_integer, take
+
+Fold: TypeAlias = tuple[Array, Array]
+
+
+def weighted_rows(y: Array, weights: Array | None, classify: bool) -> Array:
+    """Return the rows whose weight is not zero, after checking that they can be split."""
+    rows = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
+    if len(rows) < 2:
+        raise ValueError("Cannot hold out rows from 1 sample.")
+    if classify:
+        check_classification_targets(y)
+        if len(np.unique(y[rows])) < 2:
+            raise ValueError("y has only one class with any weight; a classifier needs two.")
+    return rows
+
+
+def make_folds(
+    cv: Any,
+    X: Any,
+    y: Array,
+    weights: Array | None,
+    groups: Array | None,
+    classify: bool,
+    seed: int,
+) -> list[Fold]:
+    """Return training and test rows. A number of folds is shuffled, stratified and grouped."""
+    rows = weighted_rows(y, weights, classify)
+    if cv is None or isinstance(cv, Integral):
+        n_folds = check_integer(5 if cv is None else cv, "cv", 2)
+        if groups is None:
+            kind = StratifiedKFold if classify else KFold
+        else:
+            kind = StratifiedGroupKFold if classify else GroupKFold
+            n_groups = len(np.unique(groups[rows]))
+            if n_groups < n_folds:
+                raise ValueError(f"cv={n_folds} needs as many groups, and there are {n_groups}.")
+        splits = kind(n_folds, shuffle=True, random_state=seed).split(
+            rows, y[rows], take(groups, rows)
+        )
+        return [(rows[train], rows[test]) for train, test in splits]
+    every = np.arange(len(y))
+    folds = [
+        (every[train][np.isin(every[train], rows)], every[test][np.isin(every[test], rows)])
+        for train, test in check_cv(cv).split(X, y, groups)
+    ]
+    if not folds:
+        raise ValueError("cv gave no folds. A generator of splits can be used once: pass a list.")
+    return folds
+
+
+def bootstrap_folds(
+    n_samples: int, y: Array, weights: Array | None, groups: Array | None, classify: bool, seed: int
+) -> list[Fold]:
+    """Return bootstrap samples and the rows left out. Draws are of whole groups, or by class."""
+    rows = weighted_rows(y, weights, classify)
+    units = np.unique(rows if groups is None else groups[rows], return_inverse=True)[1]
+    n_units = units.max() + 1
+    strata = [np.arange(n_units)]
+    if classify and groups is None:
+        strata = [units[y[rows] == label] for label in np.unique(y[rows])]
+    rng = np.random.RandomState(seed)
+    folds: list[Fold] = []
+    for _ in range(100 * n_samples):
+        drawn = np.concatenate([rng.choice(stratum, len(stratum)) for stratum in strata])
+        copies = np.bincount(drawn, minlength=n_units)[units]
+        train, test = np.repeat(rows, copies), rows[copies == 0]
+        if len(test) > 1 and (not classify or (_mixed(y[train]) and _mixed(y[test]))):
+            folds.append((train, test))
+        if len(folds) == n_samples:
+            return folds
+    raise ValueError("There are too few rows or groups to leave any out of a bootstrap sample.")
+
+
+def _mixed(y: Array) -> bool:
+    return len(y) > 1 and bool((y != y[0]).any())
+
+
+def folds_with_two_classes(folds: list[Fold], y: Array) -> list[Fold]:
+    """Return the folds on which ROC AUC is defined, and warn of the others."""
+    usable = [(train, test) for train, test in folds if _mixed(y[test])]
+    advice = "Use fewer folds, or another scoring such as 'accuracy'."
+    if not usable:
+        raise ValueError(f"Every test fold has one class, so ROC AUC is undefined. {advice}")
+    if len(usable) < len(folds):
+        warnings.warn(
+            f"{len(folds) - len(usable)} of {len(folds)} test folds have one class and no ROC "
+            f"AUC, so they are left out. {advice}",
+            stacklevel=3,
+        )
+    return usable
+
+
+def pack(folds: list[Fold]) -> tuple[Array, Array]:
+    """Join folds into one array and its cuts: joblib shares large arrays, but not lists of them."""
+    parts = [part for fold in folds for part in fold]
+    return np.concatenate(parts), np.cumsum([len(part) for part in parts])[:-1]
+
+
+def unpack(rows: Array, cuts: Array) -> list[Fold]:
+    """Undo `pack`."""
+    parts = np.split(rows, cuts)
+    return list(zip(parts[::2], parts[1::2], strict=True))

@@ -1,0 +1,165 @@
+"""Fit any scikit-learn learner with weights and groups, and score it."""
+
+import inspect
+from typing import Any
+
+import numpy as np
+from sklearn import config_context, get_config
+from sklearn.base import clone, is_classifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.metrics import check_scoring
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
+
+from ._inputs import Array
+
+
+def seeded_clone(estimator: Any, seed: int) -> Any:
+    """Clone an estimator, and give the seed to every `random_state` in it that is None."""
+    copy = clone(estimator)
+    unset = [
+        name
+        for name, value in copy.get_params().items()
+        if name.rpartition("__")[2] == "random_state" and value is None
+    ]
+    return copy.set_params(**dict.fromkeys(unset, seed))
+
+
+def featureless(estimator: Any) -> Any:
+    """Return the learner that has no columns to look at: it predicts the prior or the mean."""
+    return DummyClassifier() if is_classifier(estimator) else DummyRegressor()
+
+
+def steps_of(estimator: Any) -> list[Any]:
+    """Return the working steps of a pipeline, however nested, or the estimator alone."""
+    if isinstance(estimator, Pipeline):
+        return [inner for _, step in estimator.steps for inner in steps_of(step)]
+    return [] if estimator is None or isinstance(estimator, str) else [estimator]
+
+
+def _keywords(estimator: Any, name: str) -> list[str]:
+    """Return the keywords that carry `name` to every part of the estimator that takes it."""
+    if isinstance(estimator, Pipeline):
+        return [
+            f"{label}__{keyword}"
+            for label, step in estimator.steps
+            for keyword in _keywords(step, name)
+        ]
+    if not hasattr(estimator, "fit") or _declines(estimator, name):
+        return []
+    parameters = inspect.signature(estimator.fit).parameters
+    if name in parameters:
+        return [name]
+    if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+        return []
+    # A meta-estimator: groups are for its splitter, and weights for the learner that it wraps.
+    if name == "groups":
+        splitter = get_routing_for_object(getattr(estimator, "cv", None))
+        return [name] if splitter.consumes("split", [name]) else []
+    return _keywords(getattr(estimator, "estimator", getattr(estimator, "regressor", None)), name)
+
+
+def _declines(estimator: Any, name: str) -> bool:
+    """Tell whether the user called ``set_fit_request(name=False)``."""
+    if not get_config()["enable_metadata_routing"]:
+        return False
+    request = getattr(get_routing_for_object(estimator), "fit", None)
+    return request is not None and request.requests.get(name) is False
+
+
+def _requested(estimator: Any, names: list[str]) -> set[str]:
+    """Return the metadata that the user asked a meta-estimator to route."""
+    if not get_config()["enable_metadata_routing"]:
+        return set()
+    routing = get_routing_for_object(estimator)
+    return set(routing.consumes("fit", names)) if isinstance(routing, MetadataRouter) else set()
+
+
+def check_takes_weights(estimator: Any) -> None:
+    """Raise if the learner would be fitted without the weights, and the user did not ask that."""
+    last = steps_of(estimator)[-1]
+    name = "sample_weight"
+    if not (_keywords(last, name) or _declines(last, name) or _requested(last, [name])):
+        raise ValueError(
+            f"{type(last).__name__}.fit does not take sample_weight. "
+            "Choose a learner that does, or leave the weights out."
+        )
+
+
+def fit_learner(
+    estimator: Any, X: Any, y: Array, weights: Array | None, groups: Array | None
+) -> Any:
+    """Fit in place. Metadata follows the user's routing, or else goes wherever it is taken."""
+    given = {"sample_weight": weights, "groups": groups}
+    metadata = {name: value for name, value in given.items() if value is not None}
+    requested = _requested(estimator, list(metadata)) if metadata else set()
+    if not metadata or (requested and (weights is None or "sample_weight" in requested)):
+        estimator.fit(X, y, **{name: metadata[name] for name in requested})
+        return estimator
+    keywords = {key: metadata[name] for name in metadata for key in _keywords(estimator, name)}
+    with config_context(enable_metadata_routing=False):
+        estimator.fit(X, y, **keywords)
+    return estimator
+
+
+def area_under_curve(positive: Array, response: Array, weights: Array) -> float:
+    """Return the weighted share of positive-negative pairs in the right order; ties count half.
+
+    This is `roc_auc_score` without its input checks, which take longer than a quick learner's fit.
+    """
+    if np.isnan(response).any():
+        return float("nan")
+    _, level = np.unique(response, return_inverse=True)
+    positives = np.bincount(level, weights * positive)
+    negatives = np.bincount(level, weights * ~positive)
+    below = np.cumsum(negatives) - negatives / 2
+    return float((positives * below).sum() / (positives.sum() * negatives.sum()))
+
+
+def one_vs_rest_auc(model: Any, X: Any, y: Array, sample_weight: Array | None = None) -> float:
+    """Return ROC AUC, averaged over the classes present, from probabilities or decision values."""
+    classes = list(model.classes_)
+    methods = ["decision_function", "predict_proba"][:: 1 if len(classes) == 2 else -1]
+    method = next((name for name in methods if hasattr(model, name)), None)
+    if method is None:
+        raise ValueError(
+            f"ROC AUC needs predict_proba or decision_function, and {type(model).__name__} has "
+            "neither. Pass another scoring, such as 'accuracy'."
+        )
+    response = np.asarray(getattr(model, method)(X))
+    if response.ndim == 1:
+        response = np.column_stack([-response, response])
+    if response.shape[1] != len(classes):
+        raise ValueError(f"ROC AUC needs one column per class from {method}. Pass another scoring.")
+    weights = np.ones(len(y)) if sample_weight is None else sample_weight
+    present = np.unique(y[weights > 0])
+    if len(present) < 2:
+        raise ValueError("ROC AUC needs two classes among the scored rows. Pass another scoring.")
+    areas = [
+        area_under_curve(y == label, response[:, classes.index(label)], weights)
+        if label in classes
+        else 0.5
+        for label in (present[1:] if list(present) == classes and len(classes) == 2 else present)
+    ]
+    return float(np.mean(areas))
+
+
+def make_metric(estimator: Any, scoring: Any) -> Any:
+    """Return the scorer for `scoring`: by default ROC AUC for a classifier, and R² otherwise."""
+    if scoring is None and is_classifier(estimator):
+        return one_vs_rest_auc
+    if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
+        raise ValueError(f"scoring must be one name, one callable or None; got {scoring!r}.")
+    return check_scoring(estimator, "r2" if scoring is None else scoring)
+
+
+def score_model(metric: Any, model: Any, X: Any, y: Array, weights: Array | None) -> float:
+    """Return a finite, weighted score."""
+    with config_context(enable_metadata_routing=False):
+        extra = {} if weights is None else {"sample_weight": weights}
+        value = float(metric(model, X, y, **extra))
+    if not np.isfinite(value):
+        raise ValueError(
+            f"The score on {len(y)} held-out rows is {value}. Use fewer folds or another scoring."
+        )
+    return value
