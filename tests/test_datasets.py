@@ -53,7 +53,7 @@ def test_planted_signal_is_the_listed_formula(name):
     pd.testing.assert_frame_equal(X, X_clean)
     assert true == true_clean
     assert 2 <= len(true) <= 4
-    pset = gp.make_pset("abcd"[: len(true)], output_type="mixed")
+    pset = gp.make_pset(list("abcd")[: len(true)], output_type="mixed")
     formula = gp.parse(PLANTED_FORMULAS[name], pset)
     np.testing.assert_allclose(signal, gp.evaluate(formula, pset, X[true]))
     assert (y - signal).std() / signal.std() == pytest.approx(0.1, rel=0.05)

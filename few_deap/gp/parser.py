@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Iterator
 from typing import NamedTuple, NoReturn
 
 from deap.gp import PrimitiveSetTyped
@@ -75,10 +76,17 @@ class _Parser:
         self.formula, self.pset = formula, pset
         if not hasattr(pset, "variable_of"):
             pset.variable_of = {variable.column: variable for variable in variables(pset)}
-        self.tokens = [_Token("end", "", len(formula))]
-        for match in reversed(list(_TOKEN.finditer(formula.rstrip()))):
+        self.tokens = [_Token("end", "", len(formula)), *reversed(list(self.scan()))]
+
+    def scan(self) -> Iterator[_Token]:
+        for match in _TOKEN.finditer(self.formula.rstrip()):
             kind = str(match.lastgroup)
-            self.tokens.append(_Token(kind, match[kind], match.start(kind)))
+            token = _Token(kind, match[kind], match.start(kind))
+            if token[:2] == ("stray", "="):
+                self.fail("unexpected '='; compare with ==", token)
+            if kind == "stray":  # Scanning on from every later quote would take quadratic time.
+                self.fail(f"the quote {token.text} is never closed", token)
+            yield token
 
     def whole(self) -> list[Node]:
         nodes = self.expression(0, 0)

@@ -4,6 +4,7 @@ import keyword
 from collections import Counter
 from collections.abc import Iterable
 
+import numpy as np
 from deap.gp import Primitive, PrimitiveSetTyped
 
 from .nodes import ACCESSORS, Column, Variable
@@ -87,14 +88,18 @@ def resolve_operators(operators: Iterable[str | Operator]) -> dict[str, Operator
 
 
 def _as_columns(columns: int | Iterable[object]) -> list[Column]:
-    if isinstance(columns, int):
+    if isinstance(columns, int | np.integer):
         columns = [f"x{index}" for index in range(columns)]
+    if isinstance(columns, str) or not isinstance(columns, Iterable):
+        raise ValueError(f"columns must be a number or a list of names; got {columns!r}.")
     result = [item if isinstance(item, Column) else Column(str(item)) for item in columns]
     if not result:
         raise ValueError("columns is empty: a primitive set needs at least one column.")
-    column, count = Counter(result).most_common(1)[0]
+    # Formulas write a flag and a number alike.
+    forms = Counter((c.name, "number" if c.kind == "flag" else c.kind, c.level) for c in result)
+    (name, *_), count = forms.most_common(1)[0]
     if count > 1:
-        raise ValueError(f"The column name {column.name!r} occurs {count} times.")
+        raise ValueError(f"The column name {name!r} occurs {count} times.")
     return result
 
 
