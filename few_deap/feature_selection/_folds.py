@@ -56,10 +56,15 @@ def make_folds(
         )
         return [(rows[train], rows[test]) for train, test in splits]
     every = np.arange(len(y))
-    folds = [
-        (every[train][np.isin(every[train], rows)], every[test][np.isin(every[test], rows)])
-        for train, test in check_cv(cv).split(X, y, groups)
-    ]
+    splits = list(check_cv(cv).split(X, y, groups))
+    try:
+        given = [(every[train], every[test]) for train, test in splits]
+    except IndexError as error:
+        raise ValueError(
+            f"cv lists rows that this table of {len(y)} does not have. A selector that is refitted "
+            "on resamples needs a number of folds or a splitter, not a list of splits."
+        ) from error
+    folds = [(train[np.isin(train, rows)], test[np.isin(test, rows)]) for train, test in given]
     if not folds:
         raise ValueError("cv gave no folds. A generator of splits can be used once: pass a list.")
     return folds

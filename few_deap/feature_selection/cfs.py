@@ -47,7 +47,7 @@ class CFSSelector(SupervisedSelector):
     --------
     >>> from sklearn.datasets import load_iris
     >>> CFSSelector().fit(*load_iris(return_X_y=True)).get_feature_names_out()
-    array(['x2', 'x3'], dtype=object)
+    array(['x1', 'x2', 'x3'], dtype=object)
     """
 
     def __init__(

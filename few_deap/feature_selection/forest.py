@@ -12,6 +12,7 @@ from ._inputs import (
     Array,
     Seed,
     as_table,
+    check_groups,
     check_integer,
     check_number,
     check_target,
@@ -100,7 +101,7 @@ class RegularizedForestSelector(SupervisedSelector):
         self.regression = regression
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Grow the forest, and note the columns that it uses.
 
         Parameters
@@ -111,6 +112,8 @@ class RegularizedForestSelector(SupervisedSelector):
             The target.
         sample_weight : array of shape (n_rows,), optional
             Non-negative weights for the impurities.
+        groups : array of shape (n_rows,), optional
+            Passed to an estimator given as `importances`, if it takes them.
 
         Returns
         -------
@@ -128,7 +131,7 @@ class RegularizedForestSelector(SupervisedSelector):
         rows = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
         target, regression = encode_target(y[rows], self.regression)
         seed = draw_seed(self.random_state)
-        self.factors_ = self._factors(as_table(X), y, weights, seed)
+        self.factors_ = self._factors(as_table(X), y, weights, check_groups(groups, len(y)), seed)
 
         targets = target_matrix(unit_range(target) if regression else target, regression)
         weights = np.ones(len(y)) if weights is None else weights[rows] / weights.max()
@@ -147,20 +150,20 @@ class RegularizedForestSelector(SupervisedSelector):
         self.feature_importances_ = forest.gains / (forest.gains.sum() or 1)
         return self
 
-    def _factors(self, X: Any, y: Array, weights: Array | None, seed: int) -> Array:
+    def _factors(self, X: Any, y: Array, weights: Any, groups: Any, seed: int) -> Array:
         base = check_number(self.new_feature_factor, "new_feature_factor", 0, 1)
         gamma = check_number(self.gamma, "gamma", 0, 1)
         if self.importances is None:
             return np.full(X.shape[1], base)
-        importances = np.maximum(_read_importances(self.importances, X, y, weights, seed), 0)
+        importances = _read_importances(self.importances, X, y, weights, groups, seed).clip(0)
         return np.asarray((1 - gamma) * base + gamma * importances / (importances.max() or 1))
 
 
-def _read_importances(source: Any, X: Any, y: Array, weights: Array | None, seed: int) -> Array:
+def _read_importances(source: Any, X: Any, y: Array, weights: Any, groups: Any, seed: int) -> Array:
     """Return one finite importance per column, from any form that the selector accepts."""
     names = column_names(X)
     if hasattr(source, "fit"):
-        fitted = steps_of(fit_learner(seeded_clone(source, seed), X, y, weights, None))[-1]
+        fitted = steps_of(fit_learner(seeded_clone(source, seed), X, y, weights, groups))[-1]
         if hasattr(fitted, "importance_"):  # it leaves out the columns kept or excluded
             source = fitted.importance_["mean_gain"].reindex(names, fill_value=0.0)
         elif hasattr(fitted, "feature_importances_"):
