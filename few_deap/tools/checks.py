@@ -18,20 +18,32 @@ def check_matrix(X: Any, names: Sequence[str]) -> Array:
     """Return ``X`` as finite floats, with one column for each name."""
     if sparse.issparse(X):
         raise TypeError("Sparse input is not supported; convert it with X.toarray().")
+    dtypes = X.dtypes if isinstance(X, pd.DataFrame) else [getattr(X, "dtype", float)]
+    if any(map(pd.api.types.is_complex_dtype, set(dtypes))):
+        raise ValueError("Complex data not supported: X must hold real numbers.")
     try:
         matrix = np.asarray(X, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise ValueError(
-            f"A toolbox needs numbers or bools in X ({error}). FEWClassifier and FEWRegressor "
-            "take other kinds of column."
-        ) from error
+    except (TypeError, ValueError):
+        matrix = np.asarray(X, dtype=object)
     if matrix.ndim != 2 or matrix.shape[1] != len(names):
         raise ValueError(f"X must be a table of {len(names)} columns; got shape {matrix.shape}.")
+    if matrix.dtype == object:  # Go column by column, to name the one at fault.
+        matrix = np.column_stack([*map(_as_numbers, matrix.T, names)])
     if matrix.size and not np.isfinite([matrix.min(), matrix.max()]).all():
         row, column = np.argwhere(~np.isfinite(matrix))[0]
         what = "a missing value (NaN)" if np.isnan(matrix[row, column]) else "an infinite value"
         raise ValueError(f"Column {names[column]!r} has {what}, first at row {row}.")
     return matrix
+
+
+def _as_numbers(cells: Array, name: str) -> Array:
+    try:
+        return np.where(pd.isna(cells), np.nan, cells).astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"A toolbox needs numbers or bools, but column {name!r} holds something else "
+            f"({error}). FEWClassifier and FEWRegressor take other kinds of column."
+        ) from error
 
 
 def check_target(y: Any, n_rows: int, classification: bool) -> Array:

@@ -114,7 +114,8 @@ def fisher(output: Any, y: Any, sample_weight: Any = None) -> tuple[float, Array
     errors : ndarray of shape (n_pairs,)
         Minus each pair's term.
     """
-    _, _, means, variances = _class_moments(output, y, sample_weight)
+    _, _, means, variances, present = _class_moments(output, y, sample_weight)
+    means, variances = means[present], variances[present]
     i, j = np.triu_indices(len(means), 1)
     gaps = np.abs(means[i] - means[j])
     terms = _ratio(gaps, np.maximum(np.sqrt(variances[i] + variances[j]), gaps * 1e-12))
@@ -139,8 +140,8 @@ def silhouette(output: Any, y: Any, sample_weight: Any = None) -> tuple[float, A
     errors : ndarray of shape (n_rows,)
         ``1 - s``.
     """
-    output, codes, means, variances = _class_moments(output, y, sample_weight)
-    gaps = np.abs(means[:, None] - means)
+    output, codes, means, variances, present = _class_moments(output, y, sample_weight)
+    gaps = np.where(present, np.abs(means[:, None] - means), np.inf)
     np.fill_diagonal(gaps, np.inf)
     nearest = gaps.argmin(axis=1)[codes]
     own = np.square(output - means[codes]) + variances[codes]
@@ -192,16 +193,24 @@ def _mean(values: Array, weights: Any) -> float:
 
 
 def _ratio(numerator: Array, denominator: Array) -> Array:
-    return np.divide(numerator, denominator, out=np.zeros(len(numerator)), where=denominator > 0)  # type: ignore[no-any-return]
+    return np.divide(numerator, denominator, out=np.zeros(len(numerator)), where=denominator > 0)
 
 
-def _class_moments(output: Any, y: Any, weights: Any) -> tuple[Array, Array, Array, Array]:
+def _class_moments(output: Any, y: Any, weights: Any) -> tuple[Array, ...]:
+    """Give the shifted output, class codes, class means and variances, and which have weight."""
     output = np.asarray(output, dtype=np.float64)
     output = output - output[0]  # Keeps a constant feature's moments exactly zero.
-    codes = np.asarray(y).astype(np.intp)
-    codes = (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
+    codes = _class_codes(np.asarray(y))
     weights = np.ones(len(codes)) if weights is None else np.asarray(weights, dtype=np.float64)
     totals = np.bincount(codes, weights)
     means = _ratio(np.bincount(codes, weights * output), totals)
     variances = _ratio(np.bincount(codes, weights * np.square(output - means[codes])), totals)
-    return output, codes, means, variances
+    return output, codes, means, variances, totals > 0
+
+
+def _class_codes(y: Array) -> Array:
+    if y.dtype.kind == "i" and y.min() >= 0 and y.max() < len(y):
+        return np.cumsum(np.bincount(y) > 0)[y] - 1  # Spares the sort that np.unique needs.
+    if y.dtype.kind == "f" and (y != np.round(y)).any():
+        raise ValueError("The fisher and silhouette measures need classes, but y is continuous.")
+    return np.unique(y, return_inverse=True)[1]

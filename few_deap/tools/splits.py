@@ -40,8 +40,14 @@ def make_folds(
     routing = getattr(splitter, "get_metadata_routing", None)
     takes_groups = routing is None or routing().consumes("split", ["groups"])
     rows = np.arange(len(y))
-    splits = splitter.split(X, y, groups if takes_groups else None)
-    folds = [(rows[train], rows[test]) for train, test in splits]
+    try:
+        splits = splitter.split(X, y, groups if takes_groups else None)
+        folds = [(rows[train], rows[test]) for train, test in splits]
+    except (IndexError, TypeError) as error:
+        raise ValueError(
+            f"cv must give pairs of training and validation positions among the {len(y)} rows "
+            f"({error})."
+        ) from error
     if groups is not None and any(np.isin(groups[b], groups[a]).any() for a, b in folds):
         raise ValueError(
             "cv puts a group on both sides of a split. With groups, use a group splitter such as "

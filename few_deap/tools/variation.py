@@ -91,6 +91,8 @@ def varFEW(
     list
         Offspring with no fitness. Each has ``parents``, the more similar one first.
     """
+    if len(parents) == 0:
+        raise ValueError("There are no parents to vary: select must keep at least one individual.")
     draw = or_global(rng)
     for parent in parents:
         parent.parents = ()  # Or clones would copy a whole family tree.
