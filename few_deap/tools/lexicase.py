@@ -41,7 +41,7 @@ def selEpsilonLexicaseSurvival(
 
 
 def _error_matrix(individuals: Sequence[Any]) -> Array:
-    rows = [getattr(individual.fitness, "errors", None) for individual in individuals]
+    rows: list[Any] = [getattr(individual.fitness, "errors", None) for individual in individuals]
     if any(row is None for row in rows):
         if not all(individual.fitness.valid for individual in individuals):
             raise ValueError("Lexicase survival needs every individual to have a fitness.")
@@ -62,7 +62,8 @@ def epsilons(errors: Array) -> Array:
 def _row_medians(values: Array) -> Array:
     # A vectorised sort is several times faster than np.median's selection on short rows.
     ordered, n = np.sort(values, axis=1), values.shape[1]
-    return (ordered[:, (n - 1) // 2] + ordered[:, n // 2]) / 2
+    medians: Array = (ordered[:, (n - 1) // 2] + ordered[:, n // 2]) / 2
+    return medians
 
 
 def lexicase_picks(errors: Array, k: int, rng: np.random.Generator) -> list[int]:

@@ -44,7 +44,8 @@ def selDeterministicCrowding(individuals: Sequence[Any], k: int) -> list[Any]:
     beaten, remaining = [], []
     for child in sorted(children, key=_FITNESS, reverse=True):
         parent = child.parents[0]
-        if holders.get(id(parent)) is parent and child.fitness > parent.fitness:
+        unbeaten = holders.get(id(parent)) is parent
+        if unbeaten and child.fitness > parent.fitness:
             holders[id(parent)] = child
             beaten.append(parent)
         else:
