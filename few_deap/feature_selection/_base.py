@@ -177,6 +177,8 @@ class WrapperSelector(MetaEstimatorMixin, SupervisedSelector):  # type: ignore[m
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
+        if not isinstance(self.estimator, BaseEstimator):
+            return tags  # so that `fit` gets to say what is wrong
         learner = get_tags(self.estimator).input_tags
         tags.input_tags.allow_nan = learner.allow_nan
         tags.input_tags.sparse = learner.sparse

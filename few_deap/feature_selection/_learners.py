@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context, get_config
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.feature_selection import RFECV, SequentialFeatureSelector
 from sklearn.metrics import check_scoring
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
@@ -56,6 +57,8 @@ def _keywords(estimator: Any, name: str) -> list[str]:
     if name == "groups":
         splitter = get_routing_for_object(getattr(estimator, "cv", None))
         return [name] if splitter.consumes("split", [name]) else []
+    if isinstance(estimator, RFECV | SequentialFeatureSelector):
+        return []  # they take weights only by metadata routing
     return _keywords(getattr(estimator, "estimator", getattr(estimator, "regressor", None)), name)
 
 
@@ -146,6 +149,12 @@ def one_vs_rest_auc(model: Any, X: Any, y: Array, sample_weight: Array | None = 
 
 def make_metric(estimator: Any, scoring: Any) -> Any:
     """Return the scorer for `scoring`: by default ROC AUC for a classifier, and R² otherwise."""
+    learns = hasattr(estimator, "fit") and not isinstance(estimator, type)
+    if not (learns and (callable(scoring) or is_classifier(estimator) or is_regressor(estimator))):
+        raise ValueError(
+            "estimator must be a scikit-learn classifier or regressor, such as "
+            f"LogisticRegression(); got {estimator!r}."
+        )
     if scoring is None and is_classifier(estimator):
         return one_vs_rest_auc
     if not (scoring is None or isinstance(scoring, str) or callable(scoring)):

@@ -174,6 +174,7 @@ def evaluate_selection(
     weights, groups = check_weights(sample_weight, len(y)), check_groups(groups, len(y))
     second = _second_sample(X, X_test, y_test, sample_weight_test)
     predictor = selector if estimator is None else estimator
+    metric = make_metric(predictor, scoring)
     if weights is not None:
         check_takes_weights(predictor)
     classify, seed = is_classifier(predictor), draw_seed(random_state)
@@ -185,7 +186,7 @@ def evaluate_selection(
     if scoring is None and classify:
         folds = folds_with_two_classes(folds, y)
 
-    judge = _Judge(selector, estimator, make_metric(predictor, scoring), seed)
+    judge = _Judge(selector, estimator, metric, seed)
     data = X, y, weights, groups
     # Copies of a row must not face each other across the selector's own folds.
     inner_groups = np.arange(len(y)) if method == "bootstrap" and groups is None else groups

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 from scipy.spatial.distance import cdist
+from sklearn.feature_selection import r_regression
 from sklearn.utils import check_array, check_random_state
 
 from ._inputs import (
@@ -60,8 +61,9 @@ def rank_sum(X: Any, y: Any, *, regression: bool | None = None) -> tuple[Array, 
         return scores, p_values
     if regression:
         ranks = stats.rankdata(X[:, varying], axis=0)
-        test = stats.pearsonr(ranks, stats.rankdata(y)[:, None], axis=0)
-        scores[varying], p_values[varying] = np.abs(test.statistic), test.pvalue
+        scores[varying] = np.abs(r_regression(ranks, stats.rankdata(y))).clip(max=1)
+        if len(y) > 2:  # the t test, in a form that does not divide by zero at a correlation of 1
+            p_values = stats.beta.cdf(1 - scores**2, len(y) / 2 - 1, 0.5)
     else:
         test = stats.kruskal(*(X[y == label][:, varying] for label in range(y.max() + 1)), axis=0)
         statistic = np.maximum(test.statistic, 0)

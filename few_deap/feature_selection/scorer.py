@@ -98,7 +98,7 @@ class SubsetScorer:
         y = check_target(X, y)
         weights, groups = check_weights(sample_weight, len(y)), check_groups(groups, len(y))
         seed = draw_seed(random_state)
-        learner, metric = seeded_clone(estimator, seed), make_metric(estimator, scoring)
+        metric, learner = make_metric(estimator, scoring), seeded_clone(estimator, seed)
         if weights is not None:
             check_takes_weights(learner)
         folds = make_folds(cv, X, y, weights, groups, is_classifier(learner), seed)

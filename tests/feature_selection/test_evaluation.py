@@ -1,7 +1,15 @@
 import numpy as np
 import pytest
 from joblib import parallel_config
-from sklearn.feature_selection import SelectFromModel, SelectKBest, f_regression
+from sklearn import config_context
+from sklearn.feature_selection import (
+    RFE,
+    RFECV,
+    SelectFromModel,
+    SelectKBest,
+    SequentialFeatureSelector,
+    f_regression,
+)
 from sklearn.linear_model import Lasso, LinearRegression
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
@@ -9,6 +17,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from few_deap import FEWRegressor
 from few_deap.feature_selection import RuleFitRegressor, SubsetSelector, evaluate_selection
 
 
@@ -78,6 +87,26 @@ def test_bootstrap_copies_of_a_row_never_face_each_other_inside_the_selector(lin
     assert scores == [0] * 6
 
 
+@pytest.mark.parametrize(
+    ("kind", "routing", "expected"),
+    [
+        (RFE, False, "b"),
+        (RFECV, False, "a"),
+        (SequentialFeatureSelector, False, "a"),
+        (SequentialFeatureSelector, True, "b"),
+    ],
+)
+def test_scikit_learn_wrappers_get_weights_where_they_take_them(linear, kind, routing, expected):
+    X, heavy = linear[0][["a", "b"]], np.arange(90) % 9 == 0
+    y, weights = np.where(heavy, X["b"], X["a"]), np.where(heavy, 1000, 1)
+    with config_context(enable_metadata_routing=routing):
+        learner = LinearRegression()
+        if routing:
+            learner.set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
+        result = evaluate_selection(kind(learner), learner, X, y, sample_weight=weights, cv=2)
+    assert result.selected[0] == expected
+
+
 def test_names_are_traced_through_a_pipeline(linear):
     wrapper = SubsetSelector(LinearRegression(), exclude=["a"], n_features_to_select=1, cv=2)
     result = evaluate_selection(make_pipeline(top(3), wrapper), LinearRegression(), *linear, cv=2)
@@ -122,3 +151,22 @@ def test_bad_input_names_its_cause(linear, options, message):
     valid = {"selector": top(1), "estimator": LinearRegression(), "X": linear[0], "y": linear[1]}
     with pytest.raises(ValueError, match=message):
         evaluate_selection(**valid | options)
+
+
+@pytest.mark.parametrize("learner", [None, LinearRegression()])
+def test_a_few_model_has_chosen_the_columns_that_its_features_read(linear, learner):
+    X = linear[0].assign(city=np.tile(["Oslo", "Lima"], 45))
+    y = X["a"] * X["b"] + (X["city"] == "Oslo")
+    model = FEWRegressor(
+        Lasso(alpha=0.1),
+        search="paper",
+        population_size=4,
+        generations=0,
+        initial_features=["a * b", "city == 'Oslo'"],
+        random_state=0,
+    )
+    result = evaluate_selection(model, learner, X, y, cv=KFold(2))
+    assert result.selected == ("a", "b", "city")
+    assert result.frequency[["a", "b", "city"]].tolist() == [1, 1, 1]
+    whole = model if learner is None else make_pipeline(model, learner)
+    assert result.honest_scores == pytest.approx(cross_val_score(whole, X, y, cv=KFold(2)))

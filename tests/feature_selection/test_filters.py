@@ -39,6 +39,12 @@ def test_rank_sum_matches_scipy_with_ties(mixed):
         assert np.array(rank_sum(X, quantity))[:, i] == pytest.approx([abs(rho), p_value])
 
 
+def test_a_perfect_rank_correlation_is_certain_unless_there_are_two_rows():
+    y = np.arange(50) / 7
+    assert np.ravel(rank_sum(-np.exp(y)[:, None], y)) == pytest.approx([1, 0])
+    assert np.ravel(rank_sum(y[:2, None], y[:2])) == pytest.approx([1, 1])
+
+
 def test_a_constant_column_scores_zero(xor):
     X, y = xor[0].assign(flat=7.0), xor[1]
     assert [part[-1] for part in rank_sum(X, y)] == [0, 1]

@@ -118,6 +118,8 @@ def test_folds_with_one_class_are_left_out_with_a_warning():
         ({"sample_weight": np.ones(3)}, "one per row"),
         ({"estimator": KNeighborsRegressor(), "sample_weight": np.ones(90)}, "does not take"),
         ({"groups": np.arange(90) % 3}, "as many groups"),
+        ({"estimator": Ridge}, "must be a scikit-learn classifier or regressor"),
+        ({"estimator": StandardScaler()}, "must be a scikit-learn classifier or regressor"),
         ({"cv": 1}, "cv must be an integer of at least 2"),
         ({"cv": [([0, 1], [2, 900])]}, "not a list of splits"),
         ({"scoring": ["r2"]}, "one name"),

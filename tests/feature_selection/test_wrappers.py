@@ -120,6 +120,11 @@ def test_missing_values_reach_a_learner_that_takes_them(linear):
     np.testing.assert_array_equal(selector.fit_transform(X, y.astype(float)), X[["c"]])
 
 
+def test_a_name_is_not_a_learner(linear):
+    with pytest.raises(ValueError, match="classifier or regressor, such as"):
+        SubsetSelector("ridge").fit(*linear)
+
+
 def test_a_filter_then_a_wrapper_keeps_names_in_a_pipeline(linear):
     wrapper = SubsetSelector(LinearRegression(), tol=0.01, cv=2)
     model = make_pipeline(SelectKBest(f_regression, k=3), wrapper, LinearRegression())
