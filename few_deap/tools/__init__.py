@@ -5,6 +5,7 @@ from .evaluator import EnsembleEvaluator
 from .fitness import Score, correlation, evalFeature, fisher, r2, silhouette
 from .lexicase import selEpsilonLexicaseSurvival
 from .selection import selImportant
+from .selector import selBySelector
 from .survival import selDeterministicCrowding, selRandomSurvival, selTournamentSurvival
 from .task import Task
 from .variation import initSeeded, varFEW
@@ -20,6 +21,7 @@ __all__ = [
     "fisher",
     "initSeeded",
     "r2",
+    "selBySelector",
     "selDeterministicCrowding",
     "selEpsilonLexicaseSurvival",
     "selImportant",
