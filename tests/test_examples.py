@@ -1,0 +1,81 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = {path.stem: path for path in sorted(Path(__file__).parents[1].glob("examples/*.py"))}
+
+
+def numbers_after(label, output):
+    return [float(number) for number in re.findall(rf"{label}: +(-?[\d.]+)", output)]
+
+
+def columns_in(text):
+    return set(re.findall(r"\bx\d+\b", text))
+
+
+def columns_after(label, output):
+    return columns_in(re.search(rf"{label}\s*(.*)", output)[1])
+
+
+def top_formula_columns(output):
+    return columns_after("formula\n", output)
+
+
+def check_quickstart(output):
+    before, after = numbers_after("before", output), numbers_after("after", output)
+    assert after[0] > max(0.9, before[0] - 0.03)
+    assert before[1] < 0.6 < 0.85 < after[1]
+    epistasis = output[output.index("== Epistasis") :]
+    assert top_formula_columns(epistasis) == columns_after("only", epistasis)
+
+
+def check_hand_built_toolbox(output):
+    assert "max_fitness" in output
+    assert columns_after("Top feature:", output) == columns_after("True pair:", output)
+    assert numbers_after("Test accuracy", output)[0] > 0.85
+
+
+def check_custom_operators(output):
+    assert re.search(r"hypot\((east, north|north, east)\)", output)
+    assert numbers_after("Test accuracy", output)[0] > 0.95
+
+
+def check_regression(output):
+    assert top_formula_columns(output) == columns_after("Planted:", output)
+    assert numbers_after("before", output)[0] < 0.1 < 0.97 < numbers_after("after", output)[0]
+
+
+def check_grid_search(output):
+    assert "'few__max_engineered': 2" in output
+    features = output[output.index("Features:") :].splitlines()
+    assert columns_after("True pair:", output) in map(columns_in, features)
+    assert numbers_after("Test accuracy", output)[0] > 0.85
+
+
+CHECKS = {
+    "custom_operators": check_custom_operators,
+    "grid_search": check_grid_search,
+    "hand_built_toolbox": check_hand_built_toolbox,
+    "quickstart": check_quickstart,
+    "regression": check_regression,
+}
+
+
+@pytest.mark.parametrize("name", sorted({*EXAMPLES, *CHECKS}))
+def test_an_example_runs_without_warnings(name, tmp_path):
+    process = subprocess.run(
+        [sys.executable, "-W", "error", EXAMPLES[name]],
+        cwd=tmp_path,
+        env={**os.environ, "MPLBACKEND": "Agg", "PYTHONUTF8": "1"},
+        capture_output=True,
+        encoding="utf-8",
+        check=False,
+    )
+    assert process.returncode == 0, process.stderr
+    assert process.stdout.strip()
+    if name in CHECKS:
+        CHECKS[name](process.stdout)
