@@ -6,8 +6,8 @@ import numpy as np
 from deap import base, creator
 from deap import gp as deap_gp
 from deap import tools as deap_tools
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
+from sklearn.svm import LinearSVC
 
 from few_deap import eaFEW, gp, tools
 from few_deap.datasets import make_epistasis
@@ -21,9 +21,7 @@ creator.create("Individual", deap_gp.PrimitiveTree, fitness=creator.FitnessMax)
 
 pset = gp.make_pset(X.columns, output_type="bool", operators=["AND", "OR", "XOR", "NOT", ">"])
 task = tools.Task(X_train, y_train, pset, classification=True)
-evaluator = tools.EnsembleEvaluator(
-    task, LogisticRegression(l1_ratio=1, solver="liblinear", C=0.05)
-)
+evaluator = tools.EnsembleEvaluator(task, LinearSVC(penalty="l1", C=0.01, tol=0.01))
 
 toolbox = base.Toolbox()
 toolbox.register("expr", gp.genTyped, pset=pset, min_=1, max_=2)

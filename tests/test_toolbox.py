@@ -63,7 +63,7 @@ def test_the_paper_preset_registers_the_published_operators():
     ("learner", "y"),
     [
         (LogisticRegression(), LABELS),
-        (LogisticRegression(l1_ratio=1, solver="liblinear"), NUMBERS > 0),
+        (LogisticRegression(l1_ratio=1, solver="saga", tol=0.01), NUMBERS > 0),
         (LinearSVC(penalty="l1", tol=0.01), LABELS),
         (SVC(), LABELS),
         (KNeighborsClassifier(), LABELS),

@@ -10,7 +10,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from few_deap import gp, tools
@@ -97,9 +97,7 @@ def test_a_learner_without_importances_uses_every_member(make_task, learner):
     assert len(ensemble.used()) == 3
 
 
-@pytest.mark.parametrize(
-    "learner", [DecisionTreeClassifier(), LogisticRegression(solver="liblinear")]
-)
+@pytest.mark.parametrize("learner", [DecisionTreeClassifier(), LinearSVC()])
 @pytest.mark.parametrize("formula", ["a * 1e60", "a * 1e-60", "a + 1e10"])
 def test_huge_tiny_and_far_offset_features_work(make_task, table, parse, learner, formula):
     X = table[0]
