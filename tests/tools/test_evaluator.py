@@ -32,7 +32,7 @@ def scaled(learner):
 @pytest.mark.parametrize("scoring", [None, "neg_log_loss"])
 def test_the_score_is_scikit_learns_on_standardised_outputs(make_task, table, parse, scoring):
     X, y = table
-    learner = LogisticRegression(C=0.05)
+    learner = LogisticRegression()
     evaluator = tools.EnsembleEvaluator(make_task(cv=FOLDS), learner, scoring=scoring)
     outputs = np.column_stack([100 * X[:, 0] * X[:, 1], np.exp(X[:, 2])])
     ensembles = evaluator.baseline(), evaluator(parse("100 * a * b", "exp(c)"))
@@ -76,7 +76,7 @@ def test_constants_and_repeats_stay_out(make_task, parse):
         SVC(kernel="linear"),
         OneVsRestClassifier(LogisticRegression()),
         make_pipeline(SelectKBest(k=2), LogisticRegression()),
-        GridSearchCV(scaled(LogisticRegression()), {"logisticregression__C": [1]}, cv=2),
+        GridSearchCV(scaled(LogisticRegression()), {"logisticregression__tol": [1e-3]}, cv=2),
     ],
     ids=lambda learner: type(learner).__name__,
 )
