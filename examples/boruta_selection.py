@@ -20,10 +20,10 @@ y = X["a"] + X["b"] + 0.5 * rng.normal(size=400) > 0
 # Few trees and rounds keep this example quick. Use the package's defaults in earnest.
 forest = RandomForestClassifier(max_depth=4)
 selectors = {
-    "Boruta": BorutaPy(forest, n_estimators=15, max_iter=12),
+    "Boruta": BorutaPy(forest, n_estimators=10, max_iter=12),
     "Forward search": SubsetSelector(LogisticRegression(), tol=0.005, patience=1, cv=2),
 }
 for name, selector in selectors.items():
     print(
-        name, evaluate_selection(selector, LogisticRegression(), X, y, cv=3), sep="\n", end="\n\n"
+        name, evaluate_selection(selector, LogisticRegression(), X, y, cv=2), sep="\n", end="\n\n"
     )
