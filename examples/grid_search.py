@@ -1,8 +1,8 @@
 """Use FEW as a step of a Pipeline, and tune it together with the model that follows."""
 
+from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.pipeline import Pipeline
-from sklearn.tree import DecisionTreeClassifier
 
 from few_deap import FEWClassifier
 from few_deap.datasets import make_epistasis
@@ -12,12 +12,12 @@ X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=0)
 
 pipeline = Pipeline(
     [
-        ("few", FEWClassifier(generations=5, random_state=0)),
-        ("tree", DecisionTreeClassifier(random_state=0)),
+        ("few", FEWClassifier(generations=2, random_state=0)),
+        ("ridge", RidgeClassifier()),
     ]
 )
 # Each fold runs a search of its own, so the folds' scores are honest.
-grid = {"few__max_engineered": [0, 2], "tree__max_depth": [1, 3]}
+grid = {"few__max_engineered": [0, 2], "ridge__alpha": [1, 100]}
 search = GridSearchCV(pipeline, grid, cv=2).fit(X_train, y_train)
 
 print("True pair:", *pair)

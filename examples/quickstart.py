@@ -1,6 +1,6 @@
 """Learn features for a real table, then for a problem in which no single column tells anything."""
 
-from sklearn.datasets import load_breast_cancer
+from sklearn.datasets import load_iris
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
@@ -20,8 +20,8 @@ def compare(X, y):
     print(after.summary())
 
 
-print("== Breast cancer: measurements of cell nuclei")
-compare(*load_breast_cancer(return_X_y=True, as_frame=True))
+print("== Iris: a real table, on which a formula is kept only if it beats the raw columns")
+compare(*load_iris(return_X_y=True, as_frame=True))
 
 X, y, pair = make_epistasis(n_rows=2000, n_columns=100, noise=0.1, random_state=0)
 print(f"\n== Epistasis: only {pair[0]} and {pair[1]} matter, and 10% of the labels are flipped")
