@@ -1,1 +1,19 @@
-"""Learn readable features from tables."""
+"""Learn readable features from tables: FEW on DEAP, for any scikit-learn learner."""
+
+from . import datasets, gp, guided, tools
+from ._version import __version__
+from .algorithms import eaFEW
+from .estimators.supervised import FEWClassifier, FEWRegressor
+from .toolbox import make_toolbox
+
+__all__ = [
+    "FEWClassifier",
+    "FEWRegressor",
+    "__version__",
+    "datasets",
+    "eaFEW",
+    "gp",
+    "guided",
+    "make_toolbox",
+    "tools",
+]

@@ -137,6 +137,6 @@ def _set_importances(population: Sequence[Any], ensemble: Any) -> None:
 
 def _offer(ensemble: Any, best: Any, best_score: float) -> float:
     if best is None:
-        return ensemble.score if ensemble.score > best_score else best_score  # type: ignore[no-any-return]
+        return max(best_score, float(ensemble.score))  # A NaN score never wins.
     best.update(ensemble)
     return float(best.score)

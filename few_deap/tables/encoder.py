@@ -72,6 +72,8 @@ class TableEncoder:
             else:
                 self.kinds_[name] = "number"
                 self.columns_.append(EncodedColumn(name, position, "number", fill=fill))
+        if not self.columns_:
+            self._keep_a_constant(table)
         unusable = [f"{name!r} ({why})" for name, why in self.dropped_.items() if why != _CONSTANT]
         if unusable:
             warnings.warn(f"Columns set aside: {', '.join(unusable)}.", UserWarning, stacklevel=2)
@@ -162,6 +164,18 @@ class TableEncoder:
         if not valid:
             raise ValueError(f"The table encoding has an invalid column: {entry!r:.200}.")
         return column
+
+    def _keep_a_constant(self, table: Table) -> None:
+        """Give the learner one input where no column varies."""
+        names = [name for name, why in self.dropped_.items() if why == _CONSTANT]
+        if not names:
+            reasons = ", ".join(f"{name!r} ({why})" for name, why in self.dropped_.items())
+            raise ValueError(f"X has no usable column: {reasons}.")
+        name, position = names[0], self.names_.index(names[0])
+        kind = infer_kind(ColumnReader(column_at(table, position, name)))
+        del self.dropped_[name]
+        self.kinds_[name] = kind
+        self.columns_ = [EncodedColumn(name, position, kind if kind == "number" else "missing")]
 
     def _learn(self, reader: ColumnReader, position: int, weights: Weights) -> None:
         name = self.names_[position]

@@ -36,6 +36,8 @@ class Ensemble:
         The data.
     criterion : float, optional
         What :class:`BestEnsemble` maximises, where that is not ``score``.
+    criterion_name : str, optional
+        The criterion in words.
     find_residual : callable, optional
         Computes :attr:`residual` when it is first read.
     """
@@ -47,6 +49,7 @@ class Ensemble:
     _: KW_ONLY
     task: Task = field(repr=False)
     criterion: float | None = None
+    criterion_name: str | None = None
     find_residual: Callable[[], Array] | None = field(default=None, repr=False)
 
     @cached_property

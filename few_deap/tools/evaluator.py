@@ -80,21 +80,23 @@ class EnsembleEvaluator:
         Ensemble
             If the learner fails, its score is NaN, and a ``FitFailedWarning`` says why.
         """
-        baseline = self.baseline()
-        # Outside the `try`: a fault in a user's operator is not the learner's.
+        # Outside the `try`: a failing baseline raises, and so does a fault in a user's operator.
+        self.baseline()
         members = self._distinct(population)
         try:
             return self._evaluate(members)
         except Exception as error:
-            warnings.warn(
-                f"{type(self._learner).__name__} failed on this generation's features, so the "
-                f"generation is skipped: {type(error).__name__}: {error}",
-                FitFailedWarning,
-                stacklevel=2,
-            )
-            return Ensemble(
-                members, None, math.nan, task=self._task, find_residual=baseline.find_residual
-            )
+            return self._failure(members, error)
+
+    def _failure(self, members: list[Any], error: Exception) -> Ensemble:
+        warnings.warn(
+            f"{type(self._learner).__name__} failed on this generation's features, so the "
+            f"generation is skipped: {type(error).__name__}: {error}",
+            FitFailedWarning,
+            stacklevel=3,
+        )
+        residual = self.baseline().find_residual
+        return Ensemble(members, None, math.nan, task=self._task, find_residual=residual)
 
     def _first_fit(self) -> Ensemble:
         return self._fit(self._distinct(self._task.raw_features()))

@@ -62,7 +62,7 @@ def importances_of(learner: Any, n_features: int) -> Array | None:
         return importances_of(learner.best_estimator_, n_features)
     if isinstance(learner, Pipeline):
         return _through_pipeline(learner, n_features)
-    values = getattr(learner, "coef_", None)
+    values: Any = getattr(learner, "coef_", None)
     if values is None:
         values = getattr(learner, "feature_importances_", None)
     if values is None and hasattr(learner, "multilabel_"):  # One against the rest.

@@ -1,7 +1,7 @@
 """Features and a learner, fitted on all rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 from ..gp.interpreter import run
+from ..gp.nodes import Variable
 from ..gp.operators import Array
+from ..gp.text import to_text
 from ..gp.trees import Feature, Tree, columns_read
 from .learners import fit_clone
 from .task import OUTPUT_LIMIT, Rows
@@ -33,6 +35,17 @@ class Representation:
     def columns_used(self) -> list[int]:
         """List the columns that any tree reads."""
         return sorted({variable.index for tree in self.trees for variable in columns_read(tree)})
+
+    def formulas(self, names: Mapping[str, str]) -> list[str]:
+        """Write the trees with other names for their columns."""
+
+        def renamed(node: Any) -> Any:
+            if not isinstance(node, Variable):
+                return node
+            column = replace(node.column, name=names[node.column.name])
+            return Variable(node.name, node.index, column)
+
+        return [to_text([renamed(node) for node in tree]) for tree in self.trees]
 
     def transform(self, columns: Mapping[int, Array] | Array, n_rows: int) -> Array:
         """Compute the bounded outputs from columns that are looked up by index."""

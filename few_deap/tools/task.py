@@ -63,6 +63,8 @@ class Task:
     cv : int, splitter or list of splits, optional
         By default one shuffled, stratified quarter of the rows validates. A number gives that
         many shuffled folds.
+    few_rows : int, default=0
+        With no ``cv``, a table of fewer rows than this validates on each quarter in turn.
     sample_weight : array-like of shape (n_rows,), optional
         Weights, none negative. Rows of weight zero take no part.
     groups : array-like of shape (n_rows,), optional
@@ -86,6 +88,7 @@ class Task:
         *,
         classification: bool,
         cv: Any = None,
+        few_rows: int = 0,
         sample_weight: Any = None,
         groups: Any = None,
         rng: random.Random | None = None,
@@ -106,6 +109,9 @@ class Task:
                 )
             codes = np.searchsorted(self.classes, y).clip(max=len(self.classes) - 1)
         table = Rows(X, y, y if codes is None else codes, weights, groups)
+        n_units = weighted.sum() // 2 if groups is None else len(np.unique(groups[weighted]))
+        if cv is None and weighted.sum() < few_rows and n_units >= 4:
+            cv = 4
         if weighted.all():
             folds = make_folds(cv, X, y, codes, groups, self.seed)
         else:
@@ -113,6 +119,12 @@ class Task:
         self.all_rows = table
         self._draw_samples(folds)
         self._outputs: BoundedCache[Array] = BoundedCache(_CACHE_BYTES // (8 * len(self.sample)))
+
+        #: What operators have worked out from the data. It is rebuilt, and not pickled.
+        self.derived: dict[Any, Any] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "derived": {}}
 
     def _draw_samples(self, folds: list[Fold]) -> None:
         rng = np.random.default_rng(self.seed)

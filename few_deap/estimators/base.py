@@ -1,0 +1,222 @@
+"""What the classifier and the regressor share."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ..gp.operators import Array, Operator
+from ..tables import TableEncoder, as_table
+from ..tables.inputs import column_names
+from ..tools.model import Representation
+from ..tools.validation import prediction_range
+from .fitting import Run, check_parameters
+from .summary import summary_text
+
+_INPUT_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
+
+
+class BaseFEW(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """A search for features, and a learner on them."""
+
+    encoder_: TableEncoder
+    estimator_: Pipeline
+    features_: pd.DataFrame
+    _representation: Representation
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        search: str = "guided",
+        population_size: int | float = 50,
+        generations: int = 100,
+        max_depth: int = 3,
+        output_type: str | None = None,
+        operators: Sequence[str | Operator] | None = None,
+        fitness: Any = None,
+        survival: Any = "epsilon_lexicase",
+        crossover_rate: float = 0.5,
+        max_engineered: int | None = None,
+        initial_features: Sequence[str] | None = None,
+        scoring: Any = None,
+        cv: Any = None,
+        patience: int | None = None,
+        max_time: float | None = None,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.search = search
+        self.population_size = population_size
+        self.generations = generations
+        self.max_depth = max_depth
+        self.output_type = output_type
+        self.operators = operators
+        self.fitness = fitness
+        self.survival = survival
+        self.crossover_rate = crossover_rate
+        self.max_engineered = max_engineered
+        self.initial_features = initial_features
+        self.scoring = scoring
+        self.cv = cv
+        self.patience = patience
+        self.max_time = max_time
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Search for features, and fit the learner on them.
+
+        After Ctrl-C the estimator holds the best model so far, and the interrupt propagates.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+            Numbers, bools, categories, text and dates. Values may be missing.
+        y : array-like of shape (n_rows,)
+            The target.
+        sample_weight : array-like of shape (n_rows,), optional
+            Weights, for the learner, the search and the validation score.
+        groups : array-like of shape (n_rows,), optional
+            No group lies on both sides of an internal split.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        check_parameters(self)
+        checked = copy.copy(self)  # A fit that fails must leave the last one whole.
+        table = checked._check_table(X, reset=not (self.warm_start and hasattr(self, "features_")))
+        run = Run(self, table, y, sample_weight, groups)
+        try:
+            run.search()
+        except KeyboardInterrupt:
+            if run.best.ensemble is not None and (run.monitor is not None or not run.warm):
+                self._adopt(run, checked, y)
+            raise
+        self._adopt(run, checked, y)
+        return self
+
+    def _adopt(self, run: Run, checked: "BaseFEW", y: Any) -> None:
+        state, task = run.fitted(), run.toolbox.task
+        state |= {name: vars(checked)[name] for name in _INPUT_ATTRIBUTES if name in vars(checked)}
+        state["target_name_"] = None if getattr(y, "name", None) is None else str(y.name)
+        if task.classes is None:
+            state["_target_range"] = prediction_range(task.all_rows.y)
+        else:
+            state["classes_"] = task.classes
+        for name in ("coef_", "intercept_", "feature_names_in_"):
+            vars(self).pop(name, None)
+        vars(self).update(state)
+
+    def transform(self, X: Any) -> Any:
+        """Compute the features.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+            The columns given to :meth:`fit`, in the same order.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_features)
+            One column for each row of ``features_``: what the learner is given, before scaling.
+        """
+        return self._features(X)
+
+    def fit_transform(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Any:
+        """Fit, and compute the features of the same rows.
+
+        Parameters
+        ----------
+        X, y, sample_weight, groups
+            As for :meth:`fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_features)
+            As for :meth:`transform`.
+        """
+        return self.fit(X, y, sample_weight, groups)._features(X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Name the columns of :meth:`transform` by their formulas.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            Must match the columns given to :meth:`fit`. If those had no names, the formulas
+            are written with these.
+
+        Returns
+        -------
+        ndarray of str
+            The formulas.
+        """
+        check_is_fitted(self)
+        if input_features is None:
+            return np.array(self.features_["formula"], dtype=object)
+        names = [str(name) for name in input_features]
+        if hasattr(self, "feature_names_in_") and names != list(self.feature_names_in_):
+            raise ValueError("input_features is not equal to feature_names_in_")
+        if len(names) != self.n_features_in_:
+            raise ValueError(
+                "input_features should have length equal to number of features "
+                f"({self.n_features_in_}), got {len(names)}"
+            )
+        renamed = dict(zip(self.encoder_.names_, names, strict=True))
+        return np.array(self._representation.formulas(renamed), dtype=object)
+
+    def summary(self) -> str:
+        """Describe the model.
+
+        Returns
+        -------
+        str
+            The validation scores before and after, the features by importance with a linear
+            learner's coefficients, and the columns that were dropped.
+        """
+        check_is_fitted(self)
+        return summary_text(self)
+
+    def _check_table(self, X: Any, *, reset: bool) -> Any:
+        table = as_table(X)
+        # scikit-learn checks only names that are text, so it is shown their text.
+        named = isinstance(table, pd.DataFrame)
+        shell = pd.DataFrame(np.empty((0, table.shape[1])), columns=pd.Index(column_names(table), dtype=object)) if named else table
+        validate_data(self, shell, reset=reset, skip_check_array=True)
+        return table
+
+    def _features(self, X: Any) -> Array:
+        check_is_fitted(self)
+        table = self._check_table(X, reset=False)
+        columns = self.encoder_.columns(table, self._representation.columns_used())
+        return self._representation.transform(columns, len(table))
+
+    def _apply(self, method: str, X: Any) -> Array:
+        features = self._features(X)
+        scaler, learner = self.estimator_[0], self.estimator_[-1]
+        features -= scaler.mean_
+        features /= scaler.scale_
+        return np.asarray(getattr(learner, method)(features))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "features_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.target_tags.required = True
+        return tags

@@ -1,0 +1,252 @@
+"""The classifier and the regressor."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.metaestimators import available_if
+
+from ..gp.operators import Array, Operator
+from .base import BaseFEW
+
+
+def _learner_has(method: str) -> Callable[[Any], bool]:
+    def check(model: Any) -> bool:
+        if "estimator_" in vars(model):
+            return hasattr(model.estimator_[-1], method)
+        if isinstance(model.estimator, str):
+            return method == "predict_proba"
+        return model.estimator is None or hasattr(model.estimator, method)
+
+    return check
+
+
+class FEWClassifier(ClassifierMixin, BaseFEW):  # type: ignore[misc]
+    """Learn a few readable features from a table, and a classifier on them.
+
+    Parameters
+    ----------
+    estimator : classifier, "auto" or None, default=None
+        The learner. None is a logistic regression on few features. With ``"auto"``, validation
+        chooses among that, an RBF SVC, forests, boosting and nearest neighbours.
+    search : {"guided", "paper"}, default="guided"
+        The guided search, or the method as La Cava and Moore (2017) published it.
+    population_size : int or float, default=50
+        The number of features in the population. A float is a multiple of the number of columns.
+    generations : int, default=100
+        The most generations to run.
+    max_depth : int, default=3
+        The most operators on a path through a formula. In the guided search a chain of one
+        operator counts once, and an operator on a constant does not count.
+    output_type : {"float", "bool", "mixed"}, optional
+        The type of engineered features. By default ``"mixed"``, or ``"float"`` for the paper.
+    operators : list of str or few_deap.gp.Operator, optional
+        Built-in operators by name or symbol, and your own. By default all that suit
+        ``output_type``.
+    fitness : {"r2", "correlation", "fisher", "silhouette"} or callable, optional
+        How survival judges one feature: ``fitness(output, y, sample_weight) -> (value, errors)``.
+        By default what it adds to the ensemble, or ``"r2"`` for the paper.
+    survival : {"epsilon_lexicase", "crowding", "tournament", "random"} or callable
+        ``survival(individuals, k)`` cuts parents and offspring back to the population's size.
+    crossover_rate : float, default=0.5
+        The share of blind offspring that come from crossover. The others are mutants.
+    max_engineered : int, optional
+        The most engineered features in the result.
+    initial_features : list of str, optional
+        Formulas to start from, such as ``"weight / height**2"``.
+    scoring : str or callable, optional
+        A scikit-learn scorer, which then also chooses the result. By default scores are
+        accuracy, and the guided search chooses by a smoother loss.
+    cv : int, splitter or list of splits, optional
+        The internal validation. By default one shuffled, stratified quarter of the rows, or four
+        such folds for the guided search on fewer than 4,000 rows.
+    patience : int, optional
+        Stop after this many generations without a gain. By default 5, or never for the paper.
+    max_time : float, optional
+        Stop after the generation in which this many seconds have passed.
+    warm_start : bool, default=False
+        Let :meth:`fit` continue from the last fit, for ``generations`` more.
+    n_jobs : int, optional
+        joblib's workers, for the pair screen, the folds and the candidate learners. The result
+        does not depend on it.
+    random_state : int or NumPy generator, optional
+        The seed of the search and of the learner.
+    verbose : int, default=0
+        Show a progress bar.
+
+    Attributes
+    ----------
+    features_ : DataFrame
+        One row for each column of :meth:`transform`: ``formula``, ``engineered``, ``inputs``,
+        ``size`` (nodes) and ``importance`` (shares that add up to 1).
+    baseline_score_, best_score_ : float
+        The validation score of the raw columns, and of the result. Neither is a test score.
+    coef_, intercept_ : ndarray
+        For a linear learner: with :meth:`transform`, they reproduce :meth:`decision_function`.
+    estimator_ : sklearn.pipeline.Pipeline
+        A scaler and the fitted learner, ``estimator_[-1]``. It takes what :meth:`transform` gives.
+    logbook_ : deap.tools.Logbook
+        ``gen``, ``nevals``, ``score`` and ``best_score`` for each generation.
+    population_ : list of few_deap.gp.Feature
+        The last population.
+    classes_ : ndarray
+        The labels.
+    n_features_in_ : int
+        The number of columns given to :meth:`fit`.
+    feature_names_in_ : ndarray of str
+        Their names, if they had any.
+
+    Examples
+    --------
+    >>> from few_deap import FEWClassifier
+    >>> X = [[a, b] for a in range(-5, 6) for b in range(-5, 6) if a * b]
+    >>> y = [a * b > 0 for a, b in X]
+    >>> FEWClassifier(random_state=0).fit(X, y).predict([[2, 3], [-2, 3]])
+    array([ True, False])
+    """
+
+    def predict(self, X: Any) -> Array:
+        """Predict each row's class.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+            The columns given to :meth:`fit`, in the same order.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Labels.
+        """
+        return self._apply("predict", X).reshape(-1)
+
+    @available_if(_learner_has("predict_proba"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Array:
+        """Predict each class's probability, if the learner can.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+            The columns given to :meth:`fit`, in the same order.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            In the order of ``classes_``.
+        """
+        return self._apply("predict_proba", X)
+
+    @available_if(_learner_has("decision_function"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> Array:
+        """Give the learner's decision values, if it has them.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+            The columns given to :meth:`fit`, in the same order.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,) or (n_rows, n_classes)
+            With two classes, a positive value favours ``classes_[1]``.
+        """
+        return self._apply("decision_function", X)
+
+
+class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
+    """Learn a few readable features from a table, and a regressor on them.
+
+    The attributes are those of :class:`FEWClassifier`, without ``classes_``. ``coef_`` and
+    ``intercept_`` reproduce :meth:`predict` before ``clip``.
+
+    Parameters
+    ----------
+    estimator : regressor, "auto" or None, default=None
+        The learner. None is a ridge regression on few features. With ``"auto"``, validation
+        chooses among that, an RBF SVR, forests, boosting and nearest neighbours.
+    search, population_size, generations, max_depth, output_type, operators
+        As for :class:`FEWClassifier`.
+    fitness, survival, crossover_rate, max_engineered, initial_features
+        As for :class:`FEWClassifier`. ``"fisher"`` and ``"silhouette"`` need classes.
+    scoring, cv, patience, max_time, warm_start, n_jobs, random_state, verbose
+        As for :class:`FEWClassifier`. By default scores are R².
+    clip : bool, default=True
+        Hold predictions to the training range of y, widened by a tenth on each side. Formulas can
+        explode on new rows; turn this off if you trust them to extrapolate.
+
+    Examples
+    --------
+    >>> from few_deap import FEWRegressor
+    >>> X = [[a, b] for a in range(1, 11) for b in range(1, 11)]
+    >>> model = FEWRegressor(random_state=0).fit(X, [a / b for a, b in X])
+    >>> model.get_feature_names_out().tolist()
+    ['x0 / x1']
+    """
+
+    _target_range: tuple[float, float]
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        search: str = "guided",
+        population_size: int | float = 50,
+        generations: int = 100,
+        max_depth: int = 3,
+        output_type: str | None = None,
+        operators: Sequence[str | Operator] | None = None,
+        fitness: Any = None,
+        survival: Any = "epsilon_lexicase",
+        crossover_rate: float = 0.5,
+        max_engineered: int | None = None,
+        initial_features: Sequence[str] | None = None,
+        scoring: Any = None,
+        cv: Any = None,
+        patience: int | None = None,
+        max_time: float | None = None,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+        clip: bool = True,
+    ) -> None:
+        super().__init__(
+            estimator,
+            search=search,
+            population_size=population_size,
+            generations=generations,
+            max_depth=max_depth,
+            output_type=output_type,
+            operators=operators,
+            fitness=fitness,
+            survival=survival,
+            crossover_rate=crossover_rate,
+            max_engineered=max_engineered,
+            initial_features=initial_features,
+            scoring=scoring,
+            cv=cv,
+            patience=patience,
+            max_time=max_time,
+            warm_start=warm_start,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            verbose=verbose,
+        )
+        self.clip = clip
+
+    def predict(self, X: Any) -> Array:
+        """Predict each row's target.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+            The columns given to :meth:`fit`, in the same order.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Numbers.
+        """
+        predicted = self._apply("predict", X).reshape(-1)
+        return np.clip(predicted, *self._target_range) if self.clip else predicted

@@ -1,0 +1,101 @@
+"""What a feature must gain to earn its place, in units of deviance.
+
+A price is twice the log of the number of formulas that are as simple, so it is a correction for
+multiple tests and a preference for plain formulas at once.
+"""
+
+import math
+from collections.abc import Sequence
+
+from .space import Space
+from .terms import COMPARISONS, FAMILY, Term, is_column, is_operator
+
+FEATURE = 4.0
+OPERATOR = 2.0
+CONSTANT = 4.0
+_SPECIAL = {"nonzero": 0.0, "not_": 0.5, "mul": 1.5, "sin": 5.0, "cos": 5.0, "exp": 3.5, "cube": 3.0}
+_REPEATED_COLUMN = 2.0
+_RAW_COLUMN = 1.0
+_DENSE_COLUMN = 0.3
+#: On many rows even a negligible effect is significant, so prices also grow with the rows.
+_PER_ROW = 1 / 8000
+LENIENCE = 2.0
+
+
+def price(term: Term, space: Space) -> float:
+    """Price one engineered feature."""
+
+    def compute() -> float:
+        total = FEATURE + _structure(term, space, set(), None)
+        return max(total, FEATURE) * (1 + _PER_ROW * space.n_rows / 2)
+
+    return space.memo.get(("price", term), compute)  # type: ignore[no-any-return]
+
+
+def _structure(term: Term, space: Space, seen: set[int], chain: str | None) -> float:
+    if type(term) is float:
+        return CONSTANT
+    if is_column(term):
+        repeated = term[0] in seen
+        seen.add(term[0])
+        return _REPEATED_COLUMN if repeated else 2 * math.log(max(space.n_columns, 3))
+    name, first, last = term[0], term[1], term[-1]
+    if len(term) == 3 and type(last) is float and is_column(first):
+        # These constants are read from the column, and not fitted to the target.
+        if (name == "eq" or name in COMPARISONS) and (levels := space.levels(first)):
+            return math.log(len(levels)) * 2 + _structure(first, space, seen, None)
+        if name in ("add", "sub") and abs(space.spread(first)[0]) == last:
+            return 1.0 + _structure(first, space, seen, None)
+    family = FAMILY.get(name)
+    own = _SPECIAL.get(name, OPERATOR)
+    if family is not None and family == chain and type(first) is not float:
+        own = 0.0  # The order of a chain's links is no choice.
+    if name == "div" and first == 1.0:
+        return own + _structure(last, space, seen, None)
+    return own + sum(_structure(part, space, seen, family) for part in term[1:])
+
+
+def discount(position: int) -> float:
+    """Give the discount on the n-th engineered feature: their order is no choice either."""
+    return LENIENCE * math.log(max(position, 1))
+
+
+def raw_price(position: int, space: Space) -> float:
+    """Price the n-th raw column that is chosen on its own."""
+    position = max(position, 1)
+    return _RAW_COLUMN + 2 * math.log(max((space.n_columns - position + 1) / position, 1))
+
+
+def dense_price(space: Space) -> float:
+    """Price all raw columns together, which takes no choice but makes a long model."""
+    return _DENSE_COLUMN * min(space.n_columns, 256)
+
+
+class Prices:
+    """The prices of one run. The formulas that the user gave were not searched, and are free."""
+
+    def __init__(self, space: Space, given: Sequence[Term] = ()) -> None:
+        self.space, self.given = space, tuple(given)
+
+    def total(self, members: Sequence[Term], dense: bool) -> float:
+        """Price a whole model."""
+        found = [term for term in members if is_operator(term) and term not in self.given]
+        n_raw = sum(map(is_column, members))
+        return (
+            sum(self._net(term, n) for n, term in enumerate(found, 1))
+            + sum(raw_price(n, self.space) for n in range(1, n_raw + 1))
+            + dense * dense_price(self.space)
+        )
+
+    def marginal(self, terms: Sequence[Term], members: Sequence[Term], *, joining: bool) -> list[float]:
+        """Price each term as the last to have joined the members, or as the next to join."""
+        n_raw = sum(map(is_column, members))
+        raw = raw_price(n_raw + joining, self.space)
+        position = len(members) - n_raw + joining
+        return [
+            raw if is_column(term) else 0.0 if term in self.given else self._net(term, position)
+            for term in terms
+        ]
+
+    def _net(self, term: Term, position: int) -> float:
+        return price(term, self.space) - discount(position)

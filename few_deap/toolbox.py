@@ -1,0 +1,195 @@
+"""Register a preset of operators on a DEAP toolbox."""
+
+import random
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from deap.base import Toolbox
+from deap.gp import PrimitiveSetTyped
+from deap.tools import selBest
+from sklearn.utils.multiclass import type_of_target
+
+from . import gp, guided, tools
+from .guided.evaluator import FEW_ROWS
+from .options import check_count, check_jobs, check_real, learner_kind, look_up, make_seed
+from .tools.checks import check_target
+from .tools.fitness import MEASURES
+from .tools.linear.estimators import LinearClassifier, LinearRegressor
+
+OUTPUT_TYPES = {"guided": "mixed", "paper": "float"}
+SURVIVALS = {
+    "epsilon_lexicase": tools.selEpsilonLexicaseSurvival,
+    "crowding": tools.selDeterministicCrowding,
+    "tournament": tools.selTournamentSurvival,
+    "random": tools.selRandomSurvival,
+}
+
+
+def make_toolbox(
+    X: Any,
+    y: Any,
+    estimator: Any = None,
+    *,
+    search: str = "guided",
+    classification: bool | None = None,
+    pset: PrimitiveSetTyped | None = None,
+    max_depth: int = 3,
+    output_type: str | None = None,
+    operators: Iterable[str | gp.Operator] | None = None,
+    fitness: Any = None,
+    survival: Any = "epsilon_lexicase",
+    crossover_rate: float = 0.5,
+    max_engineered: int | None = None,
+    initial_features: Iterable[str] | None = None,
+    scoring: Any = None,
+    cv: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    n_jobs: int | None = None,
+    random_state: Any = None,
+) -> Toolbox:
+    """Make a DEAP toolbox that :func:`eaFEW` can run. Replace any step with ``register``.
+
+    Parameters
+    ----------
+    X : array-like or DataFrame of shape (n_rows, n_columns)
+        Finite numbers and bools. The estimators take other kinds of column.
+    y : array-like of shape (n_rows,)
+        Labels or numbers.
+    estimator : estimator, optional
+        Any scikit-learn learner. By default a linear model on few features.
+    search : {"guided", "paper"}, default="guided"
+        The preset.
+    classification : bool, optional
+        By default what ``estimator`` does. Without one, labels and whole numbers are classes.
+    pset : deap.gp.PrimitiveSetTyped, optional
+        From :func:`few_deap.gp.make_pset`, in place of ``output_type`` and ``operators``.
+    max_depth, output_type, operators, fitness, survival, crossover_rate
+        As for :class:`FEWClassifier`.
+    max_engineered, initial_features, scoring, cv, n_jobs
+        As for :class:`FEWClassifier`.
+    sample_weight, groups
+        As for :meth:`FEWClassifier.fit`.
+    random_state : int or NumPy generator, optional
+        Gives the operators a generator of their own. By default they use the ``random`` module.
+
+    Returns
+    -------
+    deap.base.Toolbox
+        It also holds ``pset``, and the data as ``task``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from few_deap import eaFEW, make_toolbox, tools
+    >>> X, y = load_iris(return_X_y=True)
+    >>> toolbox = make_toolbox(X, y, search="paper", random_state=0)
+    >>> best = tools.BestEnsemble()
+    >>> _, logbook = eaFEW(toolbox.population(n=10), toolbox, ngen=3, best=best)
+    >>> best.score >= toolbox.baseline().score
+    True
+    """
+    preset_type = look_up("search", search, OUTPUT_TYPES)
+    check_count("max_depth", max_depth, 1)
+    check_count("max_engineered", max_engineered, 0, optional=True)
+    check_real("crossover_rate", crossover_rate, 0, 1)
+    check_jobs(n_jobs)
+    survive = look_up("survival", survival, SURVIVALS, or_callable=True)
+    classification = _is_classification(estimator, y, classification)
+    measure = _measure(fitness, search, classification)
+    if pset is None:
+        output_type = preset_type if output_type is None else output_type
+        pset = gp.make_pset(_columns(X), output_type=output_type, operators=operators)
+    elif output_type is not None or operators is not None:
+        raise ValueError("With pset, give output_type and operators to make_pset instead.")
+    seeds = _parsed(initial_features, pset)
+    rng = None if random_state is None else random.Random(make_seed(random_state))
+    if estimator is None:
+        estimator = (LinearClassifier if classification else LinearRegressor)(
+            prune=search == "paper"
+        )
+
+    toolbox = Toolbox()
+    toolbox.pset = pset
+    toolbox.task = task = tools.Task(
+        X,
+        y,
+        pset,
+        classification=classification,
+        cv=cv,
+        few_rows=FEW_ROWS if search == "guided" else 0,
+        sample_weight=sample_weight,
+        groups=groups,
+        rng=rng,
+    )
+    limits = {"max_depth": max_depth, "rng": rng}
+    judging = {"scoring": scoring, "max_engineered": max_engineered, "n_jobs": n_jobs}
+    breeding = {"toolbox": toolbox, "crossover_rate": crossover_rate, **limits}
+    toolbox.register(
+        "population", tools.initSeeded, toolbox=toolbox, pset=pset, seeds=seeds, **limits
+    )
+    toolbox.register("mate", gp.cxSubtree, **limits)
+    toolbox.register("mutate", gp.mutPoint, pset=pset, **limits)
+    toolbox.register("evaluate", tools.evalFeature, task=task, fitness=measure)
+    draws = isinstance(survival, str) and survival != "crowding"
+    toolbox.register("survive", survive, **({"rng": rng} if draws else {}))
+    if search == "paper":
+        evaluator = tools.EnsembleEvaluator(task, estimator, **judging)
+        toolbox.register("select", tools.selImportant)
+        toolbox.register("vary", tools.varFEW, **breeding)
+    else:
+        evaluator = guided.GuidedEvaluator(task, estimator, given=seeds, **judging)
+        toolbox.register("select", selBest)  # Everyone: features outside the model are parents.
+        toolbox.register("vary", guided.varGuided, n_jobs=n_jobs, **breeding)
+        if fitness is None:
+            toolbox.register("rescore", guided.rescoreGain)
+    toolbox.register("baseline", evaluator.baseline)
+    toolbox.register("evaluate_ensemble", evaluator.__call__)
+    return toolbox
+
+
+def _is_classification(estimator: Any, y: Any, wanted: bool | None) -> bool:
+    kind = None if estimator is None else learner_kind(estimator)
+    if kind is not None and wanted not in (None, kind):
+        given, needed = ("classifier", "regression") if kind else ("regressor", "classification")
+        raise ValueError(f"estimator is a {given}, {estimator!r}, but the task is {needed}.")
+    if kind is None and wanted is None:
+        if np.asarray(y).dtype.kind != "f":
+            return True
+        return bool(type_of_target(check_target(y, len(y), False)) != "continuous")
+    return bool(wanted if kind is None else kind)
+
+
+def _measure(fitness: Any, search: str, classification: bool) -> Any:
+    if fitness is None:
+        return tools.r2 if search == "paper" else tools.correlation
+    measure = look_up("fitness", fitness, MEASURES, or_callable=True)
+    if not classification and measure in (tools.fisher, tools.silhouette):
+        raise ValueError(
+            f"fitness={measure.__name__!r} needs classes; for regression use 'r2' or 'correlation'."
+        )
+    return measure
+
+
+def _columns(X: Any) -> int | list[gp.Column]:
+    if hasattr(X, "columns") and hasattr(X, "dtypes"):
+        flags = [getattr(dtype, "kind", "") == "b" for dtype in X.dtypes]
+        return [
+            gp.Column(str(name), kind="flag" if flag else "number")
+            for name, flag in zip(X.columns, flags, strict=True)
+        ]
+    if len(shape := np.shape(X)) != 2:
+        raise ValueError(f"X must be a table of rows and columns; got shape {shape}.")
+    return int(shape[1])
+
+
+def _parsed(formulas: Iterable[str] | None, pset: PrimitiveSetTyped) -> list[gp.Feature]:
+    if formulas is None:
+        return []
+    if isinstance(formulas, str) or not isinstance(formulas, Iterable):
+        raise ValueError(f"initial_features must be a list of formulas; got {formulas!r:.80}.")
+    try:
+        return [gp.parse(formula, pset) for formula in formulas]
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"initial_features: {error}") from error

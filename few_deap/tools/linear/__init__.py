@@ -1,0 +1,1 @@
+"""The default learner: a linear model that tunes its own ridge penalty, in milliseconds."""

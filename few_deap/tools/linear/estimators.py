@@ -1,0 +1,86 @@
+"""The ridge fit as scikit-learn learners. They expect finite, standardised floats."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+
+from ...gp.operators import Array
+from ..model import standardise
+from .likelihood import Likelihood, probabilities
+from .ridge import eliminate, fit_ridge
+
+#: A longer table is first fitted on about this many rows, which saves most passes over it.
+_PILOT_ROWS = 20_000
+
+
+class _Linear(BaseEstimator):  # type: ignore[misc]
+    def __init__(self, *, prune: bool = False) -> None:
+        self.prune = prune
+
+    def _fit(self, X: Any, likelihood: Likelihood) -> Array:
+        X = np.asarray(X, dtype=np.float64)
+        self.n_features_in_ = X.shape[1]
+        start: tuple[Array, ...] = ()
+        if (stride := len(X) // _PILOT_ROWS) > 2:
+            target, weights = likelihood.target[:, ::stride], likelihood.weights[::stride]
+            few = Likelihood(target, weights, likelihood.classification)
+            pilot = fit_ridge(np.asfortranarray(X[::stride]), few)
+            start = (pilot.coef, pilot.penalty)
+        fit = fit_ridge(X, likelihood, *start)
+        if not self.prune:
+            return fit.coef
+        kept = eliminate(fit, np.ones(X.shape[1]), likelihood.overlap)
+        with_intercept = np.r_[True, kept]
+        start = (fit.coef[:, with_intercept], fit.penalty[with_intercept])
+        coef = np.zeros_like(fit.coef)
+        coef[:, with_intercept] = fit_ridge(X[:, kept], likelihood, *start).coef
+        return coef
+
+
+class LinearClassifier(ClassifierMixin, _Linear):  # type: ignore[misc]
+    """Logistic regression. With ``prune``, a column that adds nothing gets a coefficient of 0."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the model."""
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        coef = self._fit(X, Likelihood.of(codes, max(len(self.classes_), 2), sample_weight))
+        self.intercept_, self.coef_ = coef[:, 0].copy(), coef[:, 1:].copy()
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        """Give the log odds, or for several classes one score each."""
+        scores = self._scores(X)
+        return scores[0] if len(scores) == 1 else scores.T
+
+    def predict_proba(self, X: Any) -> Array:
+        """Give each class's probability."""
+        scores = self._scores(X)
+        if len(scores) == 1:
+            return np.concatenate([probabilities(-scores), probabilities(scores)]).T
+        return probabilities(scores).T
+
+    def predict(self, X: Any) -> Array:
+        """Give the most probable class."""
+        scores = self._scores(X)
+        codes = (scores[0] > 0).astype(np.intp) if len(scores) == 1 else scores.argmax(axis=0)
+        return np.asarray(self.classes_[codes])
+
+    def _scores(self, X: Any) -> Array:
+        return np.asarray(self.coef_ @ np.asarray(X).T + self.intercept_[:, None])
+
+
+class LinearRegressor(RegressorMixin, _Linear):  # type: ignore[misc]
+    """Ridge regression. With ``prune``, a column that adds nothing gets a coefficient of 0."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the model."""
+        target = np.array(y, dtype=np.float64)
+        (mean,), (scale,) = standardise(target[:, None], sample_weight)
+        coef = self._fit(X, Likelihood.of(target, 0, sample_weight))[0] * scale
+        self.intercept_, self.coef_ = float(coef[0] + mean), coef[1:]
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Give the predictions."""
+        return np.asarray(np.asarray(X) @ self.coef_ + self.intercept_)
