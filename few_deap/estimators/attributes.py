@@ -83,9 +83,10 @@ def coefficients(pipeline: Pipeline, classification: bool) -> tuple[Array, Any] 
     slopes = slopes.reshape(len(origin), width)
     points = np.random.default_rng(0).normal(size=(8, width))
     expected = points @ slopes.T + origin
-    if np.abs(np.reshape(method(points), expected.shape) - expected).max() > 1e-7 * np.abs(
-        expected
-    ).max():
+    if (
+        np.abs(np.reshape(method(points), expected.shape) - expected).max()
+        > 1e-7 * np.abs(expected).max()
+    ):
         return None
     coef = slopes / scaler.scale_
     intercept = origin - coef @ scaler.mean_

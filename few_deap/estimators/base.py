@@ -195,7 +195,13 @@ class BaseFEW(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         table = as_table(X)
         # scikit-learn checks only names that are text, so it is shown their text.
         named = isinstance(table, pd.DataFrame)
-        shell = pd.DataFrame(np.empty((0, table.shape[1])), columns=pd.Index(column_names(table), dtype=object)) if named else table
+        shell = (
+            pd.DataFrame(
+                np.empty((0, table.shape[1])), columns=pd.Index(column_names(table), dtype=object)
+            )
+            if named
+            else table
+        )
         validate_data(self, shell, reset=reset, skip_check_array=True)
         return table
 

@@ -54,7 +54,9 @@ def _feature_lines(model: Any) -> list[str]:
     rows = [["importance", *heads[: len(coef)], "formula"]]
     for index in np.argsort(-table["importance"].to_numpy(), kind="stable"):
         values = [f"{value:.6g}" for value in coef[:, index]]
-        rows.append([f"{table['importance'].iloc[index]:.3f}", *values, table["formula"].iloc[index]])
+        rows.append(
+            [f"{table['importance'].iloc[index]:.3f}", *values, table["formula"].iloc[index]]
+        )
     if len(coef):
         rows.append(["", *(f"{value:.6g}" for value in np.ravel(model.intercept_)), "(intercept)"])
     widths = [max(len(row[i]) for row in rows) for i in range(len(coef) + 1)]

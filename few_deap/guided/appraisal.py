@@ -44,7 +44,9 @@ class Appraiser:
         self.guide, self.screen = guide, guide.screen
         end = guide.offset + len(guide.members)
         positions = list(range(end - len(guide.engineered), end))
-        self.refunds = np.array(guide.prices.marginal(guide.engineered, guide.members, joining=False))
+        self.refunds = np.array(
+            guide.prices.marginal(guide.engineered, guide.members, joining=False)
+        )
         self.restart = self.screen.removal(positions) if positions else None
         singles = self.screen.singles(positions)
         self.worths = -self.screen.deviance(-np.square(singles.amounts).sum(axis=0))

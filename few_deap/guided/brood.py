@@ -31,7 +31,9 @@ class Breeder:
         self.guide, self.space, self.rng = guide, guide.space, rng
         parents = [term for term in parents if type(term) is tuple]
         # Half of the moves start from a member of the model.
-        self.parents = parents + guide.engineered * max(len(parents) // (len(guide.engineered) + 3), 1)
+        self.parents = parents + guide.engineered * max(
+            len(parents) // (len(guide.engineered) + 3), 1
+        )
         self.parts: dict[Term, list[tuple[Path, Term]]] = {}
         for term in dict.fromkeys(self.parents):
             self.space.value(term, keep=True)
@@ -77,7 +79,9 @@ class Breeder:
     def site(self) -> tuple[Term, Path, Term]:
         """Draw a parent, and a part of it. The whole is drawn more often."""
         parent = self.rng.choice(self.parents)
-        path, part = ((), parent) if self.rng.random() < 0.2 else self.rng.choice(self.parts[parent])
+        path, part = (
+            ((), parent) if self.rng.random() < 0.2 else self.rng.choice(self.parts[parent])
+        )
         return parent, path, part
 
     def operand(self) -> Term:
@@ -145,7 +149,9 @@ class Breeder:
         space, rng = self.space, self.rng
         if is_column(part) or rng.random() < 0.3:
             new = self.operand()
-            return replaced(parent, path, some_test(new, space, rng) if space.is_bool(part) else new)
+            return replaced(
+                parent, path, some_test(new, space, rng) if space.is_bool(part) else new
+            )
         operands = [one for one in part[1:] if type(one) is tuple]
         if len(operands) == 1:
             inner = operands[0]

@@ -77,9 +77,18 @@ class Tuner:
         if not active:
             return term
         gain = self.gains(template, theta[None])[0]
-        template = _filled(template, {str(i): float(v) for i, v in enumerate(theta)} | {str(slot): str(i) for i, slot in enumerate(active)})
+        template = _filled(
+            template,
+            {str(i): float(v) for i, v in enumerate(theta)}
+            | {str(slot): str(i) for i, slot in enumerate(active)},
+        )
         neutral = {i: theta[slot] for i, slot in enumerate(active) if slot in slots.optional}
-        theta, steps, matrix, right = theta[active], steps[active], matrix[np.ix_(active, active)], right[active]
+        theta, steps, matrix, right = (
+            theta[active],
+            steps[active],
+            matrix[np.ix_(active, active)],
+            right[active],
+        )
         for _ in range(_STEPS):  # Levenberg-Marquardt, with several dampings tried at once.
             damped = matrix + _DAMPINGS[:, None, None] * np.diag(matrix.diagonal() + 1e-12)
             trials = theta + steps * np.linalg.solve(damped, right[:, None])[:, :, 0]

@@ -11,7 +11,14 @@ from ..gp.trees import Feature, Tree
 from ..tools import Ensemble, EnsembleEvaluator, Task
 from ..tools.cache import BoundedCache
 from ..tools.linear.estimators import LinearClassifier, LinearRegressor
-from ..tools.validation import FoldResult, mean_importances, mean_score, out_of_fold_residual, target_matrix, validate
+from ..tools.validation import (
+    FoldResult,
+    mean_importances,
+    mean_score,
+    out_of_fold_residual,
+    target_matrix,
+    validate,
+)
 from .guide import Guide
 from .prices import Prices
 from .screen import PERFECT, WORST_LOSS
@@ -67,7 +74,9 @@ class GuidedEvaluator(EnsembleEvaluator):
         given: Sequence[Tree] = (),
         n_jobs: int | None = None,
     ) -> None:
-        super().__init__(task, learner, scoring=scoring, max_engineered=max_engineered, n_jobs=n_jobs)
+        super().__init__(
+            task, learner, scoring=scoring, max_engineered=max_engineered, n_jobs=n_jobs
+        )
         self._given = [from_tree(tree, task.pset) for tree in given]
         self._linear = isinstance(learner, LinearClassifier | LinearRegressor)
         self._validated: BoundedCache[GuidedEnsemble] = BoundedCache(4)
@@ -88,7 +97,9 @@ class GuidedEvaluator(EnsembleEvaluator):
         trees = {from_tree(tree, self._task.pset): tree for tree in reversed(population)}
         limit = len(population) if self._max_engineered is None else self._max_engineered
         with np.errstate(all="ignore"):
-            guide = improved(self._last_guide(population, limit), [t for t in trees if is_operator(t)], limit)
+            guide = improved(
+                self._last_guide(population, limit), [t for t in trees if is_operator(t)], limit
+            )
         for individual in population:
             individual.guide = guide
         everything = [(column,) for column in range(guide.space.n_columns)]
@@ -112,7 +123,9 @@ class GuidedEvaluator(EnsembleEvaluator):
         guides = [one for one in carried if isinstance(one, Guide) and one.space is first.space]
         if guides:
             return min(guides, key=lambda guide: guide.objective)
-        seeded = [from_tree(one, self._task.pset) for one in population if getattr(one, "importance", 0)]
+        seeded = [
+            from_tree(one, self._task.pset) for one in population if getattr(one, "importance", 0)
+        ]
         members = [term for term in seeded if is_operator(term)]
         return pruned(first.changed(members), limit) if members else first
 
@@ -126,10 +139,15 @@ class GuidedEvaluator(EnsembleEvaluator):
         task = self._task
 
         def compute() -> GuidedEnsemble:
-            trees = [Feature(to_nodes(t, task.pset, task.pset.ret if is_operator(t) else object)) for t in terms]
+            trees = [
+                Feature(to_nodes(t, task.pset, task.pset.ret if is_operator(t) else object))
+                for t in terms
+            ]
             trees = self._distinct(trees)
             smooth = self._scorer is None
-            results = validate(task, trees, self._learner, self._scorer, probabilities=smooth, n_jobs=self._n_jobs)
+            results = validate(
+                task, trees, self._learner, self._scorer, probabilities=smooth, n_jobs=self._n_jobs
+            )
             price = guide.prices.total(list(filter(is_operator, terms)) if dense else terms, dense)
             name, criterion = self._criterion(results, price) if smooth else (None, None)
             return GuidedEnsemble(

@@ -45,7 +45,9 @@ class Guide:
         fresh = 1.0 if self.space.likelihood.classification else 0.01
         penalty = np.where(origin >= 0, other.fit.penalty[origin], fresh)
         likelihood = self.space.likelihood
-        if likelihood.classification and len(np.unique(origin[origin >= 0])) < len(other.fit.penalty):
+        if likelihood.classification and len(np.unique(origin[origin >= 0])) < len(
+            other.fit.penalty
+        ):
             # Without a column that they balanced, large coefficients are a very poor start.
             scores = coef[:, 1:] @ self.design + coef[:, :1]
             shrinks = (1.0, 0.5, 0.1, 0.0)

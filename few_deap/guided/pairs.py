@@ -29,12 +29,18 @@ def column_pairs(guide: Guide, width: int, n_jobs: int | None) -> list[tuple[Ter
     columns = list(range(space.n_columns))
     if space.n_columns > affordable:
         # The whole table is screened again only when the residual has shrunk by half.
-        stage = round(math.log2(float(np.square(guide.screen.residual).sum()) / space.n_rows + 1e-3))
+        stage = round(
+            math.log2(float(np.square(guide.screen.residual).sum()) / space.n_rows + 1e-3)
+        )
         found = space.memo.get(("wide", stage, width), lambda: _wide_screen(guide, width, n_jobs))
         columns = list(dict.fromkeys([*found[: affordable // 3], *_by_main_effect(guide)]))
         columns = sorted(columns[: affordable // 2 + 2])
     count = min(max(affordable // len(columns), 2), 5)
-    contrasts = space.memo.get(("contrasts", count), lambda: _contrasts(space, columns, count)) if len(columns) == space.n_columns else _contrasts(space, columns, count)
+    contrasts = (
+        space.memo.get(("contrasts", count), lambda: _contrasts(space, columns, count))
+        if len(columns) == space.n_columns
+        else _contrasts(space, columns, count)
+    )
     pairs = strongest_pairs(contrasts, *_residual_and_variance(guide), n_jobs)
     return [((columns[i],), (columns[j],)) for i, j in pairs]
 
@@ -48,8 +54,18 @@ def unit_pairs(
     """
     space, room = guide.space, min(_affordable_units(guide), 400)
     columns = [(column,) for column in _by_main_effect(guide)[: room // 2]]
-    tests = [test for column in columns if len(space.levels(column)) > 2 for test in level_tests(column, space)]
-    units = [*guide.engineered, *parents[:10], *columns, *rng.sample(tests, min(len(tests), room // 4))]
+    tests = [
+        test
+        for column in columns
+        if len(space.levels(column)) > 2
+        for test in level_tests(column, space)
+    ]
+    units = [
+        *guide.engineered,
+        *parents[:10],
+        *columns,
+        *rng.sample(tests, min(len(tests), room // 4)),
+    ]
     units = list(dict.fromkeys(unit for unit in units if type(unit) is tuple))
     outputs = space.outputs(units, keep=True).clip(-_CLIP, _CLIP).astype(np.float32)
     simple = [i for i, unit in enumerate(units) if unit in columns or unit in tests]

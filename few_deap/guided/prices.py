@@ -13,7 +13,15 @@ from .terms import COMPARISONS, FAMILY, Term, is_column, is_operator
 FEATURE = 4.0
 OPERATOR = 2.0
 CONSTANT = 4.0
-_SPECIAL = {"nonzero": 0.0, "not_": 0.5, "mul": 1.5, "sin": 5.0, "cos": 5.0, "exp": 3.5, "cube": 3.0}
+_SPECIAL = {
+    "nonzero": 0.0,
+    "not_": 0.5,
+    "mul": 1.5,
+    "sin": 5.0,
+    "cos": 5.0,
+    "exp": 3.5,
+    "cube": 3.0,
+}
 _REPEATED_COLUMN = 2.0
 _RAW_COLUMN = 1.0
 _DENSE_COLUMN = 0.3
@@ -87,7 +95,9 @@ class Prices:
             + dense * dense_price(self.space)
         )
 
-    def marginal(self, terms: Sequence[Term], members: Sequence[Term], *, joining: bool) -> list[float]:
+    def marginal(
+        self, terms: Sequence[Term], members: Sequence[Term], *, joining: bool
+    ) -> list[float]:
         """Price each term as the last to have joined the members, or as the next to join."""
         n_raw = sum(map(is_column, members))
         raw = raw_price(n_raw + joining, self.space)

@@ -157,7 +157,9 @@ class Screen:
             support += self._robust_statistic(votes, slopes, lengths * self.fit.noise, rows)
             steps = (slopes / lengths)[:, None]
             blocks += 2 * steps * (votes @ block_of[rows])
-            blocks -= steps**2 * (np.square(left) @ (block_of * self.weights[output, :, None])[rows])
+            blocks -= steps**2 * (
+                np.square(left) @ (block_of * self.weights[output, :, None])[rows]
+            )
         return support * self.likelihood.overlap, blocks * self.likelihood.overlap / self.fit.noise
 
     def _robust_statistic(self, votes: Array, slopes: Array, classical: Array, rows: Any) -> Array:
@@ -167,12 +169,16 @@ class Screen:
             # A true ratio has a few huge rows too, but the bulk of the rows agrees with them.
             limits = 3 * np.abs(votes[:, ::4]).mean(axis=1, keepdims=True)
             clipped = np.minimum(np.maximum(votes, -limits), limits)
-            bulk = np.square(clipped.sum(axis=1)) / (np.einsum("mn,mn->m", clipped, clipped) + 1e-300)
+            bulk = np.square(clipped.sum(axis=1)) / (
+                np.einsum("mn,mn->m", clipped, clipped) + 1e-300
+            )
             statistic = np.maximum(statistic, bulk / 2)
         if self._groups is not None and votes.shape[1]:
             # Rows of one group may be near copies, and then count as fewer.
             codes = np.unique(self._groups[rows], return_inverse=True)[1]
             belongs = sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))
             totals = belongs @ (votes - votes.mean(axis=1, keepdims=True)).T
-            statistic *= np.minimum(1, (variances + 1e-300) / (np.square(totals).sum(axis=0) + 1e-300))
+            statistic *= np.minimum(
+                1, (variances + 1e-300) / (np.square(totals).sum(axis=0) + 1e-300)
+            )
         return np.asarray(statistic)

@@ -23,7 +23,11 @@ def as_feature(term: Term, space: Space) -> Term:
         elif name == "div" and type(first) is float:
             return ("div", 1.0, last)
         else:
-            return (_OPPOSITE[name], first, last) if name in ("lt", "le") and space.has(_OPPOSITE[name]) else term
+            return (
+                (_OPPOSITE[name], first, last)
+                if name in ("lt", "le") and space.has(_OPPOSITE[name])
+                else term
+            )
     return term
 
 
@@ -107,7 +111,9 @@ def _product(term: Term, space: Space) -> Term:
     for part in sorted(powers, key=_order):
         count = min(abs(int(powers[part])), 1 if space.is_bool(part) else 99)
         name = {2: "square", 3: "cube"}.get(count, "")
-        (above if powers[part] > 0 else below).extend([(name, part)] if space.has(name) else [part] * count)
+        (above if powers[part] > 0 else below).extend(
+            [(name, part)] if space.has(name) else [part] * count
+        )
     factor = rounded(factor, 12)
     if not above:
         return ("div", factor, _chain("mul", below)) if below else factor
@@ -129,7 +135,11 @@ def _logic(term: Term, space: Space) -> Term:
     name = term[0]
     links = _links(term, name)
     truths = [link != 0 for link in links if type(link) is float]
-    links = [link if space.is_bool(link) else ("nonzero", link) for link in links if type(link) is not float]
+    links = [
+        link if space.is_bool(link) else ("nonzero", link)
+        for link in links
+        if type(link) is not float
+    ]
     distinct = sorted(dict.fromkeys(links), key=_order)
     if name != "xor":
         decisive = name == "or_"
@@ -151,7 +161,11 @@ def _comparison(term: Term) -> Term:
         if left[0] in ("add", "sub") and type(left[2]) is float:
             left, right = left[1], rounded(right + (left[2] if left[0] == "sub" else -left[2]), 12)
         elif factor not in (0, 1) and math.isfinite(right / factor):
-            name, left, right = name if factor > 0 else _MIRRORED[name], rest, rounded(right / factor, 12)
+            name, left, right = (
+                name if factor > 0 else _MIRRORED[name],
+                rest,
+                rounded(right / factor, 12),
+            )
         elif left[0] == "sub" and not right:
             left, right = left[1:]
         else:

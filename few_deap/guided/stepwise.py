@@ -61,7 +61,9 @@ def pruned(guide: Guide, limit: int, protected: Term | None = None) -> Guide:
     """Drop the members that no longer earn their place, and the weakest beyond the limit."""
     likelihood = guide.space.likelihood
     freedom = len(likelihood.target) * likelihood.overlap
-    prices = np.array(guide.prices.marginal(guide.members, guide.members, joining=False)) + freedom + 1
+    prices = (
+        np.array(guide.prices.marginal(guide.members, guide.members, joining=False)) + freedom + 1
+    )
     prices[[term == protected for term in guide.members]] = -np.inf
     fixed = np.full(guide.offset - 1, -np.inf)
     kept = eliminate(guide.fit, np.r_[fixed, prices], likelihood.overlap)[len(fixed) :]
@@ -85,7 +87,11 @@ def _likely_columns(guide: Guide, count: int) -> list[Term]:
 
 
 def _better_raw_columns(guide: Guide) -> Guide:
-    other = _with_few_columns(guide) if guide.dense else Guide(guide.prices, guide.engineered, True, guide)
+    other = (
+        _with_few_columns(guide)
+        if guide.dense
+        else Guide(guide.prices, guide.engineered, True, guide)
+    )
     winner, loser = sorted((guide, other), key=lambda one: one.objective)
     winner.safe_above = winner.objective - (loser.objective - winner.objective) / 4
     return winner
@@ -103,5 +109,7 @@ def _with_few_columns(dense: Guide) -> Guide:
     for _ in range(4):  # The price of a column depends on how many stay.
         price = raw_price(int(kept[raw].sum()), space) + freedom + 1
         kept = eliminate(full.fit, np.where(raw, price, -np.inf), space.likelihood.overlap)
-    few = full.changed(drop=[term for term, stays in zip(full.members, kept, strict=True) if not stays])
+    few = full.changed(
+        drop=[term for term, stays in zip(full.members, kept, strict=True) if not stays]
+    )
     return min(bare, few, key=lambda one: one.objective)

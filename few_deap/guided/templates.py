@@ -9,9 +9,14 @@ from .terms import Term
 _MOST_TESTS = 3
 
 
-def templates(left: Term, right: Term, space: Space, rng: random.Random, *, rich: bool) -> list[Term]:
+def templates(
+    left: Term, right: Term, space: Space, rng: random.Random, *, rich: bool
+) -> list[Term]:
     """List ways to combine two terms: the plain ones, and with ``rich`` the curved ones too."""
-    result: list[Term] = [("mul", left, right), ("mul", centred(left, space), centred(right, space))]
+    result: list[Term] = [
+        ("mul", left, right),
+        ("mul", centred(left, space), centred(right, space)),
+    ]
     tests = [_tests(term, space, rng) for term in (left, right)]
     result += [("and_", a, b) for a in tests[0] for b in tests[1]]
     halves = [some if len(some) > 2 else some[:1] for some in tests]
@@ -42,13 +47,19 @@ def _curved(left: Term, right: Term, space: Space, rng: random.Random) -> list[T
     alike = matched(right, left, space)
     product, difference, total = ("mul", left, right), ("sub", left, alike), ("add", left, alike)
     radius = ("add", ("square", a), matched(("square", b), ("square", a), space))
-    result: list[Term] = [("mul", a, ("square", b)), ("mul", b, ("square", a)), ("div", difference, total)]
+    result: list[Term] = [
+        ("mul", a, ("square", b)),
+        ("mul", b, ("square", a)),
+        ("div", difference, total),
+    ]
     result += [applied(name, radius, space, rng) for name in ("sqrt", "exp", "inverse")]
     for inner in (product, difference, total):
         names = ("sin", "cos", "sin", "cos", "square", "abs", "exp")
         result += [applied(name, inner, space, rng) for name in names]
         result.append(some_test(inner, space, rng))
     for one, other in ((left, right), (right, left)):
-        result += [("mul", one, applied(name, other, space, rng)) for name in ("sin", "cos", "exp", "log")]
+        result += [
+            ("mul", one, applied(name, other, space, rng)) for name in ("sin", "cos", "exp", "log")
+        ]
         result += [("div", one, ("square", other)), ("log", ("div", one, other))]
     return result

@@ -21,7 +21,11 @@ def strongest_pairs(
     n_units, step = len(contrasts), max(TILE_ROWS // contrasts.shape[1], 1)
     starts = range(0, n_units, step)
     jobs = [(first, second, step) for first in starts for second in starts if first <= second]
-    shared = (contrasts, residual.astype(np.float32), None if variance is None else variance.astype(np.float32))
+    shared = (
+        contrasts,
+        residual.astype(np.float32),
+        None if variance is None else variance.astype(np.float32),
+    )
     found = np.concatenate(spread(score_tile, shared, jobs, n_jobs, prefer="threads"))
     best = found[np.argsort(-found[:, 0], kind="stable")[:_KEPT]]
     return [(int(first), int(second)) for _, first, second in best]
@@ -41,7 +45,11 @@ def score_tile(
         products = (a * weights[rows]) @ b.T
         np.square(products, out=products)
         if variance is not None:
-            products /= (np.square(a) * variance[output, rows]) @ np.square(b).T + 1e-3 * variance[output].sum() + 1e-20
+            products /= (
+                (np.square(a) * variance[output, rows]) @ np.square(b).T
+                + 1e-3 * variance[output].sum()
+                + 1e-20
+            )
         squares += products
     scores = _significance(squares.reshape(len(left) // width, width, -1, width), len(residual))
     if first == second:

@@ -86,8 +86,13 @@ def varGuided(
     for parent in parents:
         parent.parents = ()
     known = [from_tree(parent, pset) for parent in parents]
-    blind = [breed(parents, toolbox, crossover_rate, draw)[0] for _ in range(int(_BLIND_SHARE * brood) + 1)]
-    candidates = [from_tree(child, pset) for child in blind] + Breeder(guide, known, draw).brood(brood)
+    blind = [
+        breed(parents, toolbox, crossover_rate, draw)[0]
+        for _ in range(int(_BLIND_SHARE * brood) + 1)
+    ]
+    candidates = [from_tree(child, pset) for child in blind] + Breeder(guide, known, draw).brood(
+        brood
+    )
     if pair_width:
         candidates += _from_pairs(guide, known, pair_width, n_jobs, draw)
     appraisals = judge.shortlist(candidates)
@@ -119,12 +124,20 @@ class _Judge:
         terms = [term for term in dict.fromkeys(candidates) if self._allowed(term)]
         joining, swapping, alone = self.appraiser.glance(terms)
         shares = ((joining, 0.6), (swapping, 0.3), (alone, 0.1))
-        best = [np.argsort(-gain, kind="stable")[: int(share * _SHORTLIST)] for gain, share in shares]
+        best = [
+            np.argsort(-gain, kind="stable")[: int(share * _SHORTLIST)] for gain, share in shares
+        ]
         return self.appraised(terms[index] for index in np.unique(np.concatenate(best)))
 
     def appraised(self, candidates: Iterable[Term]) -> list[Appraisal]:
         terms = dict.fromkeys(as_feature(term, self.space) for term in candidates)
-        return self.appraiser([term for term in terms if self._allowed(term) and len(columns_of(term)) <= _MOST_LEAVES])
+        return self.appraiser(
+            [
+                term
+                for term in terms
+                if self._allowed(term) and len(columns_of(term)) <= _MOST_LEAVES
+            ]
+        )
 
     def _allowed(self, term: Term) -> bool:
         # A linear model adds its features up, and shows each one's part in the sum.
@@ -146,7 +159,11 @@ def _from_pairs(
         (unit_pairs(guide, parents, rng, n_jobs), 1),
     ):
         # Some lower ranks too, or a stalled search would try the same pairs again.
-        tried = pairs[:2] + rng.sample(pairs[2:8], min(2, len(pairs[2:8]))) + rng.sample(pairs[8:], min(2, len(pairs[8:])))
+        tried = (
+            pairs[:2]
+            + rng.sample(pairs[2:8], min(2, len(pairs[2:8])))
+            + rng.sample(pairs[8:], min(2, len(pairs[8:])))
+        )
         for rank, (left, right) in enumerate(tried):
             candidates += templates(left, right, guide.space, rng, rich=rank < n_rich)
     return candidates
@@ -158,13 +175,22 @@ def _tuned(
     guide = appraiser.guide
     smooth = [one for one in appraisals if one.term not in guide.members]
     ranked = _dissimilar(sorted(smooth, key=lambda one: -one.merit), count, 0.8)
-    jobs = [(one.term, appraiser.removal_of(one.replaces if one.profit > 0 else None)) for one in ranked]
+    jobs = [
+        (one.term, appraiser.removal_of(one.replaces if one.profit > 0 else None)) for one in ranked
+    ]
     if guide.engineered:
-        swaps = sorted((one for one in smooth if one.replaces and one.profit <= 0), key=lambda one: -one.profit)
-        jobs += [(one.term, appraiser.removal_of(one.replaces)) for one in rng.sample(swaps[:20], min(len(swaps), count // 3))]
+        swaps = sorted(
+            (one for one in smooth if one.replaces and one.profit <= 0), key=lambda one: -one.profit
+        )
+        jobs += [
+            (one.term, appraiser.removal_of(one.replaces))
+            for one in rng.sample(swaps[:20], min(len(swaps), count // 3))
+        ]
         members = rng.sample(guide.engineered, min(len(guide.engineered), count // 3))
         jobs += [(term, appraiser.removal_of(term)) for term in members]
-        jobs += [(one.term, appraiser.restart) for one in sorted(smooth, key=lambda one: -one.alone)[:1]]
+        jobs += [
+            (one.term, appraiser.restart) for one in sorted(smooth, key=lambda one: -one.alone)[:1]
+        ]
     return [Tuner(guide.space, guide.screen, removal).tuned(term) for term, removal in jobs]
 
 
