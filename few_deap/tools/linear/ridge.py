@@ -245,8 +245,9 @@ def eliminate(fit: RidgeFit, prices: Array, overlap: float) -> Array:
     while kept.any():
         variances = covariance.diagonal(axis1=1, axis2=2).clip(min=1e-300)
         surplus = overlap * (coef**2 / variances).sum(axis=0)[1:] / fit.noise - prices
-        worst = int(np.where(kept, surplus, np.inf).argmin())
-        if surplus[worst] >= 0:
+        surplus[~kept] = np.inf
+        worst = int(surplus.argmin())
+        if not surplus[worst] < 0:
             break
         kept[worst] = False
         column = covariance[:, worst + 1].copy()
