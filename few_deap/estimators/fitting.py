@@ -9,6 +9,7 @@ import numpy as np
 from deap.gp import PrimitiveSetTyped
 from deap.tools import Logbook
 from sklearn.base import is_classifier
+from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
 from .. import gp
@@ -18,7 +19,8 @@ from ..tables import TableEncoder
 from ..toolbox import OUTPUT_TYPES, make_toolbox
 from ..tools import BestEnsemble, Ensemble
 from ..tools.checks import check_target, check_weights
-from ..tools.model import fit_model
+from ..tools.learners import importances_of
+from ..tools.model import Representation, fit_model
 from ..tools.parallel import one_thread
 from . import auto
 from .attributes import coefficients, feature_table, importance_shares
@@ -123,9 +125,9 @@ class Run:
         """Refit the best ensemble on all rows, and describe it."""
         task, choice = self.toolbox.task, self.choice
         ensemble = self._leader() if choice is None else choice.ensemble
-        trees = ensemble.used() or list(ensemble.members[:1])
         with one_thread():
-            representation, pipeline = fit_model(trees, task.pset, ensemble.learner, task.all_rows)
+            representation, pipeline = _refit(ensemble)
+            trees = representation.trees
             importances = importance_shares(pipeline[-1], len(trees), ensemble)
         population = self.monitor.population if self.monitor else []
         state: Fitted = {
@@ -180,6 +182,19 @@ class Run:
         # A warm generation 0 only repeats the last one.
         logbook.extend({**one, "gen": first + one["gen"]} for one in records[bool(logbook) :])
         return logbook
+
+
+def _refit(ensemble: Ensemble) -> tuple[Representation, Pipeline]:
+    """Fit on all rows, and again without the features that the learner then ignores."""
+    task, trees = ensemble.task, ensemble.used() or list(ensemble.members[:1])
+    while True:
+        representation, pipeline = fit_model(trees, task.pset, ensemble.learner, task.all_rows)
+        learner = getattr(pipeline[-1], "best_estimator_", pipeline[-1])
+        # A selector inside a pipeline might drop its share again, however few were left.
+        values = None if isinstance(learner, Pipeline) else importances_of(learner, len(trees))
+        if values is None or values.all() or len(trees) == 1:
+            return representation, pipeline
+        trees = [tree for tree, value in zip(trees, values, strict=True) if value] or trees[:1]
 
 
 def _detached(individual: Any) -> gp.Feature:

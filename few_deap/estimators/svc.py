@@ -4,12 +4,15 @@ from typing import Any
 
 import numpy as np
 from scipy.special import softmax
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
+from sklearn.utils import gen_batches
 
 from ..gp.operators import Array
 
 #: The log odds for one unit of margin that Platt scaling typically finds.
 _SLOPE = 2.0
+_KERNEL_CELLS = 1_000_000
 
 
 class SoftSVC(SVC):  # type: ignore[misc]
@@ -20,7 +23,7 @@ class SoftSVC(SVC):  # type: ignore[misc]
     """
 
     def __init__(self, *, C: float = 1.0, gamma: float = 1.0, sharpness: float = 1.0) -> None:
-        super().__init__(C=C, gamma=gamma, decision_function_shape="ovo", random_state=0)
+        super().__init__(C=C, gamma=gamma, random_state=0)
         self.sharpness = sharpness
 
     def decision_function(self, X: Any) -> Array:
@@ -37,11 +40,21 @@ class SoftSVC(SVC):  # type: ignore[misc]
         return np.asarray(self.classes_[self._class_scores(X).argmax(axis=1)])
 
     def _class_scores(self, X: Any) -> Array:
-        margins = super().decision_function(X)
-        # A positive margin favours the first class of a pair, unless there is only one pair.
-        log_odds = _SLOPE * (margins.T if margins.ndim == 2 else -margins[None])
-        scores = np.zeros((len(self.classes_), log_odds.shape[1]))
+        X = np.asarray(X, dtype=np.float64)
+        blocks = gen_batches(len(X), max(_KERNEL_CELLS // len(self.support_vectors_), 1))
+        log_odds = _SLOPE * np.concatenate([self._margins(X[rows]) for rows in blocks], axis=1)
+        scores = np.zeros((len(self.classes_), len(X)))
         for first, second, odds in zip(*np.triu_indices(len(scores), 1), log_odds, strict=True):
             scores[first] = np.logaddexp(scores[first], -odds)
             scores[second] = np.logaddexp(scores[second], odds)
         return -self.sharpness * scores.T
+
+    def _margins(self, X: Array) -> Array:
+        """Give a row for each pair of classes, positive for its first. BLAS outruns libsvm here."""
+        kernel = rbf_kernel(self.support_vectors_, X, gamma=self.gamma)
+        ends = np.cumsum(self.n_support_)
+        classes = [slice(end - count, end) for count, end in zip(self.n_support_, ends, strict=True)]
+        sums = np.array([self.dual_coef_[:, own] @ kernel[own] for own in classes])
+        first, second = np.triu_indices(len(classes), 1)
+        margins: Array = sums[first, second - 1] + sums[second, first] + self.intercept_[:, None]
+        return margins if len(classes) > 2 else -margins  # scikit-learn flips a lone pair.
