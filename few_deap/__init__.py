@@ -3,6 +3,7 @@
 from . import datasets, gp, guided, tools
 from ._version import __version__
 from .algorithms import eaFEW
+from .estimators.files.loading import load
 from .estimators.supervised import FEWClassifier, FEWRegressor
 from .toolbox import make_toolbox
 
@@ -14,6 +15,7 @@ __all__ = [
     "eaFEW",
     "gp",
     "guided",
+    "load",
     "make_toolbox",
     "tools",
 ]

@@ -16,13 +16,15 @@ from ..tables import TableEncoder, as_table
 from ..tables.inputs import column_names
 from ..tools.model import Representation
 from ..tools.validation import prediction_range
+from .exports.mixin import ExportMixin
+from .files.stand_ins import check_loaded
 from .fitting import Run, check_parameters
 from .summary import summary_text
 
 _INPUT_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
 
 
-class BaseFEW(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """A search for features, and a learner on them."""
 
     encoder_: TableEncoder
@@ -96,6 +98,7 @@ class BaseFEW(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self
             The fitted estimator.
         """
+        check_loaded(self)
         check_parameters(self)
         checked = copy.copy(self)  # A fit that fails must leave the last one whole.
         table = checked._check_table(X, reset=not (self.warm_start and hasattr(self, "features_")))

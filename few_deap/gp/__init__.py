@@ -2,10 +2,12 @@
 
 from .generate import genTyped
 from .interpreter import evaluate
+from .latex import to_latex
 from .nodes import Column
 from .operators import Operator
 from .parser import parse
 from .pset import make_pset
+from .symbolic import to_sympy
 from .text import to_text
 from .trees import Feature, depth
 from .variation import cxSubtree, mutPoint
@@ -21,5 +23,7 @@ __all__ = [
     "make_pset",
     "mutPoint",
     "parse",
+    "to_latex",
+    "to_sympy",
     "to_text",
 ]

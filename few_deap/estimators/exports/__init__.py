@@ -1,0 +1,1 @@
+"""A fitted model in other forms: SymPy, LaTeX and a Python module."""

@@ -1,0 +1,120 @@
+"""Write a fitted model as a module that needs only NumPy and pandas.
+
+Users' text enters the source only through `ascii`, as string literals: never as a name, a comment
+or a docstring.
+"""
+
+import inspect
+import textwrap
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ..._version import __version__
+from ...gp import python
+from ...gp.operators import Array
+from ...tables import TableEncoder, readers
+from ...tables.columns import is_code
+from ..linear_form import LinearForm, linear_form
+from . import templates
+
+
+def module_source(model: Any) -> str:
+    """Write the module."""
+    features, encoder, form = model._representation, model.encoder_, linear_form(model)
+    used = {encoder.columns_[index].source for index in features.columns_used()}
+    refused = {name: _refused_dtypes(encoder, name) for name in encoder.names_ if name in used}
+    reading = inspect.getsource(readers).split('"""', 2)[2].strip()
+    imports, _, reading = reading.partition("\n\nDATE_KINDS")
+    parts = [
+        templates.HEAD.format(
+            version=__version__,
+            imports=imports,
+            columns=_listing(map(ascii, encoder.names_)),
+            named=hasattr(model, "feature_names_in_"),
+            refused=_listing((f"{name!a}: {kinds!a}" for name, kinds in refused.items()), "{}"),
+            formulas=_listing(map(ascii, model.features_["formula"])),
+            lower=_numbers(features.lower),
+            upper=_numbers(features.upper),
+        ),
+        _transform(model),
+        *([] if form is None else _predictions(model, form)),
+        *python.definitions(features.trees, features.pset.context),
+        templates.READERS,
+        "DATE_KINDS" + reading,
+    ]
+    return "\n\n\n".join(parts) + "\n"
+
+
+def _transform(model: Any) -> str:
+    features, reads, steps = model._representation, [], []
+    for index in features.columns_used():
+        column = model.encoder_.columns_[index]
+        options = f", level={column.level!a}" if column.kind == "level" else ""
+        options += "" if column.kind in ("level", "missing") else f", fill={float(column.fill)!r}"
+        test = " != 0" if features.pset.variables[index].ret is bool else ""
+        reads.append(f"x{index} = table[{column.source!a}].read({column.kind!a}{options}){test}")
+    for position, tree in enumerate(features.trees):
+        steps += python.statements(tree, features.pset.context, f"features[:, {position}]")
+    return templates.TRANSFORM.format(
+        reads=textwrap.indent("\n".join(reads), " " * 4),
+        steps=textwrap.indent("\n".join(steps), " " * 8),
+    )
+
+
+def _predictions(model: Any, form: LinearForm) -> list[str]:
+    scaler = model.estimator_[0]
+    scores = templates.SCORES.format(
+        mean=_numbers(scaler.mean_),
+        scale=_numbers(scaler.scale_),
+        coef=_numbers(form.coef),
+        intercept=_numbers(form.intercept),
+    )
+    if form.classes is None:
+        value = "np.exp(_scores(X))" if form.link == "exp" else "_scores(X)"
+        if model.clip:
+            low, high = map(float, model._target_range)
+            value = f"np.clip({value}, {_literal(low)}, {_literal(high)})"
+        return [scores, templates.REGRESSION.format(value=value)]
+    labels = _listing(map(_literal, _labels(form.classes_)))
+    parts = [scores, templates.CLASSES.format(labels=labels, dtype=str(form.classes_.dtype))]
+    if form.link is not None:
+        parts.append(templates.PROBABILITIES.format(steps=templates.LINKS[form.link]))
+    return parts
+
+
+def _labels(classes: Array) -> list[Any]:
+    return list((classes.astype(np.int64) if classes.dtype.kind in "mM" else classes).tolist())
+
+
+def _literal(value: Any) -> str:
+    """Write a label or a number as an expression."""
+    plain = value.item() if isinstance(value, np.generic) else value
+    if isinstance(plain, float) and not np.isfinite(plain):
+        return f"float({str(plain)!a})"
+    # A subclass of str, such as an enumeration, has a repr of its own.
+    return ascii(str.__str__(plain) if isinstance(plain, str) else plain)
+
+
+def _numbers(values: Array) -> str:
+    if values.ndim > 1:
+        return f"np.array({_listing(map(repr, values.tolist()))})"
+    return f"np.array({_listing(map(_literal, values.tolist()))})"
+
+
+def _listing(items: Iterable[str], brackets: str = "[]") -> str:
+    items = list(items)
+    body = ", ".join(items)
+    if len(body) > 70:
+        body = "\n" + "".join(f"    {item},\n" for item in items)
+    return brackets[0] + body + brackets[1]
+
+
+def _refused_dtypes(encoder: TableEncoder, name: str) -> str:
+    """List the NumPy kinds of dtype that would be misread without an error."""
+    if encoder.kinds_[name] != "category":
+        return {"number": "m", "duration": "biuf"}.get(encoder.kinds_[name], "")
+    levels = [one.level for one in encoder.columns_ if one.source == name and one.level]
+    numbers = any(readers.parse_number(level) is not None for level in levels)
+    return "" if not levels or (numbers and not any(map(is_code, levels))) else "iuf"

@@ -1,0 +1,82 @@
+"""Exact SymPy expressions that start from a table's raw columns."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import sympy
+from sympy.core.symbol import Str
+
+from ...gp.nodes import Variable
+from ...gp.sympy_exact import bounded, expression, number
+from ...gp.sympy_readable import Level
+from ...tables.readers import DATE_KINDS, read_column
+
+
+class _Read(sympy.Function):  # type: ignore[misc]
+    """Reads a raw column as ``transform`` does. A second argument is the level, or the fill."""
+
+    column_kind: str
+
+    @classmethod
+    def _imp_(cls, values: Any, option: Any = 0.0) -> Any:
+        single = np.ndim(values) == 0
+        if single:
+            values = [values[()] if isinstance(values, np.ndarray) else values]
+        series = values if isinstance(values, pd.Series) else pd.Series(values)
+        options: dict[str, Any] = {"level" if cls.column_kind == "level" else "fill": option}
+        encoded = read_column(series, cls.column_kind, **options)
+        return encoded[0] if single else encoded
+
+    @classmethod
+    def eval(cls, value: Any, option: Any = sympy.S.Zero) -> Any:
+        if isinstance(value, Str):
+            cell = pd.Timestamp(value.name) if cls.column_kind in DATE_KINDS else value.name
+        elif value in (sympy.true, sympy.false):
+            cell = bool(value)
+        elif value.is_number:
+            cell = int(value) if value.is_Integer else float(value)
+        else:
+            return None
+        return number(cls._imp_(cell, option.text if isinstance(option, Level) else float(option)))
+
+    def _eval_evalf(self, precision: int) -> None:
+        return None
+
+
+def _reader(name: str, kind: str) -> Any:
+    return type(name, (_Read,), {"column_kind": kind, "__module__": __name__})
+
+
+number_or = _reader("number_or", "number")
+flag_or = _reader("flag_or", "flag")
+is_level = _reader("is_level", "level")
+is_missing = _reader("is_missing", "missing")
+days_or = _reader("days_or", "days")
+year_or = _reader("year_or", "year")
+month_or = _reader("month_or", "month")
+weekday_or = _reader("weekday_or", "weekday")
+hour_or = _reader("hour_or", "hour")
+_FILLED = {
+    one.column_kind: one
+    for one in (number_or, flag_or, days_or, year_or, month_or, weekday_or, hour_or)
+}
+
+
+def exact_expressions(model: Any) -> list[Any]:
+    """Build each feature's expression, with its imputation and its bounds."""
+
+    def leaf(variable: Variable) -> Any:
+        column = model.encoder_.columns_[variable.index]
+        symbol = sympy.Symbol(column.source)
+        if column.kind == "level":
+            return is_level(symbol, Level(column.level))
+        if column.kind == "missing":
+            return is_missing(symbol)
+        return _FILLED[column.kind](symbol, number(column.fill))
+
+    features = model._representation
+    return [
+        bounded(expression(tree, features.pset.context, leaf), number(lower), number(upper))
+        for tree, lower, upper in zip(features.trees, features.lower, features.upper, strict=True)
+    ]
