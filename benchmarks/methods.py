@@ -1,0 +1,159 @@
+"""The methods that the runner knows. A method takes a split and returns a record."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from problems import Split
+from sklearn import ensemble, linear_model, naive_bayes, neighbors, svm, tree
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from timing import stopwatch
+
+from few_deap import FEWClassifier, FEWRegressor
+from few_deap.tools.learners import seeded
+
+HERE = Path(__file__).resolve().parent
+Method = Callable[[Split], dict[str, Any]]
+
+#: Each learner's classifier and regressor. These are also the values of the option `estimator`.
+LEARNERS = {
+    "nb": (naive_bayes.GaussianNB, None),
+    "lr": (linear_model.LogisticRegression, None),
+    "sag": (partial(linear_model.LogisticRegression, solver="sag"), None),
+    "lasso": (None, linear_model.LassoCV),
+    "knn": (neighbors.KNeighborsClassifier, neighbors.KNeighborsRegressor),
+    "svc": (svm.SVC, svm.SVR),
+    "tree": (tree.DecisionTreeClassifier, tree.DecisionTreeRegressor),
+    "tree4": (
+        partial(tree.DecisionTreeClassifier, max_depth=4),
+        partial(tree.DecisionTreeRegressor, max_depth=4),
+    ),
+    "rf": (ensemble.RandomForestClassifier, ensemble.RandomForestRegressor),
+    "hgb": (ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoostingRegressor),
+}
+PRESETS = {"default": {}, "auto": {"estimator": "auto"}, "paper": {"search": "paper"}}
+PEERS = ("few_original", "gplearn", "openfe")
+NAMES = (*PRESETS, *LEARNERS, "svc_tuned", "m4gp", *PEERS)
+_STANDARDISED = ("lr", "sag", "lasso", "knn", "svc")
+
+
+def method(text: str, peers: Path | None = None, timeout: float | None = None) -> Method:
+    """Read `name` or `name:option=value,option=value`. A value is JSON, or else text."""
+    name, _, tail = text.partition(":")
+    pairs = [item.partition("=") for item in tail.split(",") if item]
+    if name not in NAMES or not all(sign for _, sign, _ in pairs):
+        raise SystemExit(f"{text!r} is not NAME or NAME:option=value,... Names: {' '.join(NAMES)}")
+    options = {key: _value(value) for key, _, value in pairs}
+    if name in PEERS:
+        python = (peers or Path()) / name / "bin" / "python"
+        if not python.exists():
+            raise SystemExit(f"{name} needs --peers DIR, where DIR/{name} is its environment.")
+        return partial(_run_peer, python.absolute(), name, options, timeout)
+    return fitting(partial(make_model, name, **options))
+
+
+def fitting(make: Callable[[Split], Any]) -> Method:
+    """Make a method that times the fit of `make(split)`, and scores it on the test rows."""
+
+    def measure(split: Split) -> dict[str, Any]:
+        model = seeded(make(split), split.seed)
+        with stopwatch() as times:
+            model.fit(split.X_train, split.y_train)
+        record = {"score": float(model.score(split.X_test, split.y_test)), **times}
+        return record | _describe(getattr(model, "best_estimator_", model))
+
+    return measure
+
+
+def make_model(name: str, split: Split, **options: Any) -> Any:
+    """Build a named method's estimator."""
+    if name in PRESETS:
+        options = PRESETS[name] | options
+        if options.get("estimator") in LEARNERS:
+            options["estimator"] = learner(options["estimator"], split.classification)
+        return (FEWClassifier if split.classification else FEWRegressor)(**options)
+    if name == "m4gp":
+        if str(examples := HERE.parent / "examples") not in sys.path:
+            sys.path.append(str(examples))
+        from m4gp import M4GPClassifier
+
+        return M4GPClassifier(**options)
+    if name == "svc_tuned":
+        grid = {"C": [0.1, 1, 10, 100], "gamma": np.array([0.1, 1, 10]) / split.X_train.shape[1]}
+        search = GridSearchCV(learner("svc", split.classification), grid, cv=3)
+        return make_pipeline(StandardScaler(), search.set_params(**options))
+    model = learner(name, split.classification).set_params(**options)
+    return make_pipeline(StandardScaler(), model) if name in _STANDARDISED else model
+
+
+def learner(name: str, classification: bool) -> Any:
+    """Build a scikit-learn learner at its defaults."""
+    make = LEARNERS[name][not classification]
+    if make is None:
+        raise ValueError(f"{name} does no {'classification' if classification else 'regression'}.")
+    return make()
+
+
+def _value(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
+
+
+def _describe(model: Any) -> dict[str, Any]:
+    if not isinstance(model, FEWClassifier | FEWRegressor):
+        return {}
+    engineered = model.features_[model.features_["engineered"]]
+    return {
+        "learner": type(model.estimator_[-1]).__name__,
+        "generations": len(model.logbook_) - 1,
+        "n_features": len(model.features_),
+        "n_engineered": len(engineered),
+        "sizes": engineered["size"].tolist(),
+        "formulas": engineered["formula"].tolist(),
+        "inputs": [list(columns) for columns in engineered["inputs"]],
+    }
+
+
+def _run_peer(
+    python: Path, name: str, options: dict[str, Any], timeout: float | None, split: Split
+) -> dict[str, Any]:
+    if not split.classification:
+        raise ValueError(f"{name} is set up for classification only.")
+    threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+    codes = np.unique(np.r_[split.y_train, split.y_test], return_inverse=True)[1]
+    y_train, y_test = np.split(codes, [len(split.y_train)])
+    X_train, X_test = (X.to_numpy(dtype=float) for X in (split.X_train, split.X_test))
+    with tempfile.TemporaryDirectory() as folder:  # OpenFE writes into the working directory.
+        np.savez(Path(folder, "split.npz"), X_train=X_train, y_train=y_train, X_test=X_test)
+        with subprocess.Popen(
+            [python, HERE / "peer.py", name, str(split.seed), json.dumps(options)],
+            cwd=folder,
+            env=os.environ | threads,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            process_group=0,
+        ) as process:
+            try:
+                errors = process.communicate(timeout=timeout)[1].decode(errors="replace")
+            except subprocess.TimeoutExpired:
+                return {"error": f"unfinished after {timeout:g} s", "unfinished": True}
+            finally:
+                if process.poll() is None:
+                    os.killpg(process.pid, signal.SIGKILL)  # A peer's own workers too.
+        if not (answer := Path(folder, "answer.json")).exists():
+            raise RuntimeError(f"{name} ended with status {process.returncode}: {errors[-300:]}")
+        record = json.loads(answer.read_text())
+    predictions = record.pop("predictions")
+    return record | {"score": float(np.mean(predictions == y_test))}

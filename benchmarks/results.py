@@ -1,0 +1,85 @@
+"""The results file, one JSON record a line, and the tables that sum it up."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+FOLDER = Path(__file__).resolve().parent / "results"
+KEY = ("table", "method", "seed", "shuffled", "classification")
+
+
+def read(path: Path) -> dict[tuple, dict[str, Any]]:
+    """Give the latest record for each key. A line that a crash cut short is skipped."""
+    records = {}
+    for line in path.read_text(encoding="utf-8").splitlines() if path.exists() else ():
+        if line and not line.startswith("{"):
+            raise SystemExit(f"{path} is not a results file; choose another with --results.")
+        try:
+            record = json.loads(line)
+        except ValueError:
+            continue
+        records[tuple(record[name] for name in KEY)] = record
+    return records
+
+
+def append(path: Path, record: dict[str, Any]) -> None:
+    """Add a record, on a line of its own."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("ab+") as file:
+        file.seek(max(file.tell() - 1, 0))
+        start = b"" if file.read(1) in (b"", b"\n") else b"\n"
+        file.write(start + json.dumps(record).encode() + b"\n")
+
+
+def by_table(records: pd.DataFrame, value: str = "score") -> pd.DataFrame:
+    """Average over seeds: a row for each table, a column for each method. A failure gives NaN."""
+    values = records[value].astype(float).where(records["error"].isna())
+    groups = values.groupby([records["table"], records["method"]])
+    means = groups.mean().where(groups.count() == groups.size())
+    return means.unstack().reindex(columns=records["method"].unique())
+
+
+def summary(records: pd.DataFrame) -> pd.DataFrame:
+    """Sum up each method. Time ratios are to the first method, on the tables that both finish.
+
+    Ranks are among the methods that finish any table, on the tables that all of those finish.
+    """
+    scores, seconds = by_table(records), by_table(records, "seconds")
+    ranks = scores.dropna(axis=1, how="all").dropna().round(12).rank(axis=1, ascending=False)
+    first, rows = scores.columns[0], {}
+    for name in scores:
+        own = records[records["method"] == name]
+        both = seconds[name].notna() & seconds[first].notna()
+        ratios = seconds[name][both] / seconds[first][both]
+        rows[name] = {
+            "tables": scores[name].count(),
+            "score": scores[name].mean(),
+            "vs first": (scores[name] - scores[first]).mean(),
+            "rank": ranks[name].mean() if name in ranks else np.nan,
+            "CPU s": seconds[name].sum(),
+            "wall s": by_table(own, "wall_seconds")[name].sum(),
+            "ratio": seconds[name][both].sum() / (seconds[first][both].sum() or np.nan),
+            "geometric": np.exp(np.log(ratios).mean()),
+            "engineered": own["n_engineered"].dropna().astype(float).median(),
+            "nodes": own["sizes"].explode().dropna().astype(float).median(),
+            "warned": own["warnings"].map(bool).sum(),
+            "failed": own["error"].count(),
+        }
+    return pd.DataFrame.from_dict(rows, orient="index")
+
+
+def show(table: pd.DataFrame, title: str = "") -> None:
+    """Print a table with three decimals."""
+    print(f"\n{title}\n{table.to_string(float_format='{:.3f}'.format, na_rep='-')}")
+
+
+def report(records: pd.DataFrame) -> None:
+    """Print the scores, the summary, and each distinct failure."""
+    show(by_table(records), "Test score, mean over seeds")
+    show(summary(records), "Seconds are for one fit of each table; sizes are medians")
+    failed = records.dropna(subset="error").drop_duplicates(["table", "method", "error"])
+    for row in failed.itertuples():
+        print(f"{row.method} on {row.table}: {row.error}")

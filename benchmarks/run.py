@@ -1,0 +1,124 @@
+"""Run methods on a folder of tables, append to a results file, and print a table.
+
+    python benchmarks/run.py DATA/benchmark --methods svc_tuned default paper:max_depth=2
+
+The folder holds files NAME.tsv.gz, with the label in the column `target`. Run the command again
+to resume: finished fits are kept, and failed ones are tried again. Everything runs on one thread.
+"""
+
+import argparse
+import warnings
+from collections.abc import Collection, Mapping, Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import results
+from methods import NAMES, Method, method
+from problems import Problem, Split, in_folder
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+_OPTIONAL = ("score", "seconds", "wall_seconds", "error", "n_engineered", "sizes")
+
+
+def run(
+    problems: Sequence[Problem],
+    methods: Mapping[str, Method],
+    seeds: Sequence[int],
+    path: Path,
+    *,
+    shuffle_columns: bool = False,
+    redo: Collection[str] = (),
+) -> pd.DataFrame:
+    """Give a record for each problem, seed and method, measuring those that the file lacks.
+
+    Methods take turns on each split, so that a change in the machine's load falls on all alike.
+    """
+    records = results.read(path)
+    cells = {
+        (problem.name, name, seed, shuffle_columns, problem.classification): (problem, seed, name)
+        for seed, problem, name in product(seeds, problems, methods)
+    }
+    pending = {
+        key: cell for key, cell in cells.items() if cell[2] in redo or not _done(records.get(key))
+    }
+    loaded, split = None, None
+    with tqdm(total=len(cells), initial=len(cells) - len(pending), unit="fit") as bar:
+        for key, (problem, seed, name) in pending.items():
+            bar.set_postfix_str(f"{problem.name} {name}")
+            if loaded != (problem, seed):
+                loaded = (problem, seed)
+                split = problem.split(seed, shuffle_columns=shuffle_columns)
+            records[key] = dict(zip(results.KEY, key, strict=True)) | _measure(methods[name], split)
+            results.append(path, records[key])
+            bar.update()
+    return pd.DataFrame([dict.fromkeys(_OPTIONAL) | records[key] for key in cells])
+
+
+def _done(record: dict[str, Any] | None) -> bool:
+    return record is not None and (not record.get("error") or record.get("unfinished", False))
+
+
+def _measure(method: Method, split: Split) -> dict[str, Any]:
+    with warnings.catch_warnings(record=True) as caught, threadpool_limits(1):
+        warnings.simplefilter("always")
+        try:
+            record = method(split)
+        except Exception as error:
+            record = {"error": f"{type(error).__name__}: {error}"}
+    messages = {f"{one.category.__name__}: {str(one.message):.200}" for one in caught}
+    return record | {"warnings": sorted(messages)}
+
+
+def make_parser(description: str, name: str, n_seeds: int) -> argparse.ArgumentParser:
+    """Start the parser of a command that runs on a folder of tables."""
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("folder", type=Path, help="holds the tables, as NAME.tsv.gz")
+    add("--tables", nargs="+", default=(), metavar="NAME", help="default: all")
+    add("--seeds", type=positive, default=n_seeds, metavar="N", help="seeds 0 to N-1 (%(default)s)")
+    add("--results", type=Path, default=results.FOLDER / f"{name}.jsonl", metavar="FILE")
+    add("--redo", nargs="+", default=(), metavar="METHOD", help="measure these again")
+    return parser
+
+
+def positive(text: str) -> int:
+    """Read a count of one or more."""
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be 1 or more")
+    return int(text)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command."""
+    parser = make_parser(__doc__, "run", 3)
+    add = parser.add_argument
+    add(
+        "--methods",
+        nargs="+",
+        required=True,
+        metavar="NAME[:option=value,...]",
+        help=f"of {', '.join(NAMES)}; time ratios are to the first",
+    )
+    add("--regression", action="store_true", help="the targets are numbers, not classes")
+    add("--shuffle-columns", action="store_true")
+    add("--peers", type=Path, metavar="DIR", help="holds an environment named after each peer")
+    add("--timeout", type=float, metavar="SECONDS", help="a peer's limit for one table")
+    args = parser.parse_args(arguments)
+    records = run(
+        in_folder(args.folder, args.tables, args.regression),
+        {text: method(text, args.peers, args.timeout) for text in args.methods},
+        range(args.seeds),
+        args.results,
+        shuffle_columns=args.shuffle_columns,
+        redo=args.redo,
+    )
+    results.report(records)
+
+
+if __name__ == "__main__":
+    main()
