@@ -20,7 +20,7 @@ from few_deap.feature_selection import (
     relieff,
     subset_importance,
 )
-from few_deap.report.selection_plots import (
+from few_deap.report import (
     plot_interactions,
     plot_subset_importance,
     plot_subset_sizes,

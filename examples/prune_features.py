@@ -16,7 +16,7 @@ from few_deap.feature_selection import (
     interaction_strength,
     subset_importance,
 )
-from few_deap.report.selection_plots import plot_interactions, plot_subset_importance
+from few_deap.report import plot_interactions, plot_subset_importance
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame(rng.uniform(-2, 2, size=(900, 4)), columns=["a", "b", "c", "d"])

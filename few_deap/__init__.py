@@ -1,11 +1,16 @@
 """Learn readable features from tables: FEW on DEAP, for any scikit-learn learner."""
 
-from . import datasets, gp, guided, tools
+import importlib
+from typing import TYPE_CHECKING
+
 from ._version import __version__
-from .algorithms import eaFEW
-from .estimators.files.loading import load
-from .estimators.supervised import FEWClassifier, FEWRegressor
-from .toolbox import make_toolbox
+
+if TYPE_CHECKING:
+    from . import datasets, feature_selection, gp, guided, report, tools
+    from .algorithms import eaFEW
+    from .estimators.files.loading import load
+    from .estimators.supervised import FEWClassifier, FEWRegressor
+    from .toolbox import make_toolbox
 
 __all__ = [
     "FEWClassifier",
@@ -13,9 +18,32 @@ __all__ = [
     "__version__",
     "datasets",
     "eaFEW",
+    "feature_selection",
     "gp",
     "guided",
     "load",
     "make_toolbox",
+    "report",
     "tools",
 ]
+
+# Names are imported on first use: scikit-learn takes seconds, and `few-deap --help` needs none.
+_HOMES = {
+    "FEWClassifier": "estimators.supervised",
+    "FEWRegressor": "estimators.supervised",
+    "eaFEW": "algorithms",
+    "load": "estimators.files.loading",
+    "make_toolbox": "toolbox",
+}
+
+if not TYPE_CHECKING:  # Type checkers must still see a misspelt name.
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        module = importlib.import_module(f".{_HOMES.get(name, name)}", __name__)
+        globals()[name] = getattr(module, name) if name in _HOMES else module
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

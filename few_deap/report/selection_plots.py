@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from itertools import permutations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from ._drawing import PLAIN_TEXT, axes_or_new, check_limit, cut_note, labels
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MAX_LABEL_LENGTH = 40
 MAX_NUMBERED_FEATURES = 10
-_PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
 def plot_subset_importance(
@@ -38,16 +37,16 @@ def plot_subset_importance(
     """
     _require(importance, ["mean_gain", "std_error"], "the table from subset_importance")
     ranked = importance.sort_values("mean_gain", ascending=False, kind="stable")
-    shown = ranked.iloc[: _limit(max_features)]
-    ax = _axes(ax, 6.4, 1.3 + 0.28 * len(shown))
+    shown = ranked.iloc[: check_limit(max_features)]
+    ax = axes_or_new(ax, 6.4, 1.3 + 0.28 * len(shown))
     sampled = bool(shown["std_error"].any())
     errors = 2 * shown["std_error"].to_numpy() if sampled else None
     ax.barh(range(len(shown)), shown["mean_gain"], xerr=errors, capsize=2)
-    ax.set_yticks(range(len(shown)), _labels(shown.index), **_PLAIN_TEXT)
+    ax.set_yticks(range(len(shown)), labels(shown.index), **PLAIN_TEXT)
     ax.set_ylim(len(shown) - 0.4, -0.6)
     ax.axvline(0, color="0.3", linewidth=0.8)
     ax.set_xlabel("Mean gain in score" + (" (± 2 standard errors)" if sampled else ""))
-    ax.set_title("Subset importance" + _cut_note(len(shown), len(importance)))
+    ax.set_title("Subset importance" + cut_note(len(shown), len(importance)))
     return ax
 
 
@@ -77,17 +76,17 @@ def plot_interactions(
     ):
         raise ValueError("Expected the square table from interaction_strength.")
     strongest = np.argsort(-interactions.abs().max().to_numpy(), kind="stable")
-    kept = np.sort(strongest[: _limit(max_features)])
+    kept = np.sort(strongest[: check_limit(max_features)])
     values = np.ma.masked_array(interactions.iloc[kept, kept], mask=np.eye(len(kept), dtype=bool))
     reach = float(np.abs(values.filled(0)).max()) or 1.0
-    labels = _labels(interactions.index[kept])
-    side = max(4.0, 1.5 + 0.3 * len(kept)) + 0.06 * max(map(len, labels))
-    ax = _axes(ax, side + 1.4, side)
+    names = labels(interactions.index[kept])
+    side = max(4.0, 1.5 + 0.3 * len(kept)) + 0.06 * max(map(len, names))
+    ax = axes_or_new(ax, side + 1.4, side)
     ax.set_facecolor("0.85")
     image = ax.imshow(values, cmap="RdBu_r", vmin=-reach, vmax=reach, interpolation="nearest")
     slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-    ax.set_xticks(range(len(kept)), labels, **slant, **_PLAIN_TEXT)
-    ax.set_yticks(range(len(kept)), labels, **_PLAIN_TEXT)
+    ax.set_xticks(range(len(kept)), names, **slant, **PLAIN_TEXT)
+    ax.set_yticks(range(len(kept)), names, **PLAIN_TEXT)
     if len(kept) <= MAX_NUMBERED_FEATURES:
         digits = max(0, 1 - int(np.floor(np.log10(reach))))
         for row, column in permutations(range(len(kept)), 2):
@@ -96,7 +95,7 @@ def plot_interactions(
             text = f"{value:z.{digits}f}"
             ax.text(column, row, text, ha="center", va="center", color=colour, fontsize=7)
     ax.figure.colorbar(image, ax=ax, shrink=0.8, label="stand-ins  ←  interaction  →  partners")
-    ax.set_title("Interactions" + _cut_note(len(kept), len(interactions)))
+    ax.set_title("Interactions" + cut_note(len(kept), len(interactions)))
     return ax
 
 
@@ -121,7 +120,7 @@ def plot_subset_sizes(selector: Any, *, ax: Axes | None = None) -> Axes:
 
     path = getattr(selector, "path_", selector)
     _require(path, ["score", "selected"], "a fitted selector that has a path_, or that table")
-    ax = _axes(ax, 6.4, 4.0)
+    ax = axes_or_new(ax, 6.4, 4.0)
     ax.plot(path.index, path["score"], marker="o", markersize=4, label="score of the subset")
     if "global_loss" in path:
         ax.plot(path.index, 1 - path["global_loss"], "s--", markersize=4, label="1 − global loss")
@@ -135,31 +134,6 @@ def plot_subset_sizes(selector: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _axes(ax: Axes | None, width: float, height: float) -> Axes:
-    if ax is not None:
-        return ax
-    import matplotlib.pyplot as plt
-
-    return plt.subplots(figsize=(width, height), layout="constrained")[1]
-
-
 def _require(table: Any, columns: list[str], expected: str) -> None:
     if not (isinstance(table, pd.DataFrame) and len(table) and set(columns) <= set(table.columns)):
         raise ValueError(f"Expected {expected}, with rows and the columns {columns}.")
-
-
-def _limit(max_features: int | None) -> int | None:
-    if max_features is not None and max_features < 1:
-        raise ValueError(f"max_features must be at least 1, or None; got {max_features!r}.")
-    return max_features
-
-
-def _labels(names: Iterable[Any]) -> list[str]:
-    """Return names as text. Long ones lose their middle, since ends often tell them apart."""
-    half = MAX_LABEL_LENGTH // 2
-    texts = map(str, names)
-    return [t if len(t) <= MAX_LABEL_LENGTH else f"{t[:half]}…{t[1 - half :]}" for t in texts]
-
-
-def _cut_note(shown: int, total: int) -> str:
-    return f" (top {shown} of {total} features)" if shown < total else ""

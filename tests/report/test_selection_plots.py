@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from sklearn.linear_model import LinearRegression
 
 from few_deap.feature_selection import GlobalLossSelector
-from few_deap.report.selection_plots import (
+from few_deap.report import (
     plot_interactions,
     plot_subset_importance,
     plot_subset_sizes,

@@ -1,0 +1,115 @@
+"""``few-deap predict`` and ``few-deap transform``."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..estimators.files.loading import load
+from ..tables import ReadOptions, TableFile, read_table
+from ..tables.columns import MAX_LEVELS
+from ..tables.names import clean_text, name_key
+from .console import counted, tell_notes
+from .dataset import find_columns
+from .output import check_csv_name, check_outputs, write_csv
+
+_ZERO_FRACTION = re.compile(r"^(-?\d+)[.,]0{1,2}$")
+
+
+def predict(probabilities: bool, **given: Any) -> None:
+    """Write each row's prediction."""
+    _apply(partial(_predictions, probabilities=probabilities), **given)
+
+
+def transform(**given: Any) -> None:
+    """Write each row's features."""
+    _apply(_features, **given)
+
+
+def needed_columns(model: Any) -> dict[str, str]:
+    """Give the kind of each column that some feature reads."""
+    read = {name for inputs in model.features_["inputs"] for name in inputs}
+    return {name: model.encoder_.kinds_[name] for name in model.encoder_.names_ if name in read}
+
+
+def _predictions(model: Any, X: Any, probabilities: bool) -> pd.DataFrame:
+    columns = {"prediction": model.predict(X)}
+    if probabilities:
+        if not hasattr(model, "predict_proba"):
+            why = "its learner has none" if hasattr(model, "classes_") else "it is a regression"
+            raise ValueError(f"--probabilities does not suit this model: {why}.")
+        names = [f"probability_{label}" for label in model.classes_]
+        columns.update(zip(names, model.predict_proba(X).T, strict=True))
+    return pd.DataFrame(columns)
+
+
+def _features(model: Any, X: Any) -> pd.DataFrame:
+    return pd.DataFrame(np.asarray(model.transform(X)), columns=model.get_feature_names_out())
+
+
+def _apply(
+    compute: Callable[[Any, Any], pd.DataFrame],
+    model: Path,
+    data: Path,
+    output: Path | None,
+    keep: Sequence[str],
+    verbatim: bool,
+    trust: Sequence[str],
+    reading: Mapping[str, Any],
+) -> None:
+    check_csv_name(output)
+    check_outputs({"--output": output}, model, data)
+    fitted = load(model, trusted=trust)
+    table = read_table(data, ReadOptions(**reading), expected=list(needed_columns(fitted)))
+    kept = table.frame(dict.fromkeys(find_columns(table, keep), "category"))
+    result = compute(fitted, _inputs(fitted, table))
+    if clash := [name for name in kept if name in result]:
+        raise ValueError(f"--keep {clash[0]!r}: the output already has a column of that name.")
+    tell_notes(table.notes)
+    write_csv(output, pd.concat([kept.reset_index(drop=True), result], axis=1), verbatim=verbatim)
+
+
+def _inputs(model: Any, table: TableFile) -> Any:
+    """Read the model's columns as the kinds that they had in the fit, whatever they look like."""
+    kinds, columns = needed_columns(model), {}
+    for name, found in zip(kinds, table.find(list(kinds)), strict=True):
+        columns[name] = table.column(found, kinds[name])
+        if kinds[name] == "category":
+            levels = [one.level for one in model.encoder_.columns_ if one.source == name]
+            columns[name] = _as_fitted(columns[name], [x for x in levels if x], table.notes)
+    X = pd.DataFrame(columns, index=table.row_numbers).reindex(columns=model.encoder_.names_)
+    return X if hasattr(model, "feature_names_in_") else X.to_numpy(dtype=object)
+
+
+def _as_fitted(column: pd.Series, levels: list[str], notes: list[str]) -> pd.Series:
+    """Spell categories as the fit did, where only a file's format differs, and note new ones."""
+    known = {_plain(level): level for level in levels} | {level: level for level in levels}
+    column = column.map(lambda text: known.get(text, known.get(_plain(text), text)), "ignore")
+    unseen = column[column.notna() & ~column.isin(levels)].astype(object)
+    lookalikes = {_loose(level): level for level in levels}
+    slips = unseen[unseen.isin([text for text in unseen.unique() if _loose(text) in lookalikes])]
+    if len(slips):
+        notes.append(
+            f"Column {column.name!r} has {slips.iloc[0]!r:.60} in row {slips.index[0]}, which "
+            f"counts as a new value: the model knows {lookalikes[_loose(slips.iloc[0])]!r:.60}."
+        )
+    elif len(unseen) and 0 < len(levels) < MAX_LEVELS:  # A full list lacks the rare levels.
+        notes.append(
+            f"Column {column.name!r} has a value that the fit never saw in "
+            f"{counted(len(unseen), 'row')}, first {unseen.iloc[0]!r:.60} in row {unseen.index[0]}."
+        )
+    return column
+
+
+def _plain(text: str) -> str:
+    """Undo what writing a file does: 3 becomes 3.0 beside an empty cell, and True becomes TRUE."""
+    text = _ZERO_FRACTION.sub(r"\1", clean_text(text))
+    return text.lower() if text.lower() in ("true", "false") else text
+
+
+def _loose(text: str) -> str:
+    return name_key(text).lstrip("0")

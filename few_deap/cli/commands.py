@@ -1,0 +1,173 @@
+"""The commands and their options. Each imports its work when it runs, so that --help is quick."""
+
+from typing import Any
+
+import click
+
+from .._version import __version__
+from . import options
+from .console import Program
+from .options import COUNT, INPUT, LEARNERS, OUTPUT, Number
+
+_SURVIVALS = ["epsilon_lexicase", "crowding", "tournament", "random"]
+
+
+@click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="few-deap")
+def main() -> None:
+    """Learn a few readable features from a table: CSV, TSV, Parquet or xlsx.
+
+    \b
+    few-deap fit data.csv --target label -o model.few --report report.html
+    few-deap predict model.few new.csv
+    """  # noqa: D301 (click keeps the lines that follow a backspace)
+
+
+def _option(name: str, kind: Any, text: str, default: Any = None, **more: Any) -> Any:
+    """Mirror a parameter of the estimators. If it is not given, their own default holds."""
+    if isinstance(kind, list):
+        kind = click.Choice(kind)
+    elif isinstance(kind, click.IntRange):
+        more["metavar"] = "N"
+    shown = "" if default is None else f"  [default: {default}]"
+    return click.option(*name.split(), type=kind, help=text + shown, **more)
+
+
+@main.command()
+@click.argument("data", type=INPUT)
+@click.option("-o", "--output", type=OUTPUT, help="Save the model here.")
+@options.report
+@options.roles
+@options.test_size
+@options.bundle(
+    "parameters",
+    _option("--estimator", ["auto", *LEARNERS], "The learner.", "linear"),
+    _option("--search", ["guided", "paper"], "The kind of search.", "guided"),
+    _option(
+        "--population-size",
+        str,
+        "Features in the population; 2x is twice the columns.",
+        50,
+        metavar="N",
+        callback=options.population_size,
+    ),
+    _option("--generations", click.IntRange(min=0), "The most generations.", 100),
+    _option("--max-depth", COUNT, "The most nested operators.", 3),
+    _option("--output-type", ["float", "bool", "mixed"], "The type of engineered features."),
+    _option("--operators", str, "Such as add,sub,mul,div.", metavar="NAMES", multiple=True),
+    _option("--fitness", ["r2", "correlation", "fisher", "silhouette"], "Judges one feature."),
+    _option("--survival", _SURVIVALS, "Chooses the next generation.", _SURVIVALS[0]),
+    _option("--crossover-rate", Number(0, 1), "The share of crossovers.", 0.5),
+    _option("--max-engineered", click.IntRange(min=0), "The most engineered features."),
+    _option(
+        "--initial-feature --initial-features initial_features",
+        str,
+        "A formula to start from. Repeatable.",
+        metavar="FORMULA",
+        multiple=True,
+    ),
+    _option("--scoring", str, "A scikit-learn score, such as roc_auc.", metavar="NAME"),
+    _option("--cv", click.IntRange(min=2), "Folds of the internal validation."),
+    _option("--patience", COUNT, "Stop after this many generations with no gain."),
+    _option("--max-time", Number(min=0), "Stop after this long.", metavar="SECONDS"),
+    click.option(
+        "--clip/--no-clip", default=None, help="Hold a regressor near the target's range."
+    ),
+    options.jobs,
+    options.seed,
+)
+@click.option("--warm-start", type=INPUT, metavar="MODEL", help="Continue this model's search.")
+@options.trust
+@options.quiet
+@options.reading
+def fit(**given: Any) -> None:
+    """Learn features and a model, and score them on held-out rows."""
+    from .fitting import fit
+
+    fit(**given)
+
+
+@main.command()
+@click.argument("model", type=INPUT)
+@click.argument("data", type=INPUT)
+@options.csv_output
+@click.option("--probabilities", is_flag=True, help="Add each class's probability.")
+@options.keep
+@options.verbatim
+@options.trust
+@options.reading
+def predict(**given: Any) -> None:
+    """Write a prediction for each row, as CSV."""
+    from .applying import predict
+
+    predict(**given)
+
+
+@main.command()
+@click.argument("model", type=INPUT)
+@click.argument("data", type=INPUT)
+@options.csv_output
+@options.keep
+@options.verbatim
+@options.trust
+@options.reading
+def transform(**given: Any) -> None:
+    """Write the features of each row, as CSV."""
+    from .applying import transform
+
+    transform(**given)
+
+
+@main.command()
+@click.argument("model", type=INPUT)
+@options.report
+@options.trust
+def show(**given: Any) -> None:
+    """Describe a model, and the columns that it needs."""
+    from .describing import describe
+
+    describe(**given)
+
+
+@main.command()
+@click.argument("model", type=INPUT)
+@click.option("-o", "--output", type=OUTPUT, help="The file to write. By default stdout.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["python", "latex", "sympy", "text"]),
+    help="By default python, or what a name in .tex or .txt suggests.",
+)
+@options.trust
+def export(**given: Any) -> None:
+    """Write the formulas as Python, LaTeX, SymPy or text."""
+    from .describing import export
+
+    export(**given)
+
+
+@main.command()
+@click.argument("data", type=INPUT)
+@options.report
+@options.roles
+@options.test_size
+@_option(
+    "--resamples",
+    click.IntRange(min=2),
+    "Hold out no test rows: rank on all, and score by ranking afresh in N folds.",
+)
+@_option("--estimator", list(LEARNERS), "The learner that judges subsets.", "forest")
+@_option("--scoring", str, "A scikit-learn score. By default ROC AUC, or R².", metavar="NAME")
+@_option("--subsets", COUNT, "Subsets to score. By default 10 a column, and at least 256.")
+@_option("--cv", click.IntRange(min=2), "Folds for each subset's score.", 3)
+@_option("--tolerance", Number(min=0), "The score that a smaller subset may give up.", 0.005)
+@_option("--max-rows", click.IntRange(min=20), "Rank on a sample of this size.", 5000)
+@options.jobs
+@options.seed
+@options.quiet
+@options.reading
+def rank(**given: Any) -> None:
+    """Rank the columns, find their interactions, and suggest a subset."""
+    from .ranking import rank
+
+    rank(**given)

@@ -1,0 +1,150 @@
+"""A file and the roles of its columns, as what a fit needs."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..gp.operators import Array
+from ..tables import ReadOptions, TableFile, read_table
+from ..tables.cells import MISSING_MARKS
+from ..tables.names import list_names, name_key
+from ..tables.readers import ColumnReader
+from .console import counted
+from .target import describe_task, read_target
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Rows to learn from, with what the user should know about them."""
+
+    X: pd.DataFrame
+    y: pd.Series
+    weights: Array | None
+    groups: Array | None
+    classify: bool
+    task_line: str
+    notes: list[str]
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: Array) -> "Dataset":
+        """Give the rows at these positions."""
+        weights, groups = (None if x is None else x[rows] for x in (self.weights, self.groups))
+        X, y = self.X.iloc[rows], self.y.iloc[rows]
+        return replace(self, X=X, y=y, weights=weights, groups=groups)
+
+
+def find_columns(table: TableFile, values: Iterable[str]) -> list[str]:
+    """Find the columns of a repeatable option. Commas part names, unless one name has them."""
+    known = set(map(name_key, table.names))
+    lists = ([value] if name_key(value) in known else value.split(",") for value in values)
+    wanted = [name for names in lists for name in names if name.strip()]
+    return list(dict.fromkeys(table.find([name])[0] for name in wanted))
+
+
+def read_dataset(
+    path: Path,
+    roles: Mapping[str, Any],
+    reading: Mapping[str, Any],
+    inputs: Mapping[str, str | None] | None = None,
+) -> Dataset:
+    """Read a file. ``inputs`` fixes the input columns and their kinds, for an earlier model."""
+    single = {
+        role: roles[role] for role in ("target", "group", "weight") if roles[role] is not None
+    }
+    table = read_table(path, ReadOptions(**reading), expected=list(single.values()))
+    named = {role: table.find([name])[0] for role, name in single.items()}
+    target, ignored = named["target"], find_columns(table, roles["ignore"])
+    for role in ("group", "weight", "ignore"):
+        if target in (ignored if role == "ignore" else [named.get(role)]):
+            raise ValueError(f"{target!r} is the target, so it cannot be given to --{role}.")
+    kinds = _kinds(table, roles)
+    if inputs is None:
+        others = {*named.values(), *ignored}
+        inputs = {name: kinds.get(name) for name in table.names if name not in others}
+    if not inputs:
+        raise ValueError(f"{path}: no column is left to predict {target!r} from.")
+
+    y, classify, reason = read_target(table, target, roles["task"], kinds.get(target))
+    rows = _labelled_rows(table, y, roles["skip_unlabelled"])
+    found = dict(zip(table.find(list(inputs)), inputs.values(), strict=True))
+    X = table.frame(found).set_axis(list(inputs), axis=1).loc[rows]
+    weights = _weights(table, named["weight"], rows) if "weight" in named else None
+    groups = _groups(table, named["group"], rows) if "group" in named else None
+    notes = [*table.notes, *_doubts(X, y if classify else None)]
+    line = describe_task(y, classify, reason, inferred=roles["task"] is None)
+    data = Dataset(X, y, weights, groups, classify, line, list(dict.fromkeys(notes)))
+    return data if weights is None else data.take(np.flatnonzero(weights))
+
+
+def _kinds(table: TableFile, roles: Mapping[str, Any]) -> dict[str, str]:
+    categories, numbers = (find_columns(table, roles[key]) for key in ("categorical", "numeric"))
+    if both := [name for name in categories if name in numbers]:
+        raise ValueError(f"{list_names(both)} cannot be both --categorical and --numeric.")
+    return dict.fromkeys(categories, "category") | dict.fromkeys(numbers, "number")
+
+
+def _labelled_rows(table: TableFile, y: pd.Series, skip: bool) -> pd.Index:
+    every = pd.Index(table.row_numbers)
+    if not skip:
+        advice = "Fill it in, or leave out such rows with --skip-unlabelled"
+        table.refuse(pd.Series(~every.isin(y.index), every), str(y.name), "has no value", advice)
+    elif len(y) < len(every):
+        table.notes.append(f"Left out {counted(len(every) - len(y), 'row')} with no {y.name!r}.")
+    return y.index
+
+
+def _weights(table: TableFile, name: str, rows: pd.Index) -> Array:
+    weights = pd.Series(ColumnReader(table.column(name, "number")[rows]).values("number"), rows)
+    table.refuse(weights.isna(), name, "has no value", "Every row needs a weight")
+    table.refuse(weights < 0, name, "is negative", "Weights must be zero or more")
+    if not weights.any():
+        raise ValueError(f"{table.path}: the weight {name!r} is zero in every row.")
+    if n_zeros := int((weights == 0).sum()):
+        table.notes.append(f"Left out {counted(n_zeros, 'row')} of weight zero.")
+    return np.asarray(weights)
+
+
+def _groups(table: TableFile, name: str, rows: pd.Index) -> Array:
+    groups = table.column(name, "category")[rows]
+    table.refuse(groups.isna(), name, "has no value", "Every row needs a group")
+    return np.asarray(pd.factorize(groups)[0])
+
+
+def _doubts(X: pd.DataFrame, labels: pd.Series | None) -> list[str]:
+    """Point at what is legal, but more often a slip."""
+    notes = []
+    for name, column in X.items():
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            notes += _lookalikes(str(name), column.cat.categories)
+        elif column.dtype.kind in "iuf" and len(column) >= 20 and _counts_rows(column):
+            notes.append(f"Column {name!r} looks like a row number. If it is, use --ignore.")
+    if labels is not None:
+        classes = [str(label) for label in labels.unique()]
+        notes += _lookalikes(str(labels.name), classes)
+        notes += [
+            f"{label!r} is taken as a class. If it means no value, use --missing."
+            for label in classes
+            if label.lower() in MISSING_MARKS - {"none", "-"}
+        ]
+    return notes
+
+
+def _counts_rows(column: pd.Series) -> bool:
+    values = ColumnReader(column).values("number")
+    dense = np.ptp(values) < 1.2 * len(values)
+    return bool(dense and (values == values.round()).all() and column.is_unique)
+
+
+def _lookalikes(name: str, levels: Sequence[Any]) -> list[str]:
+    spellings = defaultdict(list)
+    for level in map(str, levels):
+        spellings[name_key(level)].append(level)
+    alike = next((group for group in spellings.values() if len(group) > 1), None)
+    return [f"Column {name!r} has {list_names(alike)}, which count as different."] if alike else []

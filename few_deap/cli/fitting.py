@@ -1,0 +1,128 @@
+"""``few-deap fit``."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+from sklearn.base import is_classifier
+
+from ..estimators.files.loading import load
+from ..estimators.supervised import FEWClassifier, FEWRegressor
+from ..report.model_report import model_report
+from .console import INTERRUPTED, aligned, show, tell, tell_notes
+from .dataset import Dataset, read_dataset
+from .holdout import describe_split, score_table, split_rows
+from .learners import check_shared, make_learner
+from .output import check_files, write
+
+
+def fit(
+    data: Path,
+    output: Path | None,
+    report: Path | None,
+    roles: Mapping[str, Any],
+    test_size: float,
+    parameters: Mapping[str, Any],
+    warm_start: Path | None,
+    trust: Sequence[str],
+    quiet: bool,
+    reading: Mapping[str, Any],
+) -> None:
+    """Fit on the training rows, save, score on the test rows, and report."""
+    check_files({"--output": output, "--report": report}, data)
+    check_files({"--report": report}, warm_start)
+    given = {name: value for name, value in parameters.items() if value not in (None, ())}
+    check_shared(given.get("scoring"), given.get("n_jobs"))
+    if warm_start is None:
+        dataset = read_dataset(data, roles, reading)
+        model = (FEWClassifier if dataset.classify else FEWRegressor)(random_state=0)
+    else:
+        model = load(warm_start, trusted=trust)
+        dataset = _continue(model, data, roles, reading, given)
+    seed = given.get(
+        "random_state", model.random_state if isinstance(model.random_state, int) else 0
+    )
+    train, test = map(dataset.take, split_rows(dataset, test_size, seed))
+    model.set_params(**_as_parameters(given, train), verbose=int(not quiet))
+    facts = [dataset.task_line, describe_split(train, test)]
+    if warm_start is not None and len(test):
+        facts.append(
+            "The search continues an earlier fit. The test is fair only if that had the same rows, "
+            "--test-size and --group."
+        )
+    tell_notes([*dataset.notes, *["The model is not saved without -o."] * (output is None)])
+    if not quiet:
+        for fact in facts:
+            tell(fact)
+
+    if interrupted := _search(model, train):
+        facts.append("The search was interrupted: this is the best model so far.")
+        tell(facts[-1])
+    model.set_params(verbose=0, warm_start=False)
+    # Files come before stdout, so that a reader who stops early loses nothing.
+    if output is not None:
+        model.save(output)
+        if not quiet:
+            tell(f"Saved the model to {output}.")
+    scores = score_table(model, train, test) if len(test) else []
+    if report is not None:
+        about = [f"Data: {data.name}. Seed: {seed}.", *facts]
+        rows = (train.X, train.y)
+        page = model_report(model, facts=about, test_scores=scores, rows=rows, notes=dataset.notes)
+        write(report, page)
+        if not quiet:
+            tell(f"Wrote the report to {report}.")
+    results = [dataset.task_line, model.summary(), *([aligned(scores, text=[0])] if scores else [])]
+    show("\n\n".join(results))
+    if interrupted:
+        raise click.exceptions.Exit(INTERRUPTED)
+
+
+def _search(model: Any, train: Dataset) -> bool:
+    """Fit, and tell whether Ctrl-C cut the search short."""
+    before = copy.copy(model)
+    try:
+        model.fit(train.X, train.y, train.weights, train.groups)
+    except KeyboardInterrupt:
+        if getattr(model, "features_", None) is getattr(before, "features_", None):
+            raise
+        return True
+    return False
+
+
+def _as_parameters(given: Mapping[str, Any], dataset: Dataset) -> dict[str, Any]:
+    """Turn options into the estimator's parameters."""
+    parameters = dict(given)
+    if "clip" in given and dataset.classify:
+        raise ValueError("--clip and --no-clip are for regression, but the task is classification.")
+    if (name := given.get("estimator", "auto")) != "auto":
+        learner = make_learner(name, dataset)
+        parameters["estimator"] = None if name == "linear" else learner
+    if "operators" in given:
+        parameters["operators"] = ",".join(given["operators"]).replace(",", " ").split()
+    if "initial_features" in given:
+        parameters["initial_features"] = list(given["initial_features"])
+    return parameters
+
+
+def _continue(
+    model: Any,
+    data: Path,
+    roles: Mapping[str, Any],
+    reading: Mapping[str, Any],
+    given: Mapping[str, Any],
+) -> Dataset:
+    """Read the table as an earlier model did, and let that model go on."""
+    task = "classification" if is_classifier(model) else "regression"
+    if roles["task"] not in (None, task):
+        raise ValueError(f"--warm-start continues a {task}, but --task is {roles['task']}.")
+    if given.get("random_state", model.random_state) != model.random_state:
+        raise ValueError("--warm-start keeps the model's seed, and so its test rows. Drop --seed.")
+    inputs = {name: model.encoder_.kinds_.get(name, "category") for name in model.encoder_.names_}
+    dataset = read_dataset(data, {**roles, "task": task}, reading, inputs)
+    if dataset.y.name in inputs:
+        raise ValueError(f"the target {dataset.y.name!r} is an input of the --warm-start model.")
+    model.set_params(warm_start=True)
+    return dataset

@@ -1,0 +1,117 @@
+"""Hold out test rows, and score a model on them beside the same learner on the raw columns."""
+
+import copy
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn import metrics
+from sklearn.model_selection import GroupShuffleSplit
+
+from ..feature_selection._learners import one_vs_rest_auc
+from ..gp.operators import Array
+from ..gp.pset import variables
+from ..tools.checks import MIN_ROWS
+from ..tools.model import fit_model
+from ..tools.task import Rows
+from .console import counted, tell
+from .dataset import Dataset
+
+FEW_TEST_ROWS = 50
+_GROUP_DRAWS = 20
+
+
+def split_rows(data: Dataset, share: float, seed: int) -> tuple[Array, Array]:
+    """Give the positions of training and test rows. Groups stay whole, and classes balanced."""
+    held = np.zeros(len(data), dtype=bool)
+    codes = pd.factorize(data.y)[0] if data.classify else np.zeros(len(data), dtype=int)
+    if len(data) < MIN_ROWS:
+        raise ValueError(
+            f"the table has {counted(len(data), 'row')}; it needs at least {MIN_ROWS}."
+        )
+    if share and data.groups is not None:
+        held[_test_groups(data.groups, codes, share, seed)] = True
+    elif share:
+        order = np.random.default_rng(seed).permutation(len(data))
+        for code in range(codes.max() + 1):
+            members = order[codes[order] == code]
+            held[members[: min(round(share * len(members)), len(members) - 1)]] = True
+    if share and (held.sum() < 2 or (~held).sum() < MIN_ROWS):
+        raise ValueError(
+            f"--test-size {share:g} leaves {(~held).sum()} of {len(data)} rows to learn from, and "
+            f"{held.sum()} to test on: too few. Change it; 0 learns from every row."
+        )
+    return np.flatnonzero(~held), np.flatnonzero(held)
+
+
+def _test_groups(groups: Array, codes: Array, share: float, seed: int) -> Array:
+    """Draw several sets of groups, and keep the one that is nearest to the share of each class."""
+    if (n_groups := len(np.unique(groups))) < 3:
+        raise ValueError(f"--group has {counted(n_groups, 'value')}; a test needs at least 3.")
+    n_held = int(np.clip(round(share * n_groups), 1, n_groups - 2))
+    draws = GroupShuffleSplit(_GROUP_DRAWS, test_size=n_held, random_state=seed)
+    sizes = np.bincount(codes)
+
+    def misfit(rows: Array) -> tuple[int, float]:
+        shares = np.bincount(codes[rows], minlength=len(sizes)) / sizes
+        return int((shares == 1).sum()), float(np.abs(shares - share).sum())
+
+    return min((test for _, test in draws.split(codes, groups=groups)), key=misfit)
+
+
+def describe_split(train: Dataset, test: Dataset) -> str:
+    """Say how many rows learn and how many test."""
+    line = f"Learning from {counted(len(train), 'row')} and {counted(train.X.shape[1], 'column')}"
+    if not len(test):
+        return f"{line}, with none held out for a test."
+    whole = "" if test.groups is None else f" in {counted(len(np.unique(test.groups)), 'group')}"
+    rough = ", so its scores are rough" if len(test) < FEW_TEST_ROWS else ""
+    return f"{line}. The test has {counted(len(test), 'other row')}{whole}{rough}."
+
+
+def on_raw_columns(model: Any, train: Dataset) -> Any:
+    """Give a twin of the model, whose learner is fitted on the encoded columns themselves."""
+    pset, y = model._representation.pset, train.y.to_numpy()
+    rows = Rows(model.encoder_.transform(train.X), y, y, train.weights, train.groups)
+    trees = [[variable] for variable in variables(pset)]
+    twin = copy.copy(model)
+    twin._representation, twin.estimator_ = fit_model(trees, pset, model.estimator_[-1], rows)
+    return twin
+
+
+def score_table(model: Any, train: Dataset, test: Dataset) -> list[list[str]]:
+    """Score the raw columns and the features on the test rows."""
+    models = [on_raw_columns(model, train), model]
+    cells = [[f"Test on {counted(len(test), 'row')}", "raw columns", "features"]]
+    for name, scorer in _scorers(model, test).items():
+        try:
+            scores = [scorer(one, test.X, test.y.to_numpy(), test.weights) for one in models]
+        except ValueError as error:  # Such as a log loss, when the test lacks a class.
+            tell(f"Warning: the test rows have no {name}: {error}")
+        else:
+            cells.append(
+                [name, *(f"{s:.4f}" if not s or abs(s) > 1e-3 else f"{s:.3g}" for s in scores)]
+            )
+    return cells
+
+
+def _scorers(model: Any, test: Dataset) -> dict[str, Any]:
+    def on_predictions(metric: Any, **fixed: Any) -> Any:
+        return lambda one, X, y, weights: metric(y, one.predict(X), sample_weight=weights, **fixed)
+
+    scorers = {}
+    if isinstance(model.scoring, str) and model.scoring not in ("accuracy", "r2"):
+        chosen = metrics.get_scorer(model.scoring)
+        scorers[model.scoring] = lambda one, X, y, weights: chosen(one, X, y, sample_weight=weights)
+    if not test.classify:
+        scorers["R²"] = on_predictions(metrics.r2_score)
+        return scorers | {"mean absolute error": on_predictions(metrics.mean_absolute_error)}
+    scorers["accuracy"] = on_predictions(metrics.accuracy_score)
+    present = test.y.unique().tolist()
+    if len(present) > 1 and model.scoring != "balanced_accuracy":
+        recall = on_predictions(metrics.recall_score, labels=present, average="macro")
+        scorers["balanced accuracy"] = recall
+    ranks = hasattr(model, "predict_proba") or hasattr(model, "decision_function")
+    if len(present) > 1 and ranks and model.scoring != "roc_auc":
+        scorers["ROC AUC"] = one_vs_rest_auc
+    return scorers

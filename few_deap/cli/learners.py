@@ -1,0 +1,49 @@
+"""The learners and scores that the command knows by name."""
+
+import difflib
+from typing import Any
+
+from sklearn import ensemble, neighbors, svm, tree
+from sklearn.metrics import get_scorer_names
+
+from ..tools.linear.estimators import LinearClassifier, LinearRegressor
+from .dataset import Dataset
+
+_LEARNERS: dict[str, tuple[Any, Any, dict[str, Any]]] = {
+    "linear": (LinearClassifier, LinearRegressor, {}),
+    "tree": (tree.DecisionTreeClassifier, tree.DecisionTreeRegressor, {"min_samples_leaf": 5}),
+    "forest": (
+        ensemble.ExtraTreesClassifier,
+        ensemble.ExtraTreesRegressor,
+        {"min_samples_leaf": 3},
+    ),
+    "boosting": (
+        ensemble.HistGradientBoostingClassifier,
+        ensemble.HistGradientBoostingRegressor,
+        {"early_stopping": False},  # Its own split would ignore groups.
+    ),
+    "svm": (svm.SVC, svm.SVR, {}),
+    # A search tree would need --trust whenever the model is opened.
+    "knn": (neighbors.KNeighborsClassifier, neighbors.KNeighborsRegressor, {"algorithm": "brute"}),
+}
+
+
+def make_learner(name: str, data: Dataset) -> Any:
+    """Make the learner that --estimator names."""
+    if name == "knn" and data.weights is not None:
+        raise ValueError("--estimator knn takes no weights. Choose another, or leave out --weight.")
+    classifier, regressor, settings = _LEARNERS[name]
+    if name == "svm" and not data.classify:  # These are in the unit of the target.
+        unit = float(data.y.std()) or 1.0
+        settings = {"C": unit, "epsilon": unit / 10, "tol": unit / 1000}
+    return (classifier if data.classify else regressor)(**settings)
+
+
+def check_shared(scoring: str | None, n_jobs: int | None) -> None:
+    """Check the options that `fit` and `rank` both hand to scikit-learn."""
+    if scoring is not None and scoring not in get_scorer_names():
+        close = difflib.get_close_matches(scoring, get_scorer_names(), cutoff=0.5)
+        examples = ", ".join(close or ["accuracy", "roc_auc", "r2", "neg_mean_absolute_error"])
+        raise ValueError(f"--scoring {scoring!r} is not a scikit-learn score. Try {examples}.")
+    if n_jobs == 0:
+        raise ValueError("--jobs cannot be 0. Give a number of workers, or -1 for every core.")

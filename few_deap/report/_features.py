@@ -1,0 +1,113 @@
+"""One feature of a fitted model, and the target that it is drawn against."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
+
+from ..estimators.base import BaseFEW
+from ..gp.operators import Array
+from ..tables.inputs import column_at
+from ..tables.names import list_names
+from ..tables.readers import ColumnReader
+
+MOST_POINTS = 2000
+MOST_CLASSES = 10
+
+
+def check_model(model: Any) -> None:
+    """Require a fitted FEW estimator."""
+    if not isinstance(model, BaseFEW):
+        raise ValueError(
+            f"Expected a fitted FEWClassifier or FEWRegressor; got a {type(model).__name__}. "
+            "From a pipeline or a search, pass the FEW step itself."
+        )
+    check_is_fitted(model)
+
+
+def by_importance(model: Any) -> list[int]:
+    """List the rows of ``features_``, the most important first."""
+    return [
+        int(row) for row in np.argsort(-model.features_["importance"].to_numpy(), kind="stable")
+    ]
+
+
+def find_feature(model: Any, feature: int | str) -> int:
+    """Give the row of ``features_`` that a position or a formula stands for."""
+    formulas = model.features_["formula"].tolist()
+    if isinstance(feature, Integral) and -len(formulas) <= feature < len(formulas):
+        return int(feature) % len(formulas)
+    if feature in formulas:
+        return int(formulas.index(feature))
+    raise ValueError(
+        f"feature must be a position from 0 to {len(formulas) - 1}, or one of the formulas "
+        f"{list_names(formulas)}; got {feature!r}."
+    )
+
+
+def input_columns(model: Any, X: Any, index: int) -> dict[str, pd.Series]:
+    """Take from a table the columns that a feature reads."""
+    table, names = model._check_table(X, reset=False), model.encoder_.names_
+    inputs = model.features_["inputs"].iloc[index]
+    return {name: column_at(table, names.index(name), name) for name in inputs}
+
+
+def compute(model: Any, index: int, inputs: Mapping[str, pd.Series], n_rows: int) -> Array:
+    """Compute one column of ``transform`` from its own inputs alone."""
+    whole, one = model._representation, slice(index, index + 1)
+    single = replace(whole, trees=whole.trees[one], lower=whole.lower[one], upper=whole.upper[one])
+    readers = {name: ColumnReader(series) for name, series in inputs.items()}
+    encoded = {at: model.encoder_.columns_[at] for at in single.columns_used()}
+    columns = {at: readers[c.source].read(c.kind, c.level, c.fill) for at, c in encoded.items()}
+    return np.asarray(single.transform(columns, n_rows)[:, 0])
+
+
+def is_flag(model: Any, index: int) -> bool:
+    """Tell whether a feature is true or false."""
+    root = model._representation.trees[index][0]
+    return root.ret is bool or root.name == "to_float"
+
+
+@dataclass(frozen=True)
+class Target:
+    """Numbers, or positions in ``classes``."""
+
+    name: str
+    values: Array
+    classes: list[str] | None
+
+
+def read_target(model: Any, y: Any, n_rows: int) -> Target:
+    """Check y. Classes beyond the colours that can be told apart are drawn as one."""
+    name = str(getattr(y, "name", None) or model.target_name_ or "target")
+    values = np.asarray(y).reshape(-1)
+    if len(values) != n_rows or pd.isna(values).any():
+        raise ValueError(f"y must have a value for each of the {n_rows} rows of X.")
+    if not is_classifier(model):
+        return Target(name, values.astype(np.float64), None)
+    classes, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    if len(classes) <= MOST_CLASSES:
+        return Target(name, codes, [str(one) for one in classes])
+    largest = np.sort(np.argsort(-counts, kind="stable")[: MOST_CLASSES - 1])
+    merged = np.full(len(classes), len(largest))
+    merged[largest] = np.arange(len(largest))
+    others = f"({len(classes) - len(largest)} others)"
+    return Target(name, merged[codes], [*map(str, classes[largest]), others])
+
+
+def some_rows(n_rows: int, most: int = MOST_POINTS) -> Array:
+    """Choose the rows to draw as points, in an order that hides no class behind another."""
+    return np.random.default_rng(0).permutation(n_rows)[:most]
+
+
+def bulk(values: Array) -> tuple[float, float]:
+    """Give the range to draw: all of it, unless a few far values would squash the others."""
+    least, low, high, most = np.percentile(values, [0, 2, 98, 100])
+    if (span := high - low) > 0:
+        least, most = low if least < low - span else least, high if most > high + span else most
+    return float(least), float(most)

@@ -1,0 +1,83 @@
+"""Plots of a fitted model: its score by generation, and its features' importances."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..estimators.summary import score_name
+from ._drawing import PLAIN_TEXT, axes_or_new, check_limit, cut_note, labels
+from ._features import by_importance, check_model
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def plot_history(model: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw the validation score by generation, beside that of the raw columns.
+
+    These scores were used for choosing, so they are on the high side.
+
+    Parameters
+    ----------
+    model : FEWClassifier or FEWRegressor
+        A fitted model.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+        The plot.
+    """
+    from matplotlib.ticker import MaxNLocator
+
+    check_model(model)
+    generations, scores, kept = model.logbook_.select("gen", "score", "best_score")
+    ax = axes_or_new(ax, 6.4, 3.6)
+    marker = "o" if len(generations) <= 30 else None
+    ax.plot(generations, scores, color="C0", alpha=0.35, label="each generation")
+    ax.plot(generations, kept, "C0", drawstyle="steps-post", marker=marker, ms=4, label="kept")
+    ax.axhline(model.baseline_score_, color="0.4", linestyle="--", label="raw columns")
+    low, high = min([model.baseline_score_, *kept]), max([model.baseline_score_, *kept])
+    reach = max(high - low, 0.1 * abs(high))
+    if reach > 0 and min(scores, default=low) < low - 2 * reach:  # R² has no floor.
+        ax.set_ylim(low - reach, max(high, *scores) + 0.1 * reach)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.set_xlabel("Generation")
+    ax.set_ylabel(f"Validation {score_name(model)}", **PLAIN_TEXT)
+    ax.set_title("Score by generation")
+    ax.legend(loc="best")
+    return ax
+
+
+def plot_importances(model: Any, *, max_features: int | None = 20, ax: Axes | None = None) -> Axes:
+    """Draw each feature's share of the importance as a bar.
+
+    Parameters
+    ----------
+    model : FEWClassifier or FEWRegressor
+        A fitted model.
+    max_features : int or None, default=20
+        How many of the most important features to show. None shows all.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+        The plot.
+    """
+    check_model(model)
+    shown = model.features_.iloc[by_importance(model)[: check_limit(max_features)]]
+    ax = axes_or_new(ax, 7.0, 1.5 + 0.28 * len(shown))
+    for engineered, colour, name in ((True, "C0", "engineered"), (False, "0.65", "raw column")):
+        if len(rows := np.flatnonzero(shown["engineered"] == engineered)):
+            ax.barh(rows, shown["importance"].iloc[rows], color=colour, label=name)
+    ax.set_yticks(range(len(shown)), labels(shown["formula"], 48), **PLAIN_TEXT)
+    ax.set_ylim(len(shown) - 0.4, -0.6)
+    ax.set_xlabel("Share of the importance")
+    ax.set_title("Importance" + cut_note(len(shown), len(model.features_)))
+    ax.legend(loc="lower right", fontsize="small")
+    return ax
