@@ -1,34 +1,143 @@
 """Let validation choose the learner, with and without the new features."""
 
-import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+import math
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import FitFailedWarning
 from tqdm.auto import tqdm
 
-from ..gp.operators import Array
-from ..gp.trees import is_raw
-from ..tools import Ensemble, Task
-from ..tools.learners import seeded, weight_parameter
-from ..tools.linear.estimators import LinearClassifier, LinearRegressor
-from ..tools.validation import FoldResult, check_scoring, mean_importances, mean_score, validate
+from ..gp.trees import is_raw, size
+from ..tools import Ensemble
+from ..tools.splits import sample_rows
+from ..tools.validation import check_scoring
+from .candidates import FAMILIES, LINEAR, Family, Setting, final_parameters, learner_name
+from .trials import Judge, Trial
+
+#: A search gains about this many rows' worth of loss by luck, for each node that it chose.
+_LUCK_PER_NODE = 4.0
+#: To beat the linear model takes a lead of this many standard errors, and this much smooth loss.
+_LEAD_ERRORS = 0.5
+_LEAST_LEAD = 0.002
+#: Settings are tuned on folds of at most this many rows, which validate about as many in all.
+_TUNING_ROWS = 1500
 
 
-@dataclass(frozen=True)
-class Choice:
-    """The winner, and the best score of any learner on the raw columns."""
+class Contest:
+    """The learners' trials on the raw columns, on the found features, and on both.
 
-    ensemble: Ensemble
-    baseline_score: float
+    :meth:`result` is valid at any time, so an interrupt or a time limit keeps the best so far.
+    """
+
+    def __init__(
+        self, baseline: Ensemble, found: Ensemble, *, scoring: Any, n_jobs: int | None
+    ) -> None:
+        self._baseline, self._found, task = baseline, found, found.task
+        self._judge = Judge(task, task.folds, check_scoring(scoring), n_jobs)
+        raw, kept = list(baseline.members), found.used() or list(found.members[:1])
+        engineered = [tree for tree in kept if not is_raw(tree)]
+        self._inputs = [raw]
+        if engineered or len(kept) < len(raw):
+            self._inputs.insert(0, kept)
+        if engineered and len(kept) < len(engineered) + len(raw):
+            self._inputs.append(engineered + raw)
+        self._raw = raw
+        validating = np.concatenate([rows for _, rows in task.folds])
+        self._luck = _LUCK_PER_NODE * np.mean(validating < len(task.search)) / len(task.search)
+        #: The winner so far, and the same kind of learner on the raw columns.
+        self._standing: tuple[Trial, Trial] | None = None
+
+    def run(self, deadline: float, verbose: bool) -> None:
+        """Try each family in turn, until the deadline."""
+        task, judge = self._judge.task, replace(self._judge, deadline=deadline)
+        linear = best = judge.race([self._trial(LINEAR, members) for members in self._inputs[::-1]])
+        if linear is None or best is None:
+            return
+        families = [family for family in FAMILIES if family.suits(task)]
+        for family in tqdm(families, desc="Learners", unit="learner", disable=not verbose):
+            if judge.scorer is None and judge.loss(linear) <= _LEAST_LEAD:
+                break
+            trials = self._entrants(family, judge)
+            best = judge.race([best, *trials]) or best
+            if best in trials and self._beats(best, linear):
+                self._judge.advance(trials[:1], len(task.folds))
+                self._standing = best, trials[0]
+            if failed := [trial for trial in trials if trial.error is not None]:
+                warnings.warn(
+                    f"estimator='auto' skipped a trial of {learner_name(failed[0].learner)}, "
+                    f"which failed: {type(failed[0].error).__name__}: {failed[0].error}",
+                    FitFailedWarning,
+                    stacklevel=2,
+                )
+
+    def result(self) -> tuple[Ensemble, float]:
+        """Give the best ensemble, and the score of its kind of learner on the raw columns."""
+        if self._standing is None:
+            return self._found, self._baseline.score
+        judge, (winner, on_raw) = self._judge, self._standing
+        task, learner = judge.task, winner.results[0].learner
+        # The fitted learner serves for permutation importance, and its clone for the last fit.
+        learner.set_params(**final_parameters(learner, judge.sharpness(winner), len(task.all_rows)))
+        ensemble = Ensemble(winner.members, learner, judge.score(winner), task=task)
+        if judge.scorer is None:
+            loss = "squared error" if task.classes is None else "Brier score"
+            name = f"the validation {loss}, with a price on each feature"
+            ensemble = replace(ensemble, criterion=-judge.loss(winner), criterion_name=name)
+        return ensemble, judge.score(on_raw) if judge.finished(on_raw) else self._baseline.score
+
+    def _beats(self, trial: Trial, linear: Trial) -> bool:
+        judge = self._judge
+        lead = judge.loss(linear) - judge.loss(trial)
+        if judge.scorer is not None:
+            return lead > 0
+        return lead > _LEAST_LEAD and judge.trails(linear, trial, errors=_LEAD_ERRORS)
+
+    def _trial(self, family: Family, members: Sequence[Any], setting: Setting = ()) -> Trial:
+        chosen = members if len(members) < len(self._raw) else ()
+        nodes = sum(size(tree) for tree in members if not is_raw(tree))
+        nodes += sum(map(is_raw, chosen)) / 2
+        learner = family.make(self._judge.task, len(members), *setting)
+        return Trial(learner, members, float(self._luck * nodes))
+
+    def _entrants(self, family: Family, judge: Judge) -> list[Trial]:
+        """Give a family's trials, with the raw columns first."""
+        others = [members for members in self._inputs if members is not self._raw]
+        if not family.grid:
+            return [self._trial(family, members) for members in (self._raw, *others)]
+        tuner = _thinned(judge)
+        on_raw, setting = self._tuned(family, tuner, [self._raw], {(0,) * len(family.grid)})
+        trials = [on_raw]
+        if others:
+            trials.append(self._tuned(family, tuner, others, {(0,) * len(setting), setting})[0])
+        return trials if tuner is judge else [replace(one, results=[]) for one in trials]
+
+    def _tuned(
+        self, family: Family, judge: Judge, inputs: list[list[Any]], starts: set[Setting]
+    ) -> tuple[Trial, Setting]:
+        """Take the best start, and step to a better neighbouring setting while there is one."""
+        tried = {self._trial(family, m, start): start for m in inputs for start in sorted(starts)}
+        best, last = judge.race(list(tried)) or next(iter(tried)), None
+        while best is not last:
+            known = {setting for one, setting in tried.items() if one.members is best.members}
+            steps = [step for step in family.neighbours(tried[best]) if step not in known]
+            fresh = {self._trial(family, best.members, step): step for step in steps}
+            tried |= fresh
+            best, last = judge.race([best, *fresh]) or best, best
+        return best, tried[best]
 
 
-def choose(baseline: Ensemble, found: Ensemble, **options: Any) -> Choice:
-    return Choice(found, baseline.score)
-
-
-def learner_name(learner: Any) -> str:
-    """Name a learner for people."""
-    names = {LinearClassifier: "logistic regression", LinearRegressor: "ridge regression"}
-    return names.get(type(learner), type(learner).__name__)
+def _thinned(judge: Judge) -> Judge:
+    """Give a judge with fewer and smaller folds, if the table is long."""
+    task, rng = judge.task, np.random.default_rng(judge.task.seed)
+    if len(task.sample) <= _TUNING_ROWS:
+        return judge
+    codes = None if task.classes is None else task.sample.target
+    n_folds = math.ceil(_TUNING_ROWS / np.mean([len(rows) for _, rows in judge.folds]))
+    folds = [
+        (sample_rows(train, _TUNING_ROWS, codes, rng), sample_rows(test, _TUNING_ROWS, codes, rng))
+        for train, test in judge.folds[-n_folds:]
+    ]
+    return replace(judge, folds=folds)

@@ -105,11 +105,11 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         run = Run(self, table, y, sample_weight, groups)
         try:
             run.search()
+            self._adopt(run, checked, y)
         except KeyboardInterrupt:
             if run.best.ensemble is not None and (run.monitor is not None or not run.warm):
                 self._adopt(run, checked, y)
             raise
-        self._adopt(run, checked, y)
         return self
 
     def _adopt(self, run: Run, checked: "BaseFEW", y: Any) -> None:

@@ -22,8 +22,9 @@ from ..tools.checks import check_target, check_weights
 from ..tools.learners import importances_of
 from ..tools.model import Representation, fit_model
 from ..tools.parallel import one_thread
-from . import auto
 from .attributes import coefficients, feature_table, importance_shares
+from .auto import Contest
+from .candidates import learner_name
 from .stopping import Monitor
 
 GUIDED_PATIENCE = 5
@@ -93,7 +94,7 @@ class Run:
         )
         self.best = BestEnsemble()
         self.monitor: Monitor | None = None
-        self.choice: auto.Choice | None = None
+        self.contest: Contest | None = None
 
     def search(self) -> None:
         """Run the loop, and then choose the learner if that was asked for."""
@@ -112,19 +113,17 @@ class Run:
             ) as self.monitor:
                 eaFEW(population, toolbox, model.generations, best=self.best, callback=self.monitor)
             if self.auto:
-                self.choice = auto.choose(
-                    toolbox.baseline(),
-                    self._leader(),
-                    scoring=model.scoring,
-                    deadline=self.started + limit,
-                    n_jobs=model.n_jobs,
-                    verbose=bool(model.verbose),
+                self.contest = Contest(
+                    toolbox.baseline(), self._leader(), scoring=model.scoring, n_jobs=model.n_jobs
                 )
+                self.contest.run(self.started + limit, bool(model.verbose))
 
     def fitted(self) -> Fitted:
         """Refit the best ensemble on all rows, and describe it."""
-        task, choice = self.toolbox.task, self.choice
-        ensemble = self._leader() if choice is None else choice.ensemble
+        task, ensemble = self.toolbox.task, self._leader()
+        baseline_score = self.toolbox.baseline().score
+        if self.contest is not None:
+            ensemble, baseline_score = self.contest.result()
         with one_thread():
             representation, pipeline = _refit(ensemble)
             trees = representation.trees
@@ -134,14 +133,14 @@ class Run:
             "encoder_": self.encoder,
             "estimator_": pipeline,
             "features_": feature_table(trees, importances),
-            "baseline_score_": choice.baseline_score if choice else self.toolbox.baseline().score,
+            "baseline_score_": baseline_score,
             "best_score_": ensemble.score,
             "logbook_": self._logbook(),
             "population_": [_detached(individual) for individual in population],
             "_representation": representation,
             "_seed": self.seed,
             "_criterion": ensemble.criterion_name,
-            "_learner_name": auto.learner_name(pipeline[-1]),
+            "_learner_name": learner_name(pipeline[-1]),
         }
         if (linear := coefficients(pipeline, task.classes is not None)) is not None:
             state["coef_"], state["intercept_"] = linear

@@ -53,7 +53,9 @@ class SoftSVC(SVC):  # type: ignore[misc]
         """Give a row for each pair of classes, positive for its first. BLAS outruns libsvm here."""
         kernel = rbf_kernel(self.support_vectors_, X, gamma=self.gamma)
         ends = np.cumsum(self.n_support_)
-        classes = [slice(end - count, end) for count, end in zip(self.n_support_, ends, strict=True)]
+        classes = [
+            slice(end - count, end) for count, end in zip(self.n_support_, ends, strict=True)
+        ]
         sums = np.array([self.dual_coef_[:, own] @ kernel[own] for own in classes])
         first, second = np.triu_indices(len(classes), 1)
         margins: Array = sums[first, second - 1] + sums[second, first] + self.intercept_[:, None]

@@ -1,6 +1,7 @@
-"""Validate candidate learners on a task's folds, and measure their losses."""
+"""Validate candidate learners fold by fold, and drop those that fall behind."""
 
-import warnings
+import math
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,9 +13,12 @@ from ..gp.operators import Array
 from ..tools import Task
 from ..tools.parallel import spread
 from ..tools.splits import Fold
-from ..tools.validation import FoldResult, output_matrix, target_matrix, validate_fold
+from ..tools.validation import FoldResult, mean_score, output_matrix, target_matrix, validate_fold
 
 _SHARPNESS_GRID = 1.4 ** np.arange(-4, 7)
+#: A trial leaves a race when it trails by this many standard errors, on enough rows to tell.
+_HOPELESS = 2.0
+_ENOUGH_ROWS = 40
 
 
 @dataclass(eq=False)
@@ -23,36 +27,106 @@ class Trial:
 
     learner: Any
     members: Sequence[Any]
+    #: How much the validation flatters these features, as a share of the loss.
+    flattery: float = 0.0
     results: list[FoldResult] = field(default_factory=list)
-    #: Why the learner is out, if it failed.
     error: Exception | None = None
 
 
-def advance(
-    task: Task, trials: Sequence[Trial], n_folds: int, scorer: Any, n_jobs: int | None
-) -> None:
-    """Bring trials up to this many folds."""
-    pending = [
-        (trial, index)
-        for trial in trials
-        for index in range(len(trial.results), n_folds)
-        if trial.error is None
-    ]
-    if not pending:
-        return
-    trees = {id(tree): tree for trial, _ in pending for tree in trial.members}
-    position = {key: index for index, key in enumerate(trees)}
-    rows = task.sample
-    shared = (output_matrix(task, list(trees.values())), rows.y, rows.weights, task.classes, scorer)
-    jobs = [
-        (trial.learner, [position[id(tree)] for tree in trial.members], task.folds[index], not index)
-        for trial, index in pending
-    ]
-    for (trial, _), result in zip(pending, spread(_attempt, shared, jobs, n_jobs), strict=True):
-        if isinstance(result, Exception):
-            trial.error = result
-        else:
-            trial.results.append(result)
+@dataclass(frozen=True)
+class Judge:
+    """Runs trials on some folds of a task, and compares them."""
+
+    task: Task
+    folds: Sequence[Fold]
+    scorer: Any
+    n_jobs: int | None
+    deadline: float = math.inf
+
+    def race(self, trials: Sequence[Trial]) -> Trial | None:
+        """Give the best trial, the earliest on a tie, or None if none finished in time."""
+        n_folds, running = 0, list(trials)
+        while n_folds < len(self.folds) and time.monotonic() < self.deadline:
+            n_folds = min(max(2 * n_folds, 1), len(self.folds))
+            self.advance(running, n_folds)
+            running = [trial for trial in running if trial.error is None]
+            if running and self.scorer is None and n_folds < len(self.folds):
+                leader = min(running, key=lambda trial: self.loss(trial, n_folds))
+                running = [one for one in running if not self.trails(one, leader, n_folds)]
+        return min(filter(self.finished, running), key=self.loss, default=None)
+
+    def finished(self, trial: Trial) -> bool:
+        """Tell whether a trial has a result on every fold."""
+        return trial.error is None and len(trial.results) == len(self.folds)
+
+    def advance(self, trials: Sequence[Trial], n_folds: int) -> None:
+        """Bring trials up to this many folds."""
+        pending = [
+            (trial, index)
+            for trial in trials
+            for index in range(len(trial.results), n_folds)
+            if trial.error is None
+        ]
+        trees = {id(tree): tree for trial, _ in pending for tree in trial.members}
+        row_of = {key: row for row, key in enumerate(trees)}
+        outputs, rows = output_matrix(self.task, list(trees.values())), self.task.sample
+        shared = (outputs, rows.y, rows.weights, self.task.classes, self.scorer)
+        jobs = [
+            (trial.learner, [row_of[id(tree)] for tree in trial.members], self.folds[i], i == 0)
+            for trial, i in pending
+        ]
+        results = spread(_attempt, shared, jobs, self.n_jobs)
+        for (trial, _), result in zip(pending, results, strict=True):
+            if isinstance(result, Exception):
+                trial.error = result
+            else:
+                trial.results.append(result)
+
+    def score(self, trial: Trial) -> float:
+        """Give the score that is reported."""
+        return mean_score(self.task, trial.results, self.scorer)
+
+    def loss(self, trial: Trial, n_folds: int | None = None) -> float:
+        """Give what the choice minimises: a smooth loss, unless the user named a scorer."""
+        if self.scorer is None:
+            losses, shares, _ = self._row_losses(trial, n_folds)
+            return float(losses @ shares)
+        undefined = all(math.isnan(result.score) for result in trial.results)
+        return math.inf if undefined else -float(f"{self.score(trial):.12g}")
+
+    def trails(
+        self, trial: Trial, leader: Trial, n_folds: int | None = None, errors: float = _HOPELESS
+    ) -> bool:
+        """Tell whether a smooth loss is worse than the leader's by so many standard errors."""
+        losses, shares, _ = self._row_losses(trial, n_folds)
+        gaps = losses - self._row_losses(leader, n_folds)[0]
+        gap = gaps @ shares
+        told = n_folds is None or len(gaps) >= _ENOUGH_ROWS
+        return bool(told and gap > errors * np.linalg.norm((gaps - gap) * shares))
+
+    def sharpness(self, trial: Trial) -> float:
+        """Give the power of a trial's probabilities that calibrates them."""
+        return self._row_losses(trial, None)[2]
+
+    def _row_losses(self, trial: Trial, n_folds: int | None) -> tuple[Array, Array, float]:
+        """Give each validation row's loss, its share of the weight, and the best sharpness.
+
+        For classes the loss is the Brier score after calibration, because a timid or a bold
+        learner is not thereby a worse classifier.
+        """
+        task, results = self.task, trial.results[:n_folds]
+        rows = np.concatenate([result.rows for result in results])
+        predicted = np.concatenate([result.predictions for result in results])
+        truth = target_matrix(task.sample.target[rows], task.classes)
+        shares = np.ones(len(rows)) if task.sample.weights is None else task.sample.weights[rows]
+        shares = shares / shares.sum()
+        if task.classes is None:
+            errors = np.square((truth - predicted)[:, 0] / (np.std(task.target) or 1.0))
+            return errors * (1 + trial.flattery), shares, 1.0
+        logs = np.log(predicted + 1e-3)
+        scores = [np.square(softmax(s * logs, axis=1) - truth).sum(axis=1) for s in _SHARPNESS_GRID]
+        best = int(np.argmin([score @ shares for score in scores]))
+        return scores[best] * (1 + trial.flattery), shares, float(_SHARPNESS_GRID[best])
 
 
 def _attempt(
@@ -67,31 +141,9 @@ def _attempt(
     keep_learner: bool,
 ) -> FoldResult | Exception:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # About a learner that the user may never see.
-            result = validate_fold(outputs[features], y, weights, classes, learner, fold, scorer, True)
+        result = validate_fold(outputs[features], y, weights, classes, learner, fold, scorer, True)
     except Exception as error:
         return error
     if not np.isfinite(result.predictions).all():
         return ValueError("Its predictions are not finite.")
     return result if keep_learner else replace(result, learner=None)
-
-
-def row_losses(task: Task, results: Sequence[FoldResult]) -> tuple[Array, Array, float]:
-    """Give each validation row's loss, its share of the weight, and the best sharpness.
-
-    For classes the loss is the Brier score, after the probabilities are raised to the power (the
-    sharpness) that suits them best: a timid or a bold learner is not thereby a worse classifier.
-    """
-    rows = np.concatenate([result.rows for result in results])
-    predicted = np.concatenate([result.predictions for result in results])
-    truth = target_matrix(task.sample.target[rows], task.classes)
-    shares = np.ones(len(rows)) if task.sample.weights is None else task.sample.weights[rows]
-    shares = shares / shares.sum()
-    if task.classes is None:
-        unit = np.abs(task.target - task.target.mean()).mean() or 1.0
-        return np.square((truth - predicted)[:, 0] / unit), shares, 1.0
-    logs = np.log(predicted + 1e-3)
-    losses = [np.square(softmax(power * logs, axis=1) - truth).sum(axis=1) for power in _SHARPNESS_GRID]
-    best = int(np.argmin([loss @ shares for loss in losses]))
-    return losses[best], shares, float(_SHARPNESS_GRID[best])
