@@ -68,7 +68,7 @@ def _measure(method: Method, split: Split) -> dict[str, Any]:
             record = method(split)
         except Exception as error:
             record = {"error": f"{type(error).__name__}: {error}"}
-    messages = {f"{one.category.__name__}: {str(one.message):.200}" for one in caught}
+    messages = {f"{one.category.__name__}: {one.message!s:.200}" for one in caught}
     return record | {"warnings": sorted(messages)}
 
 

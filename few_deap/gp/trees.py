@@ -65,7 +65,11 @@ class Feature(PrimitiveTree):  # type: ignore[misc]
     def __deepcopy__(self, memo: dict[int, Any]) -> "Feature":
         twin = type(self)(self)
         for name, value in vars(self).items():
-            if name != "parents":
+            if type(value) is float:  # This and the next case skip the slow `copy` module.
+                setattr(twin, name, value)
+            elif type(value) is FeatureFitness:
+                setattr(twin, name, value.__deepcopy__(memo))
+            elif name != "parents":
                 setattr(twin, name, copy.deepcopy(value, memo))
         return twin
 
@@ -128,10 +132,11 @@ def is_raw(tree: Tree) -> bool:
 
 def tree_key(tree: Tree) -> tuple[Hashable, ...]:
     """Make a hashable value that is equal for equal trees."""
-    return tuple(
-        node.name if node.arity else node.index if type(node) is Variable else (node.value,)
+    parts = [
+        node.index if type(node) is Variable else node.name if node.arity else (node.value,)
         for node in tree
-    )
+    ]
+    return tuple(parts)
 
 
 def columns_read(tree: Tree) -> list[Variable]:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
+from ..gp.operators import Array
 from ..gp.trees import is_raw, tree_key
 from .ensemble import Ensemble
 from .learners import check_takes_weights, seeded
@@ -107,15 +107,17 @@ class EnsembleEvaluator:
             # A bool counts as 0 or 1, so a conversion at the root makes no new feature.
             first.setdefault(tree_key(tree[tree[0].name == "to_float" :]), tree)
         distinct = list(first.values())
-        return [tree for tree in distinct if np.ptp(self._task.output(tree))] or distinct[:1]
+        return [tree for tree in distinct if _varies(self._task.output(tree))] or distinct[:1]
 
     def _evaluate(self, members: list[Any]) -> Ensemble:
         ensemble = self._fit(members)
+        if self._max_engineered is None:
+            return ensemble
         ranked = ensemble.used() or members[:1]
         if ensemble.importances is None:
             ranked.sort(key=lambda member: member.fitness.wvalues, reverse=True)
         engineered = [member for member in ranked if not is_raw(member)]
-        if self._max_engineered is None or len(engineered) <= self._max_engineered:
+        if len(engineered) <= self._max_engineered:
             return ensemble
         kept = [member for member in ranked if is_raw(member)] + engineered[: self._max_engineered]
         return self._fit(kept) if kept else self.baseline()
@@ -131,3 +133,7 @@ class EnsembleEvaluator:
             task=self._task,
             find_residual=partial(out_of_fold_residual, self._task, snapshot, self._learner),
         )
+
+
+def _varies(output: Array) -> bool:
+    return bool(output[0] != output[-1] or output.min() < output.max())

@@ -9,6 +9,10 @@ import numpy as np
 from ..gp.generate import or_global
 from ..gp.operators import Array
 
+#: After this many cases in a row that keep everyone, it pays to list the cases that do not.
+_IDLE_DRAWS = 4
+_LIMIT = 1e300
+
 
 def selEpsilonLexicaseSurvival(
     individuals: Sequence[Any], k: int, *, rng: random.Random | None = None
@@ -36,8 +40,8 @@ def selEpsilonLexicaseSurvival(
     """
     if not individuals:
         return []
-    generator = np.random.default_rng(or_global(rng).getrandbits(64))
-    return [individuals[row] for row in lexicase_picks(_error_matrix(individuals), k, generator)]
+    picks = lexicase_picks(_error_matrix(individuals), k, or_global(rng))
+    return [individuals[row] for row in picks]
 
 
 def _error_matrix(individuals: Sequence[Any]) -> Array:
@@ -50,61 +54,68 @@ def _error_matrix(individuals: Sequence[Any]) -> Array:
         raise ValueError("Lexicase survival needs the same number of errors for each individual.")
     else:
         errors = np.array(rows, dtype=np.float64)
-    return np.fmax(np.fmin(errors, 1e300), -1e300)  # type: ignore[no-any-return]
+    np.fmin(errors, _LIMIT, out=errors)  # This also makes NaN the worst error.
+    return np.fmax(errors, -_LIMIT, out=errors)  # type: ignore[no-any-return]
 
 
 def epsilons(errors: Array) -> Array:
     """Give each case's median absolute deviation, for errors of shape (individuals, cases)."""
-    by_case = np.ascontiguousarray(errors.T)
-    return _row_medians(np.abs(by_case - _row_medians(by_case)[:, None]))
+    by_case = errors.T.copy()
+    by_case -= _row_medians(by_case)[:, None]
+    return _row_medians(np.abs(by_case, out=by_case))
 
 
-def _row_medians(values: Array) -> Array:
-    # A vectorised sort is several times faster than np.median's selection on short rows.
-    ordered, n = np.sort(values, axis=1), values.shape[1]
+def _row_medians(ordered: Array) -> Array:
+    """Sort each row in place, which on short rows is several times faster than ``np.median``."""
+    ordered.sort(axis=1)
+    n = ordered.shape[1]
     medians: Array = (ordered[:, (n - 1) // 2] + ordered[:, n // 2]) / 2
     return medians
 
 
-def lexicase_picks(errors: Array, k: int, rng: np.random.Generator) -> list[int]:
+def lexicase_picks(errors: Array, k: int, rng: random.Random) -> list[int]:
     """Pick ``k`` distinct rows of an error matrix."""
     epsilon = epsilons(errors)
     # Equal rows never separate, so they compete as one.
     twins: dict[bytes, list[int]] = {}
-    for row in rng.permutation(len(errors)).tolist():
+    for row in range(len(errors)):
         twins.setdefault(errors[row].tobytes(), []).append(row)
-    groups = list(twins.values())
-    by_case = np.ascontiguousarray(errors[[group[0] for group in groups]].T)
-    left = np.array([len(group) for group in groups])
+    groups = {group[0]: group for group in twins.values()}
+    pool = np.array(list(groups))
 
     picks = []
     for _ in range(min(k, len(errors))):
-        finalists = _filter(by_case, epsilon, left.nonzero()[0], rng.permutation(len(epsilon)))
+        finalists = _finalists(errors, epsilon, pool, rng)
         winner = finalists[0]
         if len(finalists) > 1:
-            tickets = np.repeat(finalists, left[finalists])
-            winner = tickets[rng.integers(len(tickets))]
-        left[winner] -= 1
-        picks.append(groups[winner].pop())
+            (winner,) = rng.choices(finalists, [len(groups[one]) for one in finalists])
+        picks.append(groups[winner].pop(rng.randrange(len(groups[winner]))))
+        if not groups[winner]:
+            pool = pool[pool != winner]
     return picks
 
 
-def _filter(by_case: Array, epsilon: Array, alive: Array, order: Array) -> Array:
-    position, idle = 0, 0
-    while len(alive) > 1 and position < len(order):
-        if idle < 3:
-            case = order[position]
-            errors = by_case[case].take(alive)
-            kept = alive[errors <= errors[errors.argmin()] + epsilon[case]]
-            idle = idle + 1 if len(kept) == len(alive) else 0
-            alive, position = kept, position + 1
+def _finalists(errors: Array, epsilon: Array, alive: Array, rng: random.Random) -> list[int]:
+    """Filter the candidates on cases in a random order, until no case parts them.
+
+    A case that keeps everyone also keeps all of any subset, and so does a case already used. So
+    cases can be drawn with replacement, and idle ones dropped, without changing any chance.
+    """
+    by_case, idle = errors.T, 0
+    parting: Array | None = None
+    while len(alive) > 1:
+        if idle == _IDLE_DRAWS or not len(epsilon):
+            block = errors[alive] if parting is None else errors[alive[:, None], parting]
+            margin = epsilon if parting is None else epsilon[parting]
+            parts = (block.max(axis=0) > block.min(axis=0) + margin).nonzero()[0]
+            parting = parts if parting is None else parting[parts]
+            if not len(parting):
+                break
+        if parting is None:
+            case = int(rng.random() * len(epsilon))
         else:
-            # Alike candidates pass many cases together: jump to the next one that parts them.
-            cases = order[position : position + 8 * idle]
-            block = by_case[cases, alive[:, None]]
-            parts = block.max(axis=0) > block.min(axis=0) + epsilon[cases]
-            first = int(parts.argmax())
-            position, idle = (
-                (position + first, 2) if parts[first] else (position + len(cases), 8 * idle)
-            )
-    return alive
+            case = parting[int(rng.random() * len(parting))]
+        values = by_case[case][alive]
+        kept = alive[values <= values[values.argmin()] + epsilon[case]]
+        alive, idle = kept, idle + 1 if len(kept) == len(alive) else 0
+    return alive.tolist()  # type: ignore[no-any-return]

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -94,6 +95,7 @@ def varFEW(
     if len(parents) == 0:
         raise ValueError("There are no parents to vary: select must keep at least one individual.")
     draw = or_global(rng)
+    task: Any = getattr(ensemble, "task", None)
     for parent in parents:
         parent.parents = ()  # Or clones would copy a whole family tree.
     offspring = []
@@ -105,7 +107,8 @@ def varFEW(
         else:
             child = toolbox.clone(sources[0])
         del child.fitness.values
-        child.parents = by_similarity(child, sources, getattr(ensemble, "task", None))
+        to_order = len(sources) > 1 and task is not None
+        child.parents = _BySimilarity(child, sources, task) if to_order else tuple(sources)
         offspring.append(child)
     return offspring
 
@@ -121,12 +124,31 @@ def breed(
     return toolbox.mutate(toolbox.clone(parent))[0], [parent]
 
 
-def by_similarity(child: Tree, parents: Sequence[Any], task: Task | None) -> tuple[Any, ...]:
-    """Order parents by the squared correlation of their output with the child's."""
-    if len(parents) < 2 or task is None:
-        return tuple(parents)
-    own = _unit(task.output(child)[task.cases])
-    return tuple(sorted(parents, key=lambda one: -abs(own @ _unit(task.output(one)[task.cases]))))
+class _BySimilarity(Sequence[Any]):
+    """Two parents, by the squared correlation of their output with the child's.
+
+    Only crowding needs the order, so it is worked out when a parent is first read.
+    """
+
+    def __init__(self, child: Tree, parents: Sequence[Any], task: Task) -> None:
+        self._child, self._parents, self._task = list(child), parents, task
+
+    @cached_property
+    def _ordered(self) -> tuple[Any, ...]:
+        def unit(tree: Tree) -> Any:
+            return _unit(self._task.output(tree)[self._task.cases])
+
+        own = unit(self._child)
+        return tuple(sorted(self._parents, key=lambda parent: -abs(own @ unit(parent))))
+
+    def __len__(self) -> int:
+        return len(self._parents)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._ordered[index]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (self._ordered,)  # A copy or a pickle must not carry the table.
 
 
 def _unit(output: Any) -> Any:

@@ -9,7 +9,7 @@ from deap import base
 from scipy.stats import median_abs_deviation
 
 from few_deap import tools
-from few_deap.tools.lexicase import _filter, epsilons, lexicase_picks
+from few_deap.tools.lexicase import _finalists, epsilons, lexicase_picks
 
 WORKED = np.array([(0, 5, 5), (1, 1, 6), (4, 0, 4), (6, 6, 0), (3, 3, 3)], dtype=float)
 
@@ -44,14 +44,18 @@ def test_epsilon_is_the_median_absolute_deviation(n_individuals):
     np.testing.assert_allclose(epsilons(errors), median_abs_deviation(errors))
 
 
-@pytest.mark.parametrize("difference", [0.5, 0.02, 0.002])
-def test_jumping_over_cases_gives_the_plain_finalists(difference):
+@pytest.mark.parametrize("n_idle", [0, 10, 500])
+def test_cases_that_part_no_one_change_no_chance(n_idle):
     rng = np.random.default_rng(0)
-    for _ in range(20):
-        errors = rng.exponential(size=(8, 400)) * (rng.random((8, 400)) < difference)
-        epsilon, order = rng.choice([0, 0.5], size=400), rng.permutation(400)
-        fast = _filter(errors.T, epsilon, np.arange(8), order)
-        assert fast.tolist() == plain_finalists(errors.tolist(), epsilon, range(8), order)
+    errors = rng.exponential(size=(8, 6))
+    padded = np.hstack([np.ones((8, n_idle)), errors])[:, rng.permutation(6 + n_idle)]
+    epsilon, draw, seen = epsilons(padded), random.Random(0), np.zeros(8)
+    for _ in range(2000):
+        finalists = _finalists(padded, epsilon, np.arange(8), draw)
+        seen[finalists] += 1 / len(finalists)
+    expected = 2000 * exact_chances(errors, range(8))
+    assert np.count_nonzero(expected) > 2
+    assert (abs(seen - expected) <= 4 * np.sqrt(expected)).all()
 
 
 def test_two_picks_among_twins_follow_the_definition():
@@ -59,7 +63,7 @@ def test_two_picks_among_twins_follow_the_definition():
     errors = np.array(
         [(0, 1, 4), (0, 1, 4), (1, 0, 5), (5, 4, 0), (3, 6, 2), (2, 9, 1)], dtype=float
     )
-    rng, rows = np.random.default_rng(0), set(range(6))
+    rng, rows = random.Random(0), set(range(6))
     counts = Counter(tuple(lexicase_picks(errors, 2, rng)) for _ in range(3000))
     for first, chance in enumerate(exact_chances(errors, rows)):
         expected = 3000 * chance * exact_chances(errors, rows - {first})
