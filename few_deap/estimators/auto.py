@@ -24,6 +24,8 @@ _LEAD_ERRORS = 0.5
 _LEAST_LEAD = 0.002
 #: Settings are tuned on folds of at most this many rows, which validate about as many in all.
 _TUNING_ROWS = 1500
+#: Another setting must cut the smooth loss by this share.
+_LEAST_STEP = 0.01
 
 
 class Contest:
@@ -125,7 +127,11 @@ class Contest:
             steps = [step for step in family.neighbours(tried[best]) if step not in known]
             fresh = {self._trial(family, best.members, step): step for step in steps}
             tried |= fresh
-            best, last = judge.race([best, *fresh]) or best, best
+            last, winner = best, judge.race([best, *fresh]) or best
+            # Drifting along a flat ridge gains nothing, and a large C is slow.
+            share = 1 - _LEAST_STEP * (judge.scorer is None)
+            if not judge.finished(best) or judge.loss(winner) < share * judge.loss(best):
+                best = winner
         return best, tried[best]
 
 

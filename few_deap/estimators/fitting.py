@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from deap.gp import PrimitiveSetTyped
 from deap.tools import Logbook
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
@@ -186,14 +186,23 @@ class Run:
 def _refit(ensemble: Ensemble) -> tuple[Representation, Pipeline]:
     """Fit on all rows, and again without the features that the learner then ignores."""
     task, trees = ensemble.task, ensemble.used() or list(ensemble.members[:1])
+    learner = ensemble.learner if ensemble.importances is None else _unselective(ensemble.learner)
     while True:
-        representation, pipeline = fit_model(trees, task.pset, ensemble.learner, task.all_rows)
-        learner = getattr(pipeline[-1], "best_estimator_", pipeline[-1])
-        # A selector inside a pipeline might drop its share again, however few were left.
-        values = None if isinstance(learner, Pipeline) else importances_of(learner, len(trees))
+        representation, pipeline = fit_model(trees, task.pset, learner, task.all_rows)
+        values = importances_of(pipeline[-1], len(trees))
         if values is None or values.all() or len(trees) == 1:
             return representation, pipeline
         trees = [tree for tree, value in zip(trees, values, strict=True) if value] or trees[:1]
+
+
+def _unselective(learner: Any) -> Any:
+    """Take the selectors out of a pipeline. They have chosen, and would drop their share again."""
+    inner = getattr(learner, "best_estimator_", learner)
+    steps = inner.steps[:-1] if isinstance(inner, Pipeline) else []
+    selectors = [name for name, step in steps if hasattr(step, "get_support")]
+    if not selectors:
+        return learner
+    return clone(inner).set_params(**dict.fromkeys(selectors, "passthrough"))
 
 
 def _detached(individual: Any) -> gp.Feature:
