@@ -36,6 +36,16 @@ class LinearForm(BaseEstimator):  # type: ignore[misc]
             raise AttributeError("A regressor has no classes_.")
         return np.asarray(self.classes)
 
+    @property
+    def coef_(self) -> Array:
+        """The coefficients, in the shape that scikit-learn gives them."""
+        return self.coef[0] if self.classes is None else self.coef
+
+    @property
+    def intercept_(self) -> Any:
+        """The intercept, in the shape that scikit-learn gives it."""
+        return float(self.intercept[0]) if self.classes is None else self.intercept
+
     def predict(self, X: Any) -> Array:
         """Give numbers, or the class with the highest score."""
         scores = self._scores(X)

@@ -17,6 +17,7 @@ _SPECIAL = {
     **{char: "{" + char + "}" for char in "<>|"},
     **{"&": r"\&", "\\": r"{\backslash}", "^": r"\hat{\ }", "~": r"{\sim}"},
 }
+_LIGATURE = re.compile(r"(?<=[-`',!?])(?=[-`',])")
 _WORDS = re.compile(r"[^\W\d]\w*( \w+)*")
 
 _Piece = tuple[str, int]
@@ -57,7 +58,9 @@ def escaped(text: str) -> str:
     parts = []
     for in_math, run in itertools.groupby(visible, _suits_math_mode):
         written = "".join(_SPECIAL.get(char, char) for char in run)
-        parts.append(written if in_math else rf"\text{{{written}}}")
+        # In one group, a pair such as -- would become one sign.
+        apart = _LIGATURE.sub(r"}\\text{", written)
+        parts.append(written if in_math else rf"\text{{{apart}}}")
     return "".join(parts)
 
 

@@ -83,7 +83,8 @@ def _divide(a: Array, b: Array) -> Any:
 
 
 def _log(a: Array) -> Any:
-    return np.log(np.abs(a) + np.equal(a, 0))
+    zero = np.equal(a, 0)
+    return np.log(np.abs(a) + zero if zero.any() else np.abs(a))
 
 
 def _sqrt(a: Array) -> Any:

@@ -4,6 +4,7 @@ A wrong index there crashes the process or never ends. The attributes are privat
 scikit-learn that lacks one fails the check.
 """
 
+import inspect
 from typing import Any
 
 import numpy as np
@@ -27,21 +28,30 @@ _HISTOGRAM = (ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoos
 _KERNEL_MACHINES = (svm.SVC, svm.NuSVC, svm.SVR, svm.NuSVR, svm.OneClassSVM)
 
 
-def check_indices(learner: Any) -> None:
-    """Check every part of a learner, however deep. Nothing of it may have run before."""
-    parts = _parts(learner)
-    # Owners come after their parts, since checking an owner may run one.
-    for part in reversed(parts):
+def check_indices(learner: Any) -> list[str]:
+    """Check every part of a learner, however deep, and name the types that cannot be checked."""
+    parts, unchecked = _parts(learner), set()
+    for part in parts:
         state = getattr(part, "__dict__", {})
-        if isinstance(part, BaseDecisionTree) and "tree_" in state:
+        if _type_name(part).startswith("sklearn."):
+            hidden = [name for name in state if inspect.isfunction(getattr(type(part), name, None))]
+            require(not hidden, f"the state of {type(part).__name__}")
+        if _is_unusual(part):
+            unchecked.add(_type_name(part))
+        elif isinstance(part, BaseDecisionTree) and "tree_" in state:
             _check_tree(part.tree_, part.n_features_in_)
         elif isinstance(part, _KERNEL_MACHINES) and "support_" in state:
             _check_support_vectors(part)
-        elif "_fit_X" in state:
+        elif "_fit_method" in state:
             _check_neighbours(part)
         elif isinstance(part, _HISTOGRAM) and "_predictors" in state:
             _check_histogram_boosting(part)
-    for part in parts:
+    return sorted(unchecked)
+
+
+def check_boosting(learner: Any) -> None:
+    """Check gradient boosting. This runs its first guess, so `check_indices` must have passed."""
+    for part in reversed(_parts(learner)):
         if isinstance(part, _BOOSTING) and "estimators_" in vars(part):
             _check_boosting(part)
 
@@ -50,8 +60,28 @@ def _type_name(value: Any) -> str:
     return f"{type(value).__module__}.{type(value).__name__}"
 
 
+def _is_unusual(part: Any) -> bool:
+    """Tell a part that is beyond these checks, such as a tree outside its usual owner."""
+    state = getattr(part, "__dict__", {})
+    if isinstance(part, _KERNEL_MACHINES) and "support_" in state:
+        return bool(part._sparse or part.kernel not in ("linear", "poly", "rbf", "sigmoid"))
+    if isinstance(part, (BaseDecisionTree, *_BOOSTING, *_HISTOGRAM)):
+        return state.get("_preprocessor") is not None  # It decides which columns the trees get.
+    if "_fit_method" in state:
+        return not isinstance(part._fit_X, np.ndarray)
+    return _type_name(part) in (TREE, PREDICTOR, *SEARCH_TREES)
+
+
+def _owned(part: Any) -> str | None:
+    """Name the attribute that is checked together with its owner."""
+    if isinstance(part, BaseDecisionTree):
+        return "tree_"
+    if isinstance(part, _HISTOGRAM):
+        return "_predictors"
+    return "_tree" if "_fit_method" in getattr(part, "__dict__", {}) else None
+
+
 def _parts(learner: Any) -> list[Any]:
-    """List a learner's objects, and refuse a compiled tree that has no owner to check it."""
     found: dict[int, Any] = {}
     pending = [learner]
     while pending:
@@ -59,23 +89,13 @@ def _parts(learner: Any) -> list[Any]:
         if id(part) in found or isinstance(part, str | int | float | type):
             continue
         found[id(part)] = part
-        require(_type_name(part) not in (TREE, PREDICTOR, *SEARCH_TREES), "the place of a tree")
         if isinstance(part, dict):
             pending += part.values()
         elif isinstance(part, list | tuple | set):
             pending += part
         elif isinstance(part, np.ndarray) and part.dtype == object:
             pending += part.ravel().tolist()
-        state = getattr(part, "__dict__", {})
-        owned = (
-            "tree_"
-            if isinstance(part, BaseDecisionTree)
-            else "_predictors"
-            if isinstance(part, _HISTOGRAM)
-            else "_tree"
-            if "_fit_X" in state
-            else None
-        )
+        state, owned = getattr(part, "__dict__", {}), _owned(part)
         pending += [value for name, value in state.items() if name != owned]
     return list(found.values())
 
@@ -117,10 +137,10 @@ def _check_boosting(model: Any) -> None:
 def _check_histogram_boosting(model: Any) -> None:
     width = model.n_features_in_
     require("_in_fit" not in vars(model), "the state of boosting")
-    if model._preprocessor is not None:
-        require(len(model._preprocessor.get_feature_names_out()) == width, "boosting's columns")
     categorical = np.asarray(model._bin_mapper.is_categorical_, dtype=bool)
     require(categorical.shape == (width,), "boosting's columns")
+    for index in np.flatnonzero(categorical):
+        require(_within(model._bin_mapper.bin_thresholds_[index], 0, 256), "a tree's category")
     for predictor in (one for stage in model._predictors for one in stage):
         require(_type_name(predictor) == PREDICTOR, "a boosted tree")
         nodes = predictor.nodes
@@ -138,10 +158,6 @@ def _check_support_vectors(model: Any) -> None:
     count, per_class = len(model.support_), model._n_support
     n_classes = len(per_class)
     n_pairs = n_classes * (n_classes - 1) // 2
-    kernel = model.kernel
-    require(
-        kernel in ("linear", "poly", "rbf", "sigmoid") and not model._sparse, "the SVM's kernel"
-    )
     require(model._impl == type(model)._impl and n_classes >= 2, "the kind of SVM")
     require(
         model.support_.ndim == per_class.ndim == 1
@@ -161,7 +177,6 @@ def _check_support_vectors(model: Any) -> None:
 
 def _check_neighbours(model: Any) -> None:
     rows = model._fit_X
-    require(isinstance(rows, np.ndarray), "the stored neighbours")
     require(rows.shape == (model.n_samples_fit_, model.n_features_in_), "the stored neighbours")
     if hasattr(model, "_y"):
         require(len(model._y) == len(rows), "the neighbours' targets")

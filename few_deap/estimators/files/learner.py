@@ -1,5 +1,6 @@
 """The learner's part of a model file."""
 
+import contextlib
 import sys
 import warnings
 from dataclasses import dataclass
@@ -8,6 +9,8 @@ from typing import Any
 
 import numpy as np
 import sklearn
+from sklearn import linear_model
+from sklearn.preprocessing import LabelBinarizer
 
 from ..._version import __version__
 from ...gp.operators import Array
@@ -27,7 +30,17 @@ from .stand_ins import UnavailableLearner
 from .trust import OWN_LEARNERS, public_name
 from .values import Decoder, OutOfReach, encode, encode_all
 
-_LINEAR_PACKAGES = ("sklearn.linear_model.", "sklearn.svm.Linear", "sklearn.discriminant_analysis.")
+_LINEAR_PACKAGES = (
+    "few_deap.tools.linear.",
+    "sklearn.linear_model.",
+    "sklearn.svm.Linear",
+    "sklearn.discriminant_analysis.",
+)
+_GENERALISED = (
+    linear_model.PoissonRegressor,
+    linear_model.GammaRegressor,
+    linear_model.TweedieRegressor,
+)
 _CHECK_ROWS = 16
 
 
@@ -53,7 +66,7 @@ def write(model: Any) -> Saved:
     if form is not None and is_complete(form, learner):
         coef, intercept = form.coef.tolist(), form.intercept.tolist()
         section["linear"] = {"coef": coef, "intercept": intercept, "link": form.link}
-        if name in OWN_LEARNERS or name.startswith(_LINEAR_PACKAGES):
+        if name.startswith(_LINEAR_PACKAGES):
             fitted = {key: value for key, value in vars(learner).items() if _is_fitted_name(key)}
             section |= {"object": encode(learner), "attributes": encode_all(fitted)}
             return Saved(section, None)
@@ -113,7 +126,7 @@ def _form(linear: dict[str, Any], width: int, classes: Array | None) -> LinearFo
 def _linear_learner(section: dict[str, Any], decoder: Decoder, form: LinearForm) -> Any:
     """Give the learner its own class back, if that class still computes the same from its state."""
     name = section["object"].get("name", "")
-    if not (name in OWN_LEARNERS or name.startswith(_LINEAR_PACKAGES)) or name.endswith("SoftSVC"):
+    if not name.startswith(_LINEAR_PACKAGES):
         return form
     try:
         learner = decoder.decode(section["object"])
@@ -122,6 +135,12 @@ def _linear_learner(section: dict[str, Any], decoder: Decoder, form: LinearForm)
         return form
     require(all(map(_is_fitted_name, state)), "a name among the learner's attributes")
     vars(learner).update(state)
+    # The private state that these two kinds predict with. If it has changed, the next line tells.
+    if isinstance(learner, linear_model.RidgeClassifier | linear_model.RidgeClassifierCV):
+        learner._label_binarizer = LabelBinarizer(neg_label=-1).fit(form.classes_)
+    elif isinstance(learner, _GENERALISED):
+        with contextlib.suppress(AttributeError):
+            learner._base_loss = learner._get_loss()
     return learner if behaves_like(learner, form) else form
 
 
@@ -136,7 +155,8 @@ def _other_learner(
         require(getattr(learner, "n_features_in_", width) == width, "the learner's width")
         if classes is not None:
             require(np.array_equal(getattr(learner, "classes_", classes), classes), "the classes")
-        _compare(learner, section["check"], decoder, strictly=bool(changed))
+        new_code = "scikit-learn" in changed or (section["class"] in OWN_LEARNERS and bool(changed))
+        _compare(learner, section["check"], decoder, strictly=new_code)
         return learner
     except through_skops.Untrusted as error:
         # A type that scikit-learn has moved is unknown to skops, and no fault of the user's.

@@ -2,16 +2,25 @@
 
 import io
 import json
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from sklearn.exceptions import InconsistentVersionWarning
 
 from .archive import LEARNER, Refusal, check_size, require
-from .indices import CHECKED_TYPES, check_indices
+from .indices import CHECKED_TYPES, TREE, check_boosting, check_indices
 from .trust import OWN_LEARNERS, Trust
+
+#: Boosting's losses and bins, which only newer releases of skops trust.
+_BOOSTING_PARTS = re.compile(
+    r"sklearn\._loss\.(link\.(Interval|\w+Link|\w+Logit)|loss\.(?!Cy)\w+(Loss|Error))"
+    r"|(sklearn\._loss\.)?_loss\.Cy\w+"
+    r"|sklearn\.ensemble\._hist_gradient_boosting\.binning\._BinMapper"
+)
 
 
 class Untrusted(Refusal):
@@ -46,11 +55,15 @@ def loads(content: bytes, trust: Trust) -> Any:
     _check_schema(content)
     found = skops.io.get_untrusted_types(data=content)
     known = {*CHECKED_TYPES, *OWN_LEARNERS, *trust.given}
-    if unknown := [name for name in found if name not in known]:
+    if unknown := [
+        name for name in found if name not in known and not _BOOSTING_PARTS.fullmatch(name)
+    ]:
         raise Untrusted(unknown)
     with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
         learner = skops.io.loads(content, trusted=found)
-    check_indices(learner)
+    if unknown := [name for name in check_indices(learner) if name not in trust.given]:
+        raise Untrusted(unknown)
+    check_boosting(learner)
     return learner
 
 
@@ -59,17 +72,24 @@ def _check_schema(content: bytes) -> None:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         # Uncompressed, the members cannot unpack to more than the bytes at hand.
         require(all(e.compress_type == zipfile.ZIP_STORED for e in archive.infolist()), LEARNER)
-        sizes = {entry.filename: entry.file_size for entry in archive.infolist()}
-    total = 0
-    for node in _nodes(content):
-        if "__loader__" in node and "file" in node:
-            total += sizes[node["file"]]
-        if node.get("__loader__") == "TreeNode":
-            outputs = node["__reduce__"]["args"]["content"][2]
-            require(outputs.get("content") == "1", "a tree's number of outputs")
-        elif node.get("__class__") == "Tree" and node.get("__module__") == "sklearn.tree._tree":
-            require(False, "a tree")
-    check_size(LEARNER, total)
+        nodes = [node for node in _nodes(content) if "__loader__" in node]
+        # A member is unpacked once for each node that names it.
+        files = [archive.getinfo(node["file"]) for node in nodes if "file" in node]
+        check_size(LEARNER, sum(entry.file_size for entry in files))
+        for node in nodes:
+            if node["__loader__"] == "TreeNode":
+                _check_tree_arguments(node["__reduce__"]["args"]["content"], archive)
+            elif node["__loader__"] != "TypeNode":
+                require(f"{node.get('__module__')}.{node.get('__class__')}" != TREE, "a tree")
+
+
+def _check_tree_arguments(arguments: list[Any], archive: zipfile.ZipFile) -> None:
+    """A tree's constructor reads one number for each output, and since 1.10 for each feature."""
+    width, _, n_outputs, *per_feature = arguments
+    require(n_outputs.get("content") == "1", "a tree's number of outputs")
+    for node in per_feature[:1]:
+        array = np.load(io.BytesIO(archive.read(node["file"])), allow_pickle=False)
+        require(array.shape == (int(width["content"]),), "a tree's number of features")
 
 
 def _nodes(content: bytes) -> Iterator[dict[str, Any]]:

@@ -28,8 +28,10 @@ _COLUMN_TESTS = ("chi2", "f_classif", "f_regression", "r_regression", "mutual_in
 
 
 def full_name(thing: Any) -> str:
-    """Name a class or a function as skops does."""
-    module = "numpy" if isinstance(thing, np.ufunc) else getattr(thing, "__module__", None)
+    """Name a class or a function by the module that defines it."""
+    module = getattr(thing, "__module__", None)
+    if isinstance(thing, np.ufunc):
+        module = "numpy" if thing.__name__ in vars(np) else "scipy.special"
     return f"{module}.{getattr(thing, '__qualname__', None) or thing.__name__}"
 
 
