@@ -9,6 +9,9 @@ from tqdm.auto import tqdm
 
 from ..tools import BestEnsemble
 
+#: A smooth criterion creeps up for ever. This is 0.3% of a squared error, or as much deviance a row.
+_LEAST_GAIN = 0.003
+
 
 class Monitor:
     """Follow a run, and say when it should stop. Use it as a context manager."""
@@ -41,7 +44,7 @@ class Monitor:
         self.logbook, self.population = logbook, list(population)
         leader: Any = self._best.ensemble
         value = leader.score if leader.criterion is None else leader.criterion
-        if value > self._record:
+        if value > self._record + (0 if leader.criterion is None else _LEAST_GAIN):
             self._record, self._gained_at = value, gen
         stalled = gen - self._gained_at >= self._patience
         if self._bar is not None:

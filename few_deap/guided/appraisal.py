@@ -8,7 +8,7 @@ import numpy as np
 from ..gp.operators import Array
 from .guide import Guide
 from .screen import N_BLOCKS, Projection, Removal
-from .terms import Term
+from .terms import Term, is_column
 
 _BLOCK_CELLS = 2**17
 #: A parent need not earn its place yet, so it pays only this share of its price.
@@ -24,6 +24,7 @@ class Appraisal:
     #: From joining, or from replacing ``replaces`` if that is better.
     profit: float
     replaces: Term | None
+    joining: float
     #: From joining, at a parent's price.
     promise: float
     #: From replacing all engineered members, but for a constant.
@@ -48,14 +49,15 @@ class Appraiser:
             guide.prices.marginal(guide.engineered, guide.members, joining=False)
         )
         self.restart = self.screen.removal(positions) if positions else None
-        singles = self.screen.singles(positions)
-        self.worths = -self.screen.deviance(-np.square(singles.amounts).sum(axis=0))
-        # Wald's statistic understates a feature that separates classes; each has earned its price.
-        understated = np.maximum(1, (self.refunds + 2) / self.worths.clip(min=1e-9))
-        if not guide.space.likelihood.classification:
-            understated[:] = 1
-        self.worths = self.worths * understated
-        self.singles = Removal(singles.directions, singles.amounts * np.sqrt(understated))
+        self.singles = self.screen.singles(positions)
+        self.worths = -self.screen.deviance(-np.square(self.singles.amounts).sum(axis=0))
+        self._swap_refunds = self.refunds
+        if positions and guide.space.likelihood.classification:
+            # Where a feature separates classes, the quadratic model of its removal is far off.
+            losses = guide.losses_without[-len(positions) :]
+            far_off = losses > 2 * self.worths + 5
+            self.worths = np.where(far_off, losses, self.worths)
+            self._swap_refunds = np.where(far_off, -1e6, self.refunds)
 
     def removal_of(self, member: Term | None) -> Removal | None:
         """Describe the removal of one engineered member."""
@@ -77,7 +79,8 @@ class Appraiser:
         joining = self.screen.deviance(projection.explained())
         if self.restart is None:
             return joining, np.full(len(joining), -np.inf), joining, np.zeros(len(joining), int)
-        swaps = self.screen.deviance(projection.explained_by_swaps(self.singles)) + self.refunds
+        swaps = self.screen.deviance(projection.explained_by_swaps(self.singles))
+        swaps += self._swap_refunds
         alone = self.screen.deviance(projection.explained(self.restart))
         return joining, swaps.max(axis=1), alone, swaps.argmax(axis=1)
 
@@ -100,11 +103,12 @@ class Appraiser:
                 outputs[i],
                 float(max(joining[i] - prices[i], swapping[i])),
                 guide.engineered[swapped[i]] if swapping[i] > joining[i] - prices[i] else None,
+                float(joining[i] - prices[i]),
                 float(joining[i] - _PARENT_SHARE * prices[i]),
                 float(alone[i] - doubt[i] - prices[i]),
                 blocks[i],
             )
-            if outputs[i].any()
-            else Appraisal(term, outputs[i], -1e6, None, -1e6, -1e6, np.zeros(N_BLOCKS))
+            if outputs[i].any() and (is_column(term) or not guide.space.repeats_a_flag(term))
+            else Appraisal(term, outputs[i], -1e6, None, -1e6, -1e6, -1e6, np.zeros(N_BLOCKS))
             for i, term in enumerate(terms)
         ]

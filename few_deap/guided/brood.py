@@ -18,6 +18,7 @@ from .terms import (
     replaced,
     rounded,
     scaled,
+    shifted,
     subterms,
 )
 
@@ -49,6 +50,7 @@ class Breeder:
             self.shrink: 1,
             self.substitute: 2,
             self.fuse: 1,
+            self.compose: 2 * (len(guide.engineered) > 1),
             self.apply_own: 3 * bool(self.own),
         }
 
@@ -175,6 +177,27 @@ class Breeder:
         if self.rng.random() < 0.3:
             return self.joined(total, self.operand(), inner=False)
         return some_function(total, self.space, self.rng)
+
+    def compose(self) -> Term:
+        """Join two plain pairs of the members' columns: patches may hide one short formula."""
+        rng = self.rng
+        columns = list(dict.fromkeys(c for one in self.inputs for c in columns_of(one)))[:4]
+        a, b, c, d = [(column,) for column in rng.sample(columns, len(columns))] + [
+            self.column() for _ in range(4 - len(columns))
+        ]
+        name = rng.choice(("mul", "div", "div", "gt", "distance"))
+        inner = rng.choice(("mul", "sub", "add", "div"))
+        left = (inner, a, b)
+        if name == "distance":
+            total = ("add", ("square", ("sub", a, b)), ("square", ("sub", c, d)))
+            return ("sqrt", total) if rng.random() < 0.7 else some_function(total, self.space, rng)
+        if name == "gt":
+            return (name, left, (inner, c, d))
+        squares = ("add", ("square", c), ("square", d))
+        right = rng.choice((("add", c, d), ("sub", c, d), ("mul", c, d), squares, c))
+        if name == "div" and rng.random() < 0.4:
+            right = shifted(right, rounded(self.space.spread(right)[1] * rng.choice((0.5, 3)), 1))
+        return (name, left, right)
 
     def apply_own(self) -> Term:
         """Apply one of the user's operators."""

@@ -21,9 +21,11 @@ from ..tools.validation import (
 )
 from .guide import Guide
 from .prices import Prices
+from .pruning import pruned
+from .raw_columns import first_guide, likely_columns
 from .screen import PERFECT, WORST_LOSS
 from .space import Space
-from .stepwise import first_guide, improved, pruned
+from .stepwise import improved, with_leaves
 from .terms import Term, from_tree, is_operator, to_nodes
 
 #: A smaller table has no rows to spare: all of them are searched, and all validate in turn.
@@ -105,7 +107,7 @@ class GuidedEvaluator(EnsembleEvaluator):
         everything = [(column,) for column in range(guide.space.n_columns)]
         options = [(guide.engineered + everything, True)] * (guide.dense or not self._linear)
         if not guide.dense:
-            options.insert(0, (guide.members[::-1] or [_best_column(guide)], False))
+            options.insert(0, (guide.members[::-1] or likely_columns(guide, 1), False))
         elif not self._linear and guide.engineered:
             options.append((guide.engineered, False))
         try:
@@ -127,7 +129,7 @@ class GuidedEvaluator(EnsembleEvaluator):
             from_tree(one, self._task.pset) for one in population if getattr(one, "importance", 0)
         ]
         members = [term for term in seeded if is_operator(term)]
-        return pruned(first.changed(members), limit) if members else first
+        return pruned(first.changed(members), limit) if members else with_leaves(first, limit)
 
     def _first_fit(self) -> Ensemble:
         space = Space.of(self._task)
@@ -185,8 +187,3 @@ class GuidedEvaluator(EnsembleEvaluator):
         share = 0.2 + (0.7 if self._linear else 0.3) * seen
         value = -(loss + share * price / Space.of(task).likelihood.weights.sum())
         return f"the validation {name}, with a price on each feature", float(value)
-
-
-def _best_column(guide: Guide) -> Term:
-    """Name a column for a model that needs none, since a learner needs an input."""
-    return (int(np.square(guide.space.columns @ guide.screen.residual.T).sum(axis=1).argmax()),)

@@ -1,5 +1,6 @@
 """The guide: a linear model on the search rows, and what it is worth."""
 
+import copy
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -34,6 +35,8 @@ class Guide:
         self.price = prices.total(self.members, dense)
         #: Below this objective, the other treatment of raw columns may have caught up.
         self.safe_above: float = np.inf if start is None else start.safe_above
+        #: Candidates that a refit has turned down.
+        self.refused: set[Term] = set()
 
     def _start(self, other: "Guide | None") -> tuple[Array, ...]:
         if other is None:
@@ -59,6 +62,26 @@ class Guide:
         members = [term for term in self.members if term not in drop]
         return Guide(self.prices, [*members, *add], self.dense, self)
 
+    def spelled_out(self) -> "Guide":
+        """Give the same fit of a narrow table, with each raw column as a member."""
+        twin = copy.copy(self)
+        twin.members = [(column,) for column in range(self.offset - 1)] + self.engineered
+        twin.dense, twin.offset = False, 1
+        return twin
+
+    @cached_property
+    def losses_without(self) -> Array:
+        """For each member, the rise in deviance when one Newton step makes up for its removal."""
+        fit, likelihood = self.fit, self.space.likelihood
+        before = likelihood.losses(fit.scores) @ likelihood.weights
+        rises = np.empty(len(self.members))
+        for index, covariances in enumerate(self.screen.covariances(self.offset)):
+            at = self.offset + index
+            step = covariances * (fit.coef[:, at] / covariances[:, at])[:, None]
+            scores = fit.scores - step[:, 1:] @ self.design - step[:, :1]
+            rises[index] = likelihood.losses(scores) @ likelihood.weights - before
+        return rises / fit.noise
+
     @cached_property
     def screen(self) -> Screen:
         """Scores candidates against this model."""
@@ -68,6 +91,11 @@ class Guide:
     def objective(self) -> float:
         """What the search minimises."""
         return self.screen.leave_one_out() + self.price
+
+    def __copy__(self) -> "Guide":
+        twin = object.__new__(Guide)
+        vars(twin).update(vars(self))
+        return twin
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Guide":
         return self

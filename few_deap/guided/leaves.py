@@ -1,6 +1,7 @@
 """Building blocks with meaning: levels, thresholds, centred terms and scaled functions."""
 
 import random
+from collections.abc import Sequence
 
 from .space import Space, near
 from .terms import Term, is_column, rounded, scaled, shifted
@@ -21,6 +22,17 @@ def level_tests(term: Term, space: Space) -> list[Term]:
     if len(levels) == 2 and 0 in levels:
         return [("nonzero", term), ("eq", term, 0.0)]
     return [("eq", term, level) for level in levels]
+
+
+def leaf_families(space: Space, columns: Sequence[Term]) -> list[list[Term]]:
+    """List, for each kind of leaf, the leaves of the given columns."""
+    numbers = [column for column in columns if len(level_tests(column, space)) != 2]
+    families = [
+        [test for column in numbers for test in level_tests(column, space)],
+        [("sqrt", column) for column in numbers if space.value(column).min() >= 0],
+        [("square", centred(column, space)) for column in numbers],
+    ]
+    return [kept for family in families if (kept := list(filter(space.is_feature, family)))]
 
 
 def some_value(term: Term, space: Space, rng: random.Random) -> float:

@@ -23,10 +23,16 @@ _SPECIAL = {
     "cube": 3.0,
 }
 _REPEATED_COLUMN = 2.0
+_ARITHMETIC_ON_FLAG = 2.0
 _RAW_COLUMN = 1.0
-_DENSE_COLUMN = 0.3
+_DENSE_COLUMN = 0.2
 #: On many rows even a negligible effect is significant, so prices also grow with the rows.
-_PER_ROW = 1 / 8000
+_PER_ROW = 1 / 16000
+#: A long formula, or a function of a function, is dearer than its odds: it is hard to read.
+_FREE_LENGTH = 5
+_LENGTH = 0.15
+_NEST = 3.0
+_FUNCTIONS = ("sin", "cos", "exp", "log", "sqrt", "square", "cube", *COMPARISONS, "eq")
 LENIENCE = 2.0
 
 
@@ -34,8 +40,10 @@ def price(term: Term, space: Space) -> float:
     """Price one engineered feature."""
 
     def compute() -> float:
-        total = FEATURE + _structure(term, space, set(), None)
-        return max(total, FEATURE) * (1 + _PER_ROW * space.n_rows / 2)
+        plain = FEATURE + _structure(term, space, set(), None)
+        clutter = _LENGTH * max(_length(term) - _FREE_LENGTH, 0) ** 2 + _NEST * _nests(term, False)
+        growth = _PER_ROW * space.n_rows
+        return plain * (1 + growth) + clutter * (1 + 8 * growth)
 
     return space.memo.get(("price", term), compute)  # type: ignore[no-any-return]
 
@@ -58,9 +66,39 @@ def _structure(term: Term, space: Space, seen: set[int], chain: str | None) -> f
     own = _SPECIAL.get(name, OPERATOR)
     if family is not None and family == chain and type(first) is not float:
         own = 0.0  # The order of a chain's links is no choice.
+    if family not in ("&", "|", "^") and len(term) == 3:
+        own += _ARITHMETIC_ON_FLAG * _misuses_flags(term, space)
     if name == "div" and first == 1.0:
         return own + _structure(last, space, seen, None)
     return own + sum(_structure(part, space, seen, family) for part in term[1:])
+
+
+def _misuses_flags(term: Term, space: Space) -> bool:
+    """Tell whether arithmetic or a comparison does what logic would say more plainly."""
+    flags = [
+        space.is_bool(part) or (is_column(part) and len(space.levels(part)) == 2)
+        for part in term[1:]
+    ]
+    return all(flags) if term[0] == "mul" else any(flags)
+
+
+def _length(term: Term) -> float:
+    if not is_operator(term):
+        return 1
+    if is_column(term[1]) and term[0] in ("nonzero", "eq", *COMPARISONS):
+        if type(term[-1]) is float or len(term) == 2:
+            return 1.25  # A test on a column reads as one word.
+    return 1 + sum(map(_length, term[1:]))
+
+
+def _nests(term: Term, inside: bool) -> int:
+    """Count the functions within other functions. Squares within one make a distance."""
+    if not is_operator(term):
+        return 0
+    function = term[0] in _FUNCTIONS or (term[0] == "nonzero" and is_operator(term[1]))
+    stacked = term[0] in ("square", "cube") and is_operator(term[1]) and len(term[1]) == 2
+    own = (function and inside and term[0] != "square") + stacked
+    return own + sum(_nests(part, inside or function) for part in term[1:])
 
 
 def discount(position: int) -> float:
@@ -76,7 +114,7 @@ def raw_price(position: int, space: Space) -> float:
 
 def dense_price(space: Space) -> float:
     """Price all raw columns together, which takes no choice but makes a long model."""
-    return _DENSE_COLUMN * min(space.n_columns, 256)
+    return min(space.n_columns, 10 + _DENSE_COLUMN * min(space.n_columns, 256))
 
 
 class Prices:

@@ -6,6 +6,7 @@ left with the residual. Each class is treated on its own, with its own row weigh
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -91,6 +92,12 @@ class Screen:
         self._unfinished = np.einsum("kpq,kq->kp", self._roots, gradients)
         self._squares = float(likelihood.losses(fit.scores) @ likelihood.weights)
 
+    @cached_property
+    def _weighted_bases(self) -> list[Array]:
+        kind = np.float32 if self.likelihood.classification else np.float64
+        parts = zip(self._bases, self.weights, self._rows, strict=True)
+        return [(basis * weights[rows]).astype(kind) for basis, weights, rows in parts]
+
     def leave_one_out(self) -> float:
         """Give the deviance of each row under a model that is one Newton step from missing it."""
         scores, likelihood = self.fit.scores.copy(), self.likelihood
@@ -115,8 +122,10 @@ class Screen:
     def project(self, candidates: Array) -> Projection:
         """Project standardised candidates, one in each row."""
         inside = np.empty((len(self._bases), len(candidates), len(self._bases[0])))
-        for output, (rows, basis) in enumerate(zip(self._rows, self._bases, strict=True)):
-            inside[output] = (candidates[:, rows] * self.weights[output, rows]) @ basis.T
+        # Single precision is twice as quick, but a regression's residual can be too fine for it.
+        values = candidates.astype(self._weighted_bases[0].dtype, copy=False)
+        for output, (rows, basis) in enumerate(zip(self._rows, self._weighted_bases, strict=True)):
+            inside[output] = (values if type(rows) is slice else values.take(rows, 1)) @ basis.T
         lengths = self.weights @ np.square(candidates).T - np.einsum("kmp,kmp->km", inside, inside)
         slopes = self.residual @ candidates.T - np.einsum("kmp,kp->km", inside, self._unfinished)
         return Projection(slopes, lengths.clip(min=0) + self.ridge, inside)
@@ -131,6 +140,10 @@ class Screen:
             products += freed @ freed.mT
             slopes = slopes + np.einsum("kmr,kr->km", freed, removal.amounts)
         return products, slopes
+
+    def covariances(self, first: int) -> Array:
+        """Give rows of the coefficients' covariance: shape (rows from ``first``, outputs, all)."""
+        return np.asarray((self._roots[:, :, first:].mT @ self._roots).swapaxes(0, 1))
 
     def singles(self, positions: Sequence[int]) -> Removal:
         """Describe the removal of each of some coefficients on its own."""

@@ -10,16 +10,16 @@ from deap.gp import Primitive
 from sklearn.utils.extmath import randomized_svd
 
 from ..gp.interpreter import call
-from ..gp.operators import Array, Total
+from ..gp.operators import BUILTIN, Array, Total
 from ..tools.cache import BoundedCache
 from ..tools.linear.likelihood import Likelihood
 from ..tools.model import standardise
 from ..tools.task import OUTPUT_LIMIT, Task
-from .terms import Term, is_operator, rounded
+from .terms import Term, columns_of, is_operator, rounded
 
 MAX_LEVELS = 10
 #: Past this many columns, the guide sees the table as a whole through principal components.
-_DENSE_COLUMNS = 256
+DENSE_COLUMNS = 256
 _CACHE_BYTES = 2**26
 
 
@@ -39,6 +39,7 @@ class Space:
         self.operators = {
             name: node for name, node in self.pset.mapping.items() if isinstance(node, Primitive)
         }
+        self._has_all_builtins = BUILTIN.keys() <= self.operators.keys()
         #: Results that depend only on the task and their key.
         self.memo: BoundedCache[Any] = BoundedCache(20_000)
         self._values: dict[Term, Array] = {}
@@ -56,9 +57,24 @@ class Space:
 
     def allows(self, term: Term) -> bool:
         """Tell whether all of a term's operators may be used."""
-        return not is_operator(term) or (
-            term[0] in self.operators and all(map(self.allows, term[1:]))
+        if self._has_all_builtins or not is_operator(term):
+            return True
+        return term[0] in self.operators and all(map(self.allows, term[1:]))
+
+    def is_feature(self, term: Term) -> bool:
+        """Tell whether a term may stand as an engineered feature, its depth aside."""
+        # A linear model adds its features up, and shows each one's part in the sum.
+        return (
+            is_operator(term)
+            and term[0] not in ("add", "sub")
+            and (self.pset.ret is not bool or self.is_bool(term))
+            and self.allows(term)
         )
+
+    def repeats_a_flag(self, term: Term) -> bool:
+        """Tell whether a term reads one two-valued column, and so says no more than it does."""
+        columns = set(columns_of(term))
+        return len(columns) == 1 and len(self.levels((columns.pop(),))) == 2
 
     def is_bool(self, term: Term) -> bool:
         """Tell a term's type."""
@@ -144,9 +160,9 @@ class Space:
     @cached_property
     def background(self) -> Array:
         """Rows that stand for all raw columns together."""
-        if self.n_columns <= _DENSE_COLUMNS:
+        if self.n_columns <= DENSE_COLUMNS:
             return self.columns
-        n_components = min(_DENSE_COLUMNS // 2, self.n_rows)
+        n_components = min(DENSE_COLUMNS // 2, self.n_rows)
         single = self.columns.astype(np.float32)
         _, sizes, components = randomized_svd(single, n_components, n_iter=1, random_state=0)
         return np.asarray(sizes[:, None] * components, dtype=np.float64)

@@ -18,6 +18,7 @@ Term = Any
 Path = tuple[int, ...]
 
 COMPARISONS = ("gt", "ge", "lt", "le")
+_POWERS = ("square", "cube")
 #: Operators of one family form a chain, such as ``a * b / c``.
 FAMILY = {"add": "+", "sub": "+", "mul": "*", "div": "*", "and_": "&", "or_": "|", "xor": "^"}
 
@@ -83,20 +84,26 @@ def replaced(term: Term, path: Path, new: Term) -> Term:
 
 def columns_of(term: Term) -> list[int]:
     """List the columns that a term reads, with repeats."""
-    return [part[0] for _, part in subterms(term) if is_column(part)]
+    if type(term) is not tuple:
+        return []
+    return list(term) if len(term) == 1 else [c for part in term[1:] for c in columns_of(part)]
 
 
 def depth(term: Term, chain: str | None = None) -> int:
-    """Count levels. A chain is one; NOT, conversions and operators on a constant are none."""
+    """Count levels. A chain is one. NOT, conversions, a power and a constant's operator are none."""
     if type(term) is not tuple or len(term) == 1:
         return 0
     name = term[0]
     if len(term) == 3 and (type(term[1]) is float or type(term[2]) is float):
         return max(depth(term[1], chain), depth(term[2], chain))
-    if name in ("nonzero", "not_"):
+    if name in ("nonzero", "not_") or (name in _POWERS and not _is_power(term[1])):
         return depth(term[1])
     family = FAMILY.get(name)
     return max([depth(part, family) for part in term[1:]]) + (family is None or family != chain)
+
+
+def _is_power(term: Term) -> bool:
+    return is_operator(term) and term[0] in _POWERS
 
 
 def shifted(term: Term, offset: float) -> Term:

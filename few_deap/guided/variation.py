@@ -19,7 +19,7 @@ from .guide import Guide
 from .pairs import column_pairs, unit_pairs
 from .simplify import as_feature
 from .templates import templates
-from .terms import Term, columns_of, depth, from_tree, is_operator, to_nodes
+from .terms import Term, columns_of, depth, from_tree, to_nodes
 
 _BLIND_SHARE = 0.04
 _SHORTLIST = 100
@@ -140,14 +140,7 @@ class _Judge:
         )
 
     def _allowed(self, term: Term) -> bool:
-        # A linear model adds its features up, and shows each one's part in the sum.
-        return (
-            is_operator(term)
-            and term[0] not in ("add", "sub")
-            and (self.space.pset.ret is not bool or self.space.is_bool(term))
-            and depth(term) <= self.max_depth
-            and self.space.allows(term)
-        )
+        return self.space.is_feature(term) and depth(term) <= self.max_depth
 
 
 def _from_pairs(

@@ -38,6 +38,11 @@ class Likelihood:
         n_outputs = len(self.target)
         return 1.0 if n_outputs == 1 else 1 - 1 / n_outputs
 
+    @property
+    def freedom(self) -> int:
+        """The free parameters that one more column brings."""
+        return max(len(self.target) - 1, 1)
+
     def mean(self, scores: Array) -> Array:
         """Turn scores into predictions or probabilities."""
         return probabilities(scores) if self.classification else scores

@@ -70,7 +70,10 @@ def _cold_start(n_columns: int, likelihood: Likelihood) -> tuple[Array, Array]:
         shares = (likelihood.target @ weights + 0.5) / (weights.sum() + 1)
         reference = np.log1p(-shares) if len(coef) == 1 else np.log(shares).mean()
         coef[:, 0] = np.log(shares) - reference
-    start = n_columns / 4 if n_columns > WIDE else 1.0 if likelihood.classification else 0.1
+    if likelihood.classification:
+        start = n_columns / 4 if n_columns > WIDE else 1.0
+    else:  # Near interpolation the residual is no evidence, so a crowded fit starts far from it.
+        start = float(n_columns) if n_columns > min(WIDE, likelihood.weights.sum() / 2) else 0.1
     return coef, np.r_[1e-6, np.full(n_columns, start)]
 
 
