@@ -1,5 +1,6 @@
 """Let validation choose the learner, with and without the new features."""
 
+import copy
 import math
 import warnings
 from collections.abc import Sequence
@@ -19,9 +20,10 @@ from .trials import Judge, Trial
 
 #: A search gains about this many rows' worth of loss by luck, for each node that it chose.
 _LUCK_PER_NODE = 4.0
-#: To beat the linear model takes a lead of this many standard errors, and this much smooth loss.
+#: To beat the linear model takes a lead of this many standard errors, and this share of the
+#: loss of a constant prediction.
 _LEAD_ERRORS = 0.5
-_LEAST_LEAD = 0.002
+_LEAST_LEAD = 0.003
 #: Settings are tuned on folds of at most this many rows, which validate about as many in all.
 _TUNING_ROWS = 1500
 #: Another setting must cut the smooth loss by this share.
@@ -55,18 +57,19 @@ class Contest:
     def run(self, deadline: float, verbose: bool) -> None:
         """Try each family in turn, until the deadline."""
         task, judge = self._judge.task, replace(self._judge, deadline=deadline)
-        linear = best = judge.race([self._trial(LINEAR, members) for members in self._inputs[::-1]])
-        if linear is None or best is None:
+        linear = best = self._trial(LINEAR, self._inputs[0])
+        if judge.race([linear]) is None:
             return
-        families = [family for family in FAMILIES if family.suits(task)]
+        families = [family for family in (LINEAR, *FAMILIES) if family.suits(task)]
         for family in tqdm(families, desc="Learners", unit="learner", disable=not verbose):
             if judge.scorer is None and judge.loss(linear) <= _LEAST_LEAD:
-                break
+                continue
             trials = self._entrants(family, judge)
             best = judge.race([best, *trials]) or best
             if best in trials and self._beats(best, linear):
                 self._judge.advance(trials[:1], len(task.folds))
                 self._standing = best, trials[0]
+                linear = best if family is LINEAR else linear
             if failed := [trial for trial in trials if trial.error is not None]:
                 warnings.warn(
                     f"estimator='auto' skipped a trial of {learner_name(failed[0].learner)}, "
@@ -80,7 +83,7 @@ class Contest:
         if self._standing is None:
             return self._found, self._baseline.score
         judge, (winner, on_raw) = self._judge, self._standing
-        task, learner = judge.task, winner.results[0].learner
+        task, learner = judge.task, copy.copy(winner.results[0].learner)
         # The fitted learner serves for permutation importance, and its clone for the last fit.
         learner.set_params(**final_parameters(learner, judge.sharpness(winner), len(task.all_rows)))
         ensemble = Ensemble(winner.members, learner, judge.score(winner), task=task)
@@ -100,9 +103,8 @@ class Contest:
     def _trial(self, family: Family, members: Sequence[Any], setting: Setting = ()) -> Trial:
         chosen = members if len(members) < len(self._raw) else ()
         nodes = sum(size(tree) for tree in members if not is_raw(tree))
-        nodes += sum(map(is_raw, chosen)) / 2
         learner = family.make(self._judge.task, len(members), *setting)
-        return Trial(learner, members, float(self._luck * nodes))
+        return Trial(learner, members, float(self._luck * (nodes + sum(map(is_raw, chosen)) / 2)))
 
     def _entrants(self, family: Family, judge: Judge) -> list[Trial]:
         """Give a family's trials, with the raw columns first."""

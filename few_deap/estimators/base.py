@@ -121,8 +121,8 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         else:
             state["classes_"] = task.classes
         for name in ("coef_", "intercept_", "feature_names_in_"):
-            vars(self).pop(name, None)
-        vars(self).update(state)
+            self.__dict__.pop(name, None)
+        self.__dict__.update(state)
 
     def transform(self, X: Any) -> Any:
         """Compute the features.

@@ -107,7 +107,7 @@ def _neighbours(task: Task, _: int, step: int) -> Any:
 LINEAR = Family(_linear)
 #: In the order in which they are tried, which also settles ties.
 FAMILIES = (
-    Family(_kernel_machine, (range(-1, 3), range(-3, 3)), most_rows=15_000),
+    Family(_kernel_machine, (range(-1, 3), range(-3, 4)), most_rows=15_000),
     Family(_extra_trees, most_rows=100_000),
     Family(_boosting),
     Family(_random_forest, most_rows=50_000),

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,7 @@ class Judge:
             if running and self.scorer is None and n_folds < len(self.folds):
                 leader = min(running, key=lambda trial: self.loss(trial, n_folds))
                 running = [one for one in running if not self.trails(one, leader, n_folds)]
-        return min(filter(self.finished, running), key=self.loss, default=None)
+        return min(filter(self.finished, trials), key=self.loss, default=None)
 
     def finished(self, trial: Trial) -> bool:
         """Tell whether a trial has a result on every fold."""
@@ -111,8 +112,8 @@ class Judge:
     def _row_losses(self, trial: Trial, n_folds: int | None) -> tuple[Array, Array, float]:
         """Give each validation row's loss, its share of the weight, and the best sharpness.
 
-        For classes the loss is the Brier score after calibration, because a timid or a bold
-        learner is not thereby a worse classifier.
+        The loss is the squared error, as a share of a constant prediction's. Probabilities are
+        calibrated first, because a timid or a bold learner is not thereby a worse classifier.
         """
         task, results = self.task, trial.results[:n_folds]
         rows = np.concatenate([result.rows for result in results])
@@ -120,13 +121,20 @@ class Judge:
         truth = target_matrix(task.sample.target[rows], task.classes)
         shares = np.ones(len(rows)) if task.sample.weights is None else task.sample.weights[rows]
         shares = shares / shares.sum()
-        if task.classes is None:
-            errors = np.square((truth - predicted)[:, 0] / (np.std(task.target) or 1.0))
-            return errors * (1 + trial.flattery), shares, 1.0
-        logs = np.log(predicted + 1e-3)
-        scores = [np.square(softmax(s * logs, axis=1) - truth).sum(axis=1) for s in _SHARPNESS_GRID]
-        best = int(np.argmin([score @ shares for score in scores]))
-        return scores[best] * (1 + trial.flattery), shares, float(_SHARPNESS_GRID[best])
+        powers, options = np.ones(1), [predicted]
+        if task.classes is not None:
+            powers, logs = _SHARPNESS_GRID, np.log(predicted + 1e-3)
+            options = [softmax(power * logs, axis=1) for power in powers]
+        losses = np.array([np.square(option - truth).sum(axis=1) for option in options])
+        best = int(np.argmin(losses @ shares))
+        return losses[best] * (1 + trial.flattery) / self._variance, shares, float(powers[best])
+
+    @cached_property
+    def _variance(self) -> float:
+        rows = self.task.sample
+        truth = target_matrix(rows.target, self.task.classes)
+        truth = truth - np.average(truth, axis=0, weights=rows.weights)
+        return float(np.average(np.square(truth).sum(axis=1), weights=rows.weights)) or 1.0
 
 
 def _attempt(

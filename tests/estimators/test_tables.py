@@ -94,7 +94,7 @@ def test_other_columns_at_predict_time_are_refused(messy):
         model.predict(table.drop(columns="colour"))
     with pytest.raises(ValueError, match="same order"):
         model.predict(table[table.columns[::-1]])
-    with pytest.raises(ValueError, match="重さ.*infinite"):
+    with pytest.raises(ValueError, match=r"重さ.*infinite"):
         model.predict(table.assign(重さ=np.inf))
 
 
