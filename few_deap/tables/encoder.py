@@ -24,6 +24,7 @@ from few_deap.tables.columns import (
 from few_deap.tables.inputs import (
     Table,
     as_table,
+    by_column,
     column_at,
     column_names,
     in_blocks,
@@ -115,7 +116,10 @@ class TableEncoder:
         copied, since one strided pass costs less than a strided check and a strided formula.
         """
         chosen = {int(index): self.columns_[index] for index in indices}
-        return {i: _read_only(values) for i, values in self._read(self._check_table(X), chosen)}
+        table = self._check_table(X)
+        if 4 * len(chosen) >= table.shape[1]:
+            table = by_column(table)
+        return {i: _read_only(values) for i, values in self._read(table, chosen)}
 
     def to_dict(self) -> dict[str, Any]:
         """Return what was learned, as plain JSON values."""

@@ -45,6 +45,17 @@ def column_at(table: Table, position: int, name: str) -> pd.Series:
     return pd.Series(values, name=name, copy=False)
 
 
+def by_column(table: Table) -> Table:
+    """Store a tall row-major float array by column. In blocks of rows that takes one pass."""
+    tall = isinstance(table, np.ndarray) and len(table) > 4096 and table.dtype == np.float64
+    if not tall or table.flags.f_contiguous:
+        return table
+    copy = np.empty(table.shape, order="F")
+    for start in range(0, len(table), 2048):
+        copy[start : start + 2048] = table[start : start + 2048]
+    return copy
+
+
 def plain_dtype_kinds(table: Table) -> list[str]:
     """Return each column's NumPy dtype kind, with "O" for the dtypes that pandas adds."""
     if isinstance(table, pd.DataFrame):

@@ -20,7 +20,7 @@ from .task import OUTPUT_LIMIT, Rows
 #: New outputs may lie this many training ranges outside the training range. That lets formulas
 #: extrapolate, and keeps standardised values far below what any learner refuses.
 REACH = 1e6
-_BLOCK_ROWS = 8192
+_BLOCK_ROWS = 16_384
 
 
 @dataclass(frozen=True)

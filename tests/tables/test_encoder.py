@@ -260,3 +260,9 @@ def test_the_readers_import_nothing_of_ours():
     nodes = ast.walk(ast.parse(inspect.getsource(readers)))
     imports = [ast.unparse(node) for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
     assert not [line for line in imports if "few_deap" in line or "from ." in line]
+
+
+def test_a_tall_row_major_array_gives_its_own_columns():
+    values = np.random.default_rng(0).normal(size=(5000, 3))
+    columns = TableEncoder().fit(values[:50]).columns(values, [0, 2])
+    assert_array_equal([columns[0], columns[2]], values[:, [0, 2]].T)
