@@ -78,6 +78,8 @@ def _inputs(model: Any, table: TableFile) -> Any:
     kinds, columns = needed_columns(model), {}
     for name, found in zip(kinds, table.find(list(kinds)), strict=True):
         columns[name] = table.column(found, kinds[name])
+        if len(table.row_numbers) > 1 and columns[name].isna().all():
+            table.notes.append(f"Column {found!r} is empty, though the model uses it.")
         if kinds[name] == "category":
             levels = [one.level for one in model.encoder_.columns_ if one.source == name]
             columns[name] = _as_fitted(columns[name], [x for x in levels if x], table.notes)

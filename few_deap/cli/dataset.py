@@ -17,6 +17,9 @@ from ..tables.readers import ColumnReader
 from .console import counted
 from .target import describe_task, read_target
 
+_DATE_WORDS = frozenset(["date", "day", "time", "datum", "fecha"])
+_DAY_NUMBERS = (10_000, 60_000)  # 1927 to 2064
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -72,9 +75,11 @@ def read_dataset(
         raise ValueError(f"{path}: no column is left to predict {target!r} from.")
 
     y, classify, reason = read_target(table, target, roles["task"], kinds.get(target))
-    rows = _labelled_rows(table, y, roles["skip_unlabelled"])
     found = dict(zip(table.find(list(inputs)), inputs.values(), strict=True))
-    X = table.frame(found).set_axis(list(inputs), axis=1).loc[rows]
+    X = table.frame(found).set_axis(list(inputs), axis=1)
+    # After the inputs: a row of units has no label either, and their error says more.
+    rows = _labelled_rows(table, y, roles["skip_unlabelled"])
+    X = X.loc[rows]
     weights = _weights(table, named["weight"], rows) if "weight" in named else None
     groups = _groups(table, named["group"], rows) if "group" in named else None
     notes = [*table.notes, *_doubts(X, y if classify else None)]
@@ -123,6 +128,11 @@ def _doubts(X: pd.DataFrame, labels: pd.Series | None) -> list[str]:
     for name, column in X.items():
         if isinstance(column.dtype, pd.CategoricalDtype):
             notes += _lookalikes(str(name), column.cat.categories)
+        elif column.dtype.kind in "iuf" and _is_day_numbers(str(name), column):
+            notes.append(
+                f"Column {name!r} looks like a spreadsheet's day numbers, and is read as numbers. "
+                "For months and weekdays, format it as dates and save again."
+            )
         elif column.dtype.kind in "iuf" and len(column) >= 20 and _counts_rows(column):
             notes.append(f"Column {name!r} looks like a row number. If it is, use --ignore.")
     if labels is not None:
@@ -134,6 +144,11 @@ def _doubts(X: pd.DataFrame, labels: pd.Series | None) -> list[str]:
             if label.lower() in MISSING_MARKS - {"none", "-"}
         ]
     return notes
+
+
+def _is_day_numbers(name: str, column: pd.Series) -> bool:
+    named = not _DATE_WORDS.isdisjoint(name_key(name).split())
+    return named and column.count() > 0 and bool(column.dropna().between(*_DAY_NUMBERS).all())
 
 
 def _counts_rows(column: pd.Series) -> bool:

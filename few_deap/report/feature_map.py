@@ -160,7 +160,8 @@ def _continuous(values: Array, kind: str, rng: np.random.Generator) -> _Side:
     if (values[~missing] == values[~missing].round()).all():  # A test such as `n == 3` must show.
         cells = cells.round()
     places = np.where((low <= values) & (values <= high), values, np.nan)
-    ticks = [t for t in MaxNLocator(6).tick_values(low, high) if edges[0] <= t <= edges[-1]]
+    round_numbers = MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(low, high)
+    ticks = [t for t in round_numbers if edges[0] <= t <= edges[-1]]
     if missing.any():
         width = (high - low) / 10
         # A blank cell parts the band from the numbers.
@@ -218,7 +219,7 @@ def _points(ax: Axes, across: _Side, up: _Side, target: Target) -> None:
     from matplotlib.lines import Line2D
 
     rows = some_rows(len(target.values), _MOST_POINTS)
-    style: dict[str, Any] = {"s": 16, "edgecolors": "white", "linewidths": 0.3}
+    style: dict[str, Any] = {"s": 16, "edgecolors": "white", "linewidths": 0.3, "rasterized": True}
     places, values = (across.places[rows], up.places[rows]), target.values[rows]
     if target.classes is None:
         low, high = bulk(target.values)

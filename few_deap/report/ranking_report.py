@@ -35,7 +35,9 @@ class Ranking:
     def importance_caption(self) -> str:
         """Say what the importance is."""
         sampled = self.importance["std_error"].any()
-        error = "± two standard errors of sampling subsets" if sampled else "exact over every subset"
+        error = (
+            "± two standard errors of sampling subsets" if sampled else "exact over every subset"
+        )
         return f"Mean gain in {self.score_name} when a column joins others, {error}:"
 
     def importance_cells(self, spell: Spelling) -> Cells:

@@ -181,6 +181,8 @@ class CellColumn:
         if required or are_strays(sum(self._counts.values()) - n_others, n_others, len(others)):
             advice = "--missing, --skip-row or --categorical"
             advice = "--missing or --skip-row" if required else advice
+            if noun == "a date" and read_number(others[0], ".") is not None:
+                advice += ". If it is a spreadsheet's day number, format the column as dates"
             self._refuse(others[0], f"that is not {noun}. Correct it, or use {advice}")
         return False
 

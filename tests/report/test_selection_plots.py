@@ -4,7 +4,6 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.figure import Figure
 from sklearn.linear_model import LinearRegression
 
 from few_deap.feature_selection import GlobalLossSelector
@@ -13,11 +12,6 @@ from few_deap.report import (
     plot_subset_importance,
     plot_subset_sizes,
 )
-
-
-@pytest.fixture
-def ax():
-    return Figure().subplots()
 
 
 def importance(names):

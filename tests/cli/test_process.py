@@ -1,0 +1,48 @@
+"""What only a real process shows."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+import few_deap
+from few_deap.cli import main
+
+
+def test_help_imports_nothing_slow():
+    command = [sys.executable, "-X", "importtime", "-m", "few_deap", "fit", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert done.stdout.startswith("Usage: few-deap fit")
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "click" in imported
+    assert imported.isdisjoint({"numpy", "pandas", "sklearn", "matplotlib"})
+
+
+def test_the_version_and_a_bare_call(run, refused):
+    assert run("--version").stdout == f"few-deap, version {few_deap.__version__}\n"
+    assert "predict" in run("", status=2).stderr
+    assert "does not exist" in refused("show absent.few", status=2)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX pipes")
+@pytest.mark.usefixtures("shop_file")
+def test_closed_pipes_lose_no_model_and_end_quietly():
+    reader, writer = os.pipe()
+    os.close(reader)
+    line = "fit shop.csv -t total -o m.few --search paper --generations 1 --population-size 4"
+    # Without matplotlib too, since only drawing may import it.
+    start = "import sys; sys.modules['matplotlib'] = None; from few_deap.cli import main; main()"
+    command = [sys.executable, "-c", start, *line.split()]
+    status = subprocess.call(command, stdout=writer, stderr=writer)
+    os.close(writer)
+    assert status == 141  # A traceback would give 1, and a failed last flush 120.
+    assert few_deap.load("m.few").logbook_.select("gen") == [0, 1]
+
+
+@pytest.mark.usefixtures("saved")
+def test_a_terminal_without_unicode_gets_escapes():
+    result = CliRunner(charset="ascii").invoke(main, ["show", "total.few"])
+    assert result.exit_code == 0
+    assert "Validation R\\xb2" in result.stdout
