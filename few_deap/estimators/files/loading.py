@@ -81,6 +81,7 @@ def _model(document: dict[str, Any], content: bytes | None, decoder: Decoder) ->
 
     model.encoder_ = encoder = TableEncoder.from_dict(document["table"])
     model.n_features_in_ = len(encoder.names_)
+    require(isinstance(document["table"]["named"], bool), "the table's 'named'")
     if document["table"]["named"]:
         model.feature_names_in_ = np.array(encoder.names_, dtype=object)
     _set_target(model, document["target"], decoder)

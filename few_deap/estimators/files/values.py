@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.metrics import get_scorer, make_scorer
 
 from ...gp.operators import Operator
@@ -33,7 +34,7 @@ def encode(value: Any) -> Any:
         return {"type": "float", "value": str(value)}
     if value is None or isinstance(value, bool | int | float):
         return value
-    if isinstance(value, list | range):
+    if isinstance(value, list | range | pd.Series | pd.Index):
         return [encode(item) for item in value]
     if type(value) in _COLLECTIONS.values():
         return {"type": type(value).__name__, "items": encode(list(value))}
