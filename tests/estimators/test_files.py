@@ -123,7 +123,7 @@ def test_labels_keep_their_type(labels, path):
     ("name", "value"),
     [
         ("estimator", "auto"),
-        ("estimator", linear_model.LogisticRegression(C=np.inf, class_weight={0: 2.0, "b": 1})),
+        ("estimator", linear_model.LogisticRegression(tol=np.inf, class_weight={0: 2.0, "b": 1})),
         ("estimator", make_pipeline(SelectKBest(f_regression, k=2), linear_model.Ridge(3.0))),
         ("cv", model_selection.TimeSeriesSplit(3, gap=2)),
         ("cv", model_selection.RepeatedStratifiedKFold(n_splits=3, n_repeats=2, random_state=1)),

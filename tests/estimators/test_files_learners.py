@@ -64,7 +64,7 @@ def edit_learner(path, change, **others):
 @pytest.mark.parametrize(
     "learner",
     [
-        linear_model.LogisticRegression(C=0.5),
+        linear_model.LogisticRegression(tol=1e-3),
         linear_model.RidgeClassifier(),
         linear_model.SGDClassifier(loss="log_loss", alpha=1.0),
         svm.LinearSVC(),
