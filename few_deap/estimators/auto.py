@@ -19,7 +19,7 @@ from .candidates import FAMILIES, LINEAR, Family, Setting, final_parameters, lea
 from .trials import Judge, Trial
 
 #: A search gains about this many rows' worth of loss by luck, for each node that it chose.
-_LUCK_PER_NODE = 4.0
+_LUCK_PER_NODE = 5.0
 #: To beat the linear model takes a lead of this many standard errors, and this share of the
 #: loss of a constant prediction.
 _LEAD_ERRORS = 0.5
@@ -104,7 +104,8 @@ class Contest:
         chosen = members if len(members) < len(self._raw) else ()
         nodes = sum(size(tree) for tree in members if not is_raw(tree))
         learner = family.make(self._judge.task, len(members), *setting)
-        return Trial(learner, members, float(self._luck * (nodes + sum(map(is_raw, chosen)) / 2)))
+        luck = float(self._luck * (nodes + sum(map(is_raw, chosen)) / 2))
+        return Trial(learner, members, luck - family.allowance)
 
     def _entrants(self, family: Family, judge: Judge) -> list[Trial]:
         """Give a family's trials, with the raw columns first."""

@@ -29,6 +29,8 @@ class Family:
     #: On a longer table the last fit, or predicting, would take too long.
     most_rows: float = math.inf
     takes_weights: bool = True
+    #: The share of a trial's loss that the last fit is sure to shed, by having more trees.
+    allowance: float = 0.0
 
     def suits(self, task: Task) -> bool:
         """Tell whether this learner can be tried on a task."""
@@ -108,9 +110,9 @@ LINEAR = Family(_linear)
 #: In the order in which they are tried, which also settles ties.
 FAMILIES = (
     Family(_kernel_machine, (range(-1, 3), range(-3, 4)), most_rows=15_000),
-    Family(_extra_trees, most_rows=100_000),
+    Family(_extra_trees, most_rows=100_000, allowance=1 / _TRIAL_TREES),
     Family(_boosting),
-    Family(_random_forest, most_rows=50_000),
+    Family(_random_forest, most_rows=50_000, allowance=1 / _TRIAL_TREES),
     Family(_neighbours, (range(-1, 2),), most_rows=20_000, takes_weights=False),
 )
 

@@ -9,7 +9,7 @@ from tqdm.auto import tqdm
 
 from ..tools import BestEnsemble
 
-#: A smooth criterion creeps up for ever. This is 0.3% of a squared error, or as much deviance a row.
+#: A smooth criterion creeps up for ever. This is 0.3% of a squared error, or that deviance a row.
 _LEAST_GAIN = 0.003
 
 

@@ -28,7 +28,7 @@ class Trial:
 
     learner: Any
     members: Sequence[Any]
-    #: How much the validation flatters these features, as a share of the loss.
+    #: How much the validation flatters this trial, as a share of the loss.
     flattery: float = 0.0
     results: list[FoldResult] = field(default_factory=list)
     error: Exception | None = None
