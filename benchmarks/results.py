@@ -77,9 +77,14 @@ def show(table: pd.DataFrame, title: str = "") -> None:
 
 
 def report(records: pd.DataFrame) -> None:
-    """Print the scores, the summary, and each distinct failure."""
+    """Print the scores, the summary and the failures."""
     show(by_table(records), "Test score, mean over seeds")
     show(summary(records), "Seconds are for one fit of each table; sizes are medians")
+    show_failures(records)
+
+
+def show_failures(records: pd.DataFrame) -> None:
+    """Print each distinct failure."""
     failed = records.dropna(subset="error").drop_duplicates(["table", "method", "error"])
     for row in failed.itertuples():
         print(f"{row.method} on {row.table}: {row.error}")

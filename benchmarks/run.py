@@ -6,7 +6,6 @@ The folder holds files NAME.tsv.gz, with the label in the column `target`. Run t
 to resume: finished fits are kept, and failed ones are tried again. Everything runs on one thread.
 """
 
-import argparse
 import warnings
 from collections.abc import Collection, Mapping, Sequence
 from itertools import product
@@ -15,12 +14,13 @@ from typing import Any
 
 import pandas as pd
 import results
+from command import make_parser
 from methods import NAMES, Method, method
 from problems import Problem, Split, in_folder
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-_OPTIONAL = ("score", "seconds", "wall_seconds", "error", "n_engineered", "sizes")
+_OPTIONAL = ("score", "seconds", "wall_seconds", "error", "n_engineered", "sizes", "inputs")
 
 
 def run(
@@ -70,27 +70,6 @@ def _measure(method: Method, split: Split) -> dict[str, Any]:
             record = {"error": f"{type(error).__name__}: {error}"}
     messages = {f"{one.category.__name__}: {one.message!s:.200}" for one in caught}
     return record | {"warnings": sorted(messages)}
-
-
-def make_parser(description: str, name: str, n_seeds: int) -> argparse.ArgumentParser:
-    """Start the parser of a command that runs on a folder of tables."""
-    parser = argparse.ArgumentParser(
-        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    add = parser.add_argument
-    add("folder", type=Path, help="holds the tables, as NAME.tsv.gz")
-    add("--tables", nargs="+", default=(), metavar="NAME", help="default: all")
-    add("--seeds", type=positive, default=n_seeds, metavar="N", help="seeds 0 to N-1 (%(default)s)")
-    add("--results", type=Path, default=results.FOLDER / f"{name}.jsonl", metavar="FILE")
-    add("--redo", nargs="+", default=(), metavar="METHOD", help="measure these again")
-    return parser
-
-
-def positive(text: str) -> int:
-    """Read a count of one or more."""
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError("must be 1 or more")
-    return int(text)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

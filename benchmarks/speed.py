@@ -7,7 +7,6 @@
 Times are CPU seconds on one thread. Whole fits are compared by run.py.
 """
 
-import argparse
 import random
 import time
 import warnings
@@ -18,15 +17,14 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+from command import Commands
 from deap import base
 from deap.tools import selAutomaticEpsilonLexicase
 from methods import learner
 from problems import in_folder
 from results import show
-from run import positive
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge
-from threadpoolctl import threadpool_limits
 from timing import side_by_side, stopwatch
 
 from few_deap import FEWClassifier, FEWRegressor, tools
@@ -131,25 +129,14 @@ def transform(args):
 
 def main(arguments=None):
     """Run the command."""
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    commands = parser.add_subparsers(required=True)
-
-    def command(function, **counts):
-        one = commands.add_parser(function.__name__, help=function.__doc__)
-        one.set_defaults(run=function)
-        for name, default in counts.items():
-            one.add_argument(f"--{name}", type=positive, default=default, help="(%(default)s)")
-        return one.add_argument
-
-    command(lexicase, pool=200, cases=1000, repeats=1)
-    command(transform, rows=1_000_000, repeats=7)
-    add = command(share, generations=100)
+    commands = Commands(__doc__)
+    commands.add(lexicase, pool=200, cases=1000, repeats=1)
+    commands.add(transform, rows=1_000_000, repeats=7)
+    add = commands.add(share, generations=100)
     add("folder", type=Path)
     add("--tables", nargs="+", default=())
     add("--learners", nargs="+", default=["lr", "default"])
-    args = parser.parse_args(arguments)
-    with threadpool_limits(1):
-        args.run(args)
+    commands.run(arguments)
 
 
 if __name__ == "__main__":
