@@ -11,7 +11,7 @@ _INFIX = {
     **{"add": "+", "sub": "-", "mul": r"\cdot", "and_": r"\wedge", "or_": r"\vee"},
     **{"xor": r"\oplus", "eq": "=", "gt": ">", "ge": r"\geq", "lt": "<", "le": r"\leq"},
 }
-# Written for math mode, where LaTeX, MathJax and matplotlib agree on them.
+# Written for math mode, where LaTeX and MathJax agree on them.
 _SPECIAL = {
     **{char: "\\" + char for char in " _{}$%#"},
     **{char: "{" + char + "}" for char in "<>|"},

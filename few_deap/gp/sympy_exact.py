@@ -49,7 +49,9 @@ class OnFloats:
 
     def __call__(self, *values: Any) -> Any:
         """Apply the operator as the interpreter does."""
-        typed = [np.asarray(value, kind) for value, kind in zip(values, self.inputs, strict=True)]
+        typed: list[Any] = [
+            np.asarray(value, kind) for value, kind in zip(values, self.inputs, strict=True)
+        ]
         return np.asarray(call(self.name, self.function, self.output, typed), dtype=np.float64)
 
     def __hash__(self) -> int:

@@ -86,7 +86,7 @@ def read(saved: Saved, decoder: Decoder, width: int, classes: Array | None) -> A
         require(saved.content is not None, LEARNER)
         learner = _other_learner(saved, decoder, form, width, classes)
     if isinstance(learner, LinearForm | UnavailableLearner):
-        learner._saved = saved  # type: ignore[union-attr]
+        learner._saved = saved
     return learner
 
 

@@ -64,7 +64,8 @@ def load(
     name, decoder = os.fspath(path), Decoder(Trust(trusted), resolve_operators(operators))
     with open(name, "rb") as file:
         try:
-            return _model(*archive.unpack(file), decoder)
+            model: FEWClassifier | FEWRegressor = _model(*archive.unpack(file), decoder)
+            return model
         except Refusal as error:
             raise ValueError(f"Cannot load {name!r}: {error}.") from error
         except _MALFORMED as error:

@@ -37,12 +37,11 @@ def full_name(thing: Any) -> str:
 
 def public_name(thing: Any) -> str:
     """Name a class or a function by its public path, which outlasts a private one."""
-    module = str(getattr(thing, "__module__", ""))
-    parts = module.split(".")
+    parts, short = str(getattr(thing, "__module__", "")).split("."), thing.__name__
     if parts[0] in ("sklearn", "deap", "few_deap") and thing not in OWN_LEARNERS.values():
         package = ".".join(parts[:2])
-        if getattr(sys.modules.get(package), thing.__name__, None) is thing:
-            return f"{package}.{thing.__name__}"
+        if getattr(sys.modules.get(package), short, None) is thing:
+            return f"{package}.{short}"
     return full_name(thing)
 
 
