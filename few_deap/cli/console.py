@@ -1,11 +1,12 @@
 """How the command talks: results to stdout, the rest to stderr, and a mistake as one line."""
 
 import contextlib
+import io
 import os
 import re
 import sys
 import warnings
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NoReturn, TextIO
 
 import click
@@ -35,6 +36,15 @@ def show(text: str) -> None:
     print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
+def show_results(told: str, blocks: Sequence[str], *, quiet: bool) -> None:
+    """Write results under a line of the progress, unless the reader has just seen that line."""
+    try:
+        seen = not quiet and os.path.sameopenfile(sys.stdout.fileno(), sys.stderr.fileno())
+    except OSError:
+        seen = False
+    show(("" if seen else f"{told}\n") + "\n" + "\n\n".join(blocks))
+
+
 def aligned(cells: Sequence[Sequence[str]], *, text: Collection[int] = ()) -> str:
     """Lay out a table. Its columns hold numbers, but for those at the positions in ``text``."""
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
@@ -43,6 +53,17 @@ def aligned(cells: Sequence[Sequence[str]], *, text: Collection[int] = ()) -> st
         for row in cells
     ]
     return "\n".join("  ".join(line).rstrip() for line in lines)
+
+
+@contextlib.contextmanager
+def without_bars() -> Iterator[None]:
+    """Hide progress bars that show only on a terminal, and pass on whatever else is said."""
+    held = io.StringIO()
+    try:
+        with contextlib.redirect_stderr(held):
+            yield
+    finally:
+        sys.stderr.write(held.getvalue())
 
 
 def counted(number: int, noun: str) -> str:

@@ -11,10 +11,10 @@ from sklearn.base import is_classifier
 from ..estimators.files.loading import load
 from ..estimators.supervised import FEWClassifier, FEWRegressor
 from ..report.model_report import model_report
-from .console import INTERRUPTED, aligned, show, tell, tell_notes
+from .console import INTERRUPTED, aligned, show_results, tell, tell_notes
 from .dataset import Dataset, read_dataset
 from .holdout import describe_split, score_table, split_rows
-from .learners import check_shared, make_learner
+from .learners import check_score_suits, check_shared, make_learner
 from .output import check_files, write
 
 
@@ -46,6 +46,7 @@ def fit(
     )
     train, test = map(dataset.take, split_rows(dataset, test_size, seed))
     model.set_params(**_as_parameters(given, train), verbose=int(not quiet))
+    check_score_suits(model.scoring, model.estimator, train)
     facts = [dataset.task_line, describe_split(train, test)]
     if warm_start is not None and len(test):
         facts.append(
@@ -74,8 +75,8 @@ def fit(
         write(report, page)
         if not quiet:
             tell(f"Wrote the report to {report}.")
-    results = [dataset.task_line, model.summary(), *([aligned(scores, text=[0])] if scores else [])]
-    show("\n\n".join(results))
+    blocks = [model.summary(), *([aligned(scores, text=[0])] if scores else [])]
+    show_results(dataset.task_line, blocks, quiet=quiet)
     if interrupted:
         raise click.exceptions.Exit(INTERRUPTED)
 

@@ -11,6 +11,7 @@ from sklearn.model_selection import GroupShuffleSplit
 from ..feature_selection._learners import one_vs_rest_auc
 from ..gp.operators import Array
 from ..gp.pset import variables
+from ..tables.names import list_names
 from ..tools.checks import MIN_ROWS
 from ..tools.model import fit_model
 from ..tools.task import Rows
@@ -66,7 +67,10 @@ def describe_split(train: Dataset, test: Dataset) -> str:
         return f"{line}, with none held out for a test."
     whole = "" if test.groups is None else f" in {counted(len(np.unique(test.groups)), 'group')}"
     rough = ", so its scores are rough" if len(test) < FEW_TEST_ROWS else ""
-    return f"{line}. The test has {counted(len(test), 'other row')}{whole}{rough}."
+    line += f". The test has {counted(len(test), 'other row')}{whole}{rough}."
+    if train.classify and (absent := sorted(map(str, set(train.y) - set(test.y)))):
+        line += f" It has no row of class {list_names(absent, 5)}."
+    return line
 
 
 def on_raw_columns(model: Any, train: Dataset) -> Any:

@@ -1,10 +1,12 @@
 """The learners and scores that the command knows by name."""
 
 import difflib
+import warnings
 from typing import Any
 
-from sklearn import ensemble, neighbors, svm, tree
-from sklearn.metrics import get_scorer_names
+import numpy as np
+from sklearn import dummy, ensemble, linear_model, neighbors, svm, tree
+from sklearn.metrics import get_scorer, get_scorer_names
 
 from ..tools.linear.estimators import LinearClassifier, LinearRegressor
 from .dataset import Dataset
@@ -37,6 +39,26 @@ def make_learner(name: str, data: Dataset) -> Any:
         unit = float(data.y.std()) or 1.0
         settings = {"C": unit, "epsilon": unit / 10, "tol": unit / 1000}
     return (classifier if data.classify else regressor)(**settings)
+
+
+def check_score_suits(scoring: Any, learner: Any, data: Dataset) -> None:
+    """Try a named score on a stand-in for the learner, so that a misfit names the option."""
+    if not isinstance(scoring, str):
+        return
+    stand_in = dummy.DummyClassifier() if data.classify else dummy.DummyRegressor()
+    if data.classify and hasattr(learner, "fit") and not hasattr(learner, "predict_proba"):
+        stand_in = linear_model.RidgeClassifier()
+    X, y = np.zeros((len(data), 1)), data.y.to_numpy()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            get_scorer(scoring)(stand_in.fit(X, y), X, y)
+        except AttributeError:
+            cause = "needs probabilities, which this task and learner do not give"
+            raise ValueError(f"--scoring {scoring} {cause}.") from None
+        except (TypeError, ValueError) as error:
+            task = f"{data.y.nunique()} classes" if data.classify else "regression"
+            raise ValueError(f"--scoring {scoring} does not suit {task} ({error}).") from None
 
 
 def check_shared(scoring: str | None, n_jobs: int | None) -> None:

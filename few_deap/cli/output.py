@@ -30,6 +30,8 @@ def check_outputs(outputs: Mapping[str, Path | None], *inputs: Path | None) -> N
                 raise ValueError(f"{option} {path} would overwrite {role}. Choose another name.")
         taken.append((path, f"the file of {option}"))
         try:
+            if path.is_dir():
+                raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
             if path.exists() and not os.access(path, os.W_OK):
                 raise OSError(errno.EACCES, os.strerror(errno.EACCES))
             with tempfile.TemporaryFile(dir=os.path.dirname(os.path.realpath(path))):
@@ -94,7 +96,7 @@ def inert(cell: Any) -> Any:
 
 
 def _is_stream(path: Path) -> bool:
-    return os.path.exists(path) and not os.path.isfile(path)
+    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
 
 
 def _same_file(one: Path, other: Path) -> bool:

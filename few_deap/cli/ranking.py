@@ -1,7 +1,6 @@
 """``few-deap rank``."""
 
 import contextlib
-import io
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,10 +11,10 @@ from sklearn.pipeline import make_pipeline
 from ..feature_selection import SubsetScorer, evaluate_selection
 from ..gp.text import quote_name
 from ..report.ranking_report import Ranking, ranking_report
-from .console import aligned, counted, show, tell, tell_notes
+from .console import aligned, counted, show_results, tell, tell_notes, without_bars
 from .dataset import Dataset, read_dataset
 from .holdout import describe_split, split_rows
-from .learners import check_shared, make_learner
+from .learners import check_score_suits, check_shared, make_learner
 from .output import check_files, write
 from .ranker import ColumnRanker, Encoding
 
@@ -46,21 +45,23 @@ def rank(
     train, test = map(dataset.take, split)
     ranker = _ranker(train, settings)
     _check_sizes(ranker, train)
+    check_score_suits(ranker.scoring, ranker.estimator, train)
     facts = [dataset.task_line, describe_split(train, test)]
     if len(train) > ranker.max_rows:
         facts.append(f"The ranking uses a sample of {ranker.max_rows:,} rows (--max-rows).")
     tell_notes(dataset.notes)
 
-    with contextlib.redirect_stderr(io.StringIO()) if quiet else contextlib.nullcontext():
+    if not quiet:
         for fact in [*facts, "Scoring subsets of the columns."]:
             tell(fact)
+    with without_bars() if quiet else contextlib.nullcontext():
         ranking = _rank(ranker, dataset, split, resamples)
     dropped = [f"Column {name!r} is not ranked: {why}." for name, why in ranking.dropped.items()]
     tell_notes(dropped)
     if report is not None:
         about = [f"Data: {data.name}. Seed: {ranker.random_state}.", *facts]
         write(report, ranking_report(ranking, facts=about, notes=[*dataset.notes, *dropped]))
-    show("\n\n".join([dataset.task_line, *_as_text(ranking)]))
+    show_results(dataset.task_line, _as_text(ranking), quiet=quiet)
 
 
 def _ranker(dataset: Dataset, settings: Mapping[str, Any]) -> ColumnRanker:
@@ -98,7 +99,7 @@ def _rank(ranker: ColumnRanker, data: Dataset, split: Any, resamples: int | None
         "random_state": ranker.random_state,
     }
     score = SubsetScorer(learner, data.X, y, **shared)
-    every = score(score.features)  # First, since a score that does not suit the task fails here.
+    every = score(score.features)
     if resamples:
         result = evaluate_selection(ranker, learner, data.X, y, **shared)
         ranker, honest, frequency = result.selector, result.honest_score, result.frequency

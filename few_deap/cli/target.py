@@ -3,7 +3,7 @@
 import pandas as pd
 
 from ..tables import TableFile
-from ..tables.columns import dtype_kind
+from ..tables.columns import infer_kind
 from ..tables.readers import ColumnReader, level_text
 
 #: Whole numbers with no more different values than this are taken for classes.
@@ -19,12 +19,13 @@ def read_target(
         raise ValueError(f"--categorical makes {name!r} classes, but --task is regression.")
     column = table.column(name, "number" if task == "regression" else kind)
     column = column[~ColumnReader(column).missing]
-    n_values, held = column.astype(str).nunique(), dtype_kind(column.dtype)
+    n_values = column.astype(str).nunique()
     if n_values < 2:
         what = f"only the value {level_text(column.iloc[0])!r}" if n_values else "no values"
         raise ValueError(
             f"{table.path}: the target {name!r} has {what}: there is nothing to learn."
         )
+    held = infer_kind(ColumnReader(column))
     if task == "regression" or held in ("number", "duration"):
         column = pd.Series(ColumnReader(column).values("number"), column.index, name=name)
         whole = bool((column == column.round()).all() and column.abs().max() < 2**53)
@@ -39,7 +40,8 @@ def read_target(
             "a start, or use --task classification."
         )
     else:
-        labels = _as_written(table.column(name, "category")[column.index], column)
+        texts = table.column(name, "category")[column.index]
+        labels = _as_written(texts, column if held == "flag" else None)
         reason = "is true or false" if held == "flag" else "holds text"
     if n_values > max(len(labels) / 2, MOST_NUMBERED_CLASSES):
         raise ValueError(
@@ -49,11 +51,11 @@ def read_target(
     return labels, True, reason
 
 
-def _as_written(texts: pd.Series, typed: pd.Series) -> pd.Series:
+def _as_written(texts: pd.Series, flags: pd.Series | None) -> pd.Series:
     """Keep labels as the file spells them, in the type that pandas would read them as."""
     texts, spellings = texts.astype(str), set(texts)
-    if dtype_kind(typed.dtype) == "flag" and (len(spellings) > 2 or spellings == {"True", "False"}):
-        return typed.astype(bool)
+    if flags is not None and (len(spellings) > 2 or spellings == {"True", "False"}):
+        return flags.astype(bool)
     plain = all(text.removeprefix("-").isdecimal() and len(text) < 16 for text in spellings)
     return texts.astype("int64") if plain and all(str(int(t)) == t for t in spellings) else texts
 

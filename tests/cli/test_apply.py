@@ -119,7 +119,7 @@ def test_what_runs_nothing_is_left_alone(text):
 def test_transform_writes_the_features_under_their_formulas(run, shop, regressor, name):
     shop.to_csv("new.csv", index=False)
     assert run(f"transform total.few new.csv -o {name}").stdout == ""
-    written = pd.read_csv(name, sep="\t" if "tsv" in name else ",", float_precision="round_trip")
+    written = pd.read_csv(name, sep="\t" if "tsv" in name else ",", dtype=object).map(float)
     assert list(written) == list(regressor.get_feature_names_out())
     expected = regressor.transform(shop.drop(columns="total").assign(spare=1))
     np.testing.assert_array_equal(written, expected)

@@ -1,3 +1,4 @@
+from decimal import Decimal
 from pathlib import Path
 
 import pandas as pd
@@ -44,6 +45,12 @@ def test_whole_numbers_are_classes_up_to_ten_and_the_other_task_is_offered():
     assert not read([0.5, 1, 2] * 3).classify
     assert read(list(range(10)) * 3, task="regression").task_line == "Task: regression of 'y'."
     assert read(list(range(11)) * 3, task="classification").y.tolist() == list(range(11)) * 3
+
+
+def test_a_target_of_decimals_is_a_number():
+    pd.DataFrame({"x": 1, "y": [Decimal(i) / 4 for i in range(8)]}).to_parquet("t.parquet")
+    data = read_dataset(Path("t.parquet"), ROLES, {})
+    assert (data.classify, data.y.tolist()) == (False, [i / 4 for i in range(8)])
 
 
 def test_unlabelled_rows_can_be_skipped():

@@ -96,6 +96,7 @@ def test_the_test_is_stratified_and_a_lone_class_trains(run, shop, fits):
     shop.assign(total=["a"] * 99 + ["b"] * 20 + ["c"]).to_csv("shop.csv", index=False)
     result = run(f"{FIT} --scoring f1_macro")
     assert fits[0]["y"].value_counts().to_dict() == {"a": 74, "b": 15, "c": 1}
+    assert "no row of class 'c'" in result.stderr
     for name in ["f1_macro", "accuracy", "balanced accuracy", "ROC AUC"]:
         assert all(0 <= score <= 1 for score in scores(result, name))
 
@@ -214,6 +215,9 @@ def test_every_format_gives_the_result_of_the_clean_file(run, shop):
         ("--group nope", 1, "no column 'nope'"),
         ("--weight shop --categorical price --numeric price", 1, "cannot be both"),
         ("--scoring acuracy", 1, "Try accuracy"),
+        ("--scoring accuracy", 1, "--scoring accuracy does not suit regression"),
+        ("-t shop --scoring roc_auc", 1, "does not suit 3 classes"),
+        ("-t shop --estimator svm --scoring neg_log_loss", 1, "needs probabilities"),
         ("--jobs 0", 1, "--jobs cannot be 0"),
         ("--initial-feature price*cnt", 1, "--initial-feature"),
         ("--operators add,frobnicate", 1, "frobnicate"),
@@ -246,6 +250,7 @@ def test_a_mistake_is_one_line_and_keeps_the_old_files(refused, options, status,
         ("-o ./shop.csv", "would overwrite an input"),
         ("--report link.csv", "would overwrite an input"),
         ("-o same --report same", "would overwrite the file of --output"),
+        ("--output=", "Is a directory"),
         ("-o -", "needs a file's name"),
     ],
 )
