@@ -1,10 +1,10 @@
-"""Repeat the paper's study of fitness measures and survival methods.
+r"""Repeat the paper's study of fitness measures and survival methods.
 
     python benchmarks/study.py DATA/tuning
 
 The defaults are a reduced protocol. The paper's grid, with our choice of seeds and generations:
 
-    python benchmarks/study.py DATA/tuning --populations 10 50 100 --depths 2 3 \\
+    python benchmarks/study.py DATA/tuning --populations 10 50 100 --depths 2 3 \
         --generations 100 --seeds 30
 """
 
@@ -56,7 +56,7 @@ def main(arguments=None):
     add("--learners", nargs="+", default=["lr", "tree", "knn"], choices=list(LEARNERS))
     add("--populations", nargs="+", type=positive, default=[10])
     add("--depths", nargs="+", type=positive, default=[3])
-    add("--generations", type=positive, default=15)
+    add("--generations", type=positive, default=20)
     add("--plots", type=Path, default=results.FOLDER, metavar="DIR")
     args = parser.parse_args(arguments)
     grid = settings(args)

@@ -56,7 +56,19 @@ def check_grid_search(output):
     assert numbers_after("Test accuracy", output)[0] > 0.85
 
 
+def check_dask_cluster(output):
+    assert columns_after("Top feature:", output) == columns_after("True pair:", output)
+    assert numbers_after("Test accuracy", output)[0] > 0.85
+
+
+def check_m4gp(output):
+    assert output.count("\n  ") > 1
+    assert numbers_after("Test accuracy", output)[0] > 0.85
+
+
 CHECKS = {
+    "dask_cluster": check_dask_cluster,
+    "m4gp": check_m4gp,
     "custom_operators": check_custom_operators,
     "grid_search": check_grid_search,
     "hand_built_toolbox": check_hand_built_toolbox,

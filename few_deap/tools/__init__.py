@@ -4,6 +4,7 @@ from .ensemble import BestEnsemble, Ensemble
 from .evaluator import EnsembleEvaluator
 from .fitness import Score, correlation, evalFeature, fisher, r2, silhouette
 from .lexicase import selEpsilonLexicaseSurvival
+from .parallel import mapJoblib
 from .selection import selImportant
 from .selector import selBySelector
 from .survival import selDeterministicCrowding, selRandomSurvival, selTournamentSurvival
@@ -20,6 +21,7 @@ __all__ = [
     "evalFeature",
     "fisher",
     "initSeeded",
+    "mapJoblib",
     "r2",
     "selBySelector",
     "selDeterministicCrowding",

@@ -1,10 +1,14 @@
 """Spread work through joblib, so that any joblib back end can run it."""
 
-from collections.abc import Callable, Sequence
-from functools import cache
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
+from functools import cache, partial
 from typing import Any, TypeVar
+from uuid import uuid4
 
-from joblib import effective_n_jobs
+from joblib import effective_n_jobs, parallel_config
+from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
@@ -25,6 +29,35 @@ def one_thread() -> Any:
     return _controller().limit(limits=1)
 
 
+def mapJoblib(
+    function: Callable[[Any], Result], items: Iterable[Any], *, n_jobs: int | None = None
+) -> list[Result]:
+    """Apply a function on joblib's workers. Register it as ``map``.
+
+    On a Dask cluster the function, with the data that it holds, goes to each worker once a call.
+
+    Parameters
+    ----------
+    function : callable
+        Takes one item. Workers may be given a copy, so it must not rely on side effects.
+    items : iterable
+        The arguments.
+    n_jobs : int, optional
+        The number of workers. By default what ``joblib.parallel_config`` says.
+
+    Returns
+    -------
+    list
+        The results, in order.
+
+    Examples
+    --------
+    >>> mapJoblib(abs, [-1, 2, -3])
+    [1, 2, 3]
+    """
+    return spread(_apply, [function], [[item] for item in items], n_jobs)
+
+
 def spread(
     function: Callable[..., Result],
     shared: Sequence[Any],
@@ -35,16 +68,39 @@ def spread(
 ) -> list[Result]:
     """Call ``function(*shared, *job)`` for each job, and return the results in order.
 
-    Large arrays belong in ``shared``. As top-level arguments they are memory-mapped by loky and
-    scattered by Dask, so that each worker gets them once.
+    Large arrays belong in ``shared``, which each worker gets once: loky maps it into memory, and
+    Dask holds it as the result of a task.
     """
     with one_thread():
         if len(jobs) < 2 or effective_n_jobs(n_jobs) == 1:
             return [function(*shared, *job) for job in jobs]
-        calls = (delayed(_on_one_thread)(function, *shared, *job) for job in jobs)
+        client = getattr(get_active_backend()[0], "client", None)
+        on_dask = type(client).__module__.startswith("distributed.")
+        data = _as_task(client, shared) if on_dask else tuple(shared)
+        # Inside a partial, a job is neither scattered by joblib nor taken apart by Dask.
+        calls = (delayed(partial(_run_job, function, job, on_dask))(data) for job in jobs)
         return list(Parallel(n_jobs=n_jobs, prefer=prefer)(calls))
 
 
-def _on_one_thread(function: Callable[..., Result], *arguments: Any) -> Result:
-    with one_thread():
-        return function(*arguments)
+def _as_task(client: Any, shared: Sequence[Any]) -> Any:
+    """Hand data to Dask so that the scheduler can restore it.
+
+    joblib would scatter it, and scattered data dies with the workers that hold it.
+    """
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(partial(tuple, list(shared)), key=f"table-{uuid4().hex}")
+
+
+def _run_job(
+    function: Callable[..., Result], job: Sequence[Any], on_dask: bool, data: Any
+) -> Result:
+    if not isinstance(data, tuple):  # The cluster has shrunk to one core, so joblib stays here.
+        data = data.result()
+    # On Dask, a forest inside a job would send each of its trees back to the cluster.
+    with one_thread(), parallel_config(backend="sequential") if on_dask else nullcontext():
+        return function(*data, *job)
+
+
+def _apply(function: Callable[[Any], Result], item: Any) -> Result:
+    return function(item)
