@@ -40,7 +40,9 @@ class Breeder:
             self.space.value(term, keep=True)
             self.parts[term] = [pair for pair in subterms(term) if type(pair[1]) is tuple]
         self.inputs, self.slopes = self._model_inputs()
-        self.favourites = [c for term in (*self.parents, *self.inputs) for c in columns_of(term)]
+        used = [c for term in self.inputs for c in columns_of(term)]
+        self.leading = list(dict.fromkeys(used))[:4]
+        self.favourites = used + [c for term in self.parents for c in columns_of(term)]
         self.own = [name for name in self.space.operators if name not in BUILTIN]
         self.moves: dict[Callable[[], Term], float] = {
             self.transform_column: 3,
@@ -181,7 +183,7 @@ class Breeder:
     def compose(self) -> Term:
         """Join two plain pairs of the members' columns: patches may hide one short formula."""
         rng = self.rng
-        columns = list(dict.fromkeys(c for one in self.inputs for c in columns_of(one)))[:4]
+        columns = self.leading
         a, b, c, d = [(column,) for column in rng.sample(columns, len(columns))] + [
             self.column() for _ in range(4 - len(columns))
         ]

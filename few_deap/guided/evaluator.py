@@ -21,7 +21,7 @@ from ..tools.validation import (
 )
 from .guide import Guide
 from .prices import Prices
-from .pruning import pruned
+from .pruning import confirmed, pruned
 from .raw_columns import first_guide, likely_columns
 from .screen import PERFECT, WORST_LOSS
 from .space import Space
@@ -102,22 +102,26 @@ class GuidedEvaluator(EnsembleEvaluator):
             guide = improved(
                 self._last_guide(population, limit), [t for t in trees if is_operator(t)], limit
             )
+            options = self._options(confirmed(guide))
         for individual in population:
             individual.guide = guide
-        everything = [(column,) for column in range(guide.space.n_columns)]
-        options = [(guide.engineered + everything, True)] * (guide.dense or not self._linear)
-        if not guide.dense:
-            options.insert(0, (guide.members[::-1] or likely_columns(guide, 1), False))
-        elif not self._linear and guide.engineered:
-            options.append((guide.engineered, False))
         try:
-            scored = [self._validate(members, dense, guide) for members, dense in options]
+            scored = [self._validate(terms, dense, guide) for terms, dense in options]
         except Exception as error:
             failed = self._failure(list(population), error)
             return GuidedEnsemble(**vars(failed), guide=guide)
         best = max(scored, key=lambda one: one.score if one.criterion is None else one.criterion)
         members = [trees.get(from_tree(tree, self._task.pset), tree) for tree in best.members]
         return replace(best, members=members, guide=guide)
+
+    def _options(self, guide: Guide) -> list[tuple[list[Term], bool]]:
+        """List the inputs to validate, each with whether it has all raw columns."""
+        everything = guide.engineered + [(column,) for column in range(guide.space.n_columns)]
+        few = guide.members[::-1] or likely_columns(guide, 1)
+        if self._linear:
+            return [(everything, True) if guide.dense else (few, False)]
+        # Another learner may find use for columns that the guide does not, or be misled by them.
+        return [(few, False)] * bool(guide.members or not guide.dense) + [(everything, True)]
 
     def _last_guide(self, population: Sequence[Any], limit: int) -> Guide:
         first = guide_of(self.baseline())

@@ -10,7 +10,9 @@ from collections.abc import Sequence
 from .space import Space
 from .terms import COMPARISONS, FAMILY, Term, is_column, is_operator
 
-FEATURE = 4.0
+FEATURE = -1.0
+#: Prices let a little noise in. So the weak members must together beat their prices by this much.
+ENTRY = 9.0
 OPERATOR = 2.0
 CONSTANT = 4.0
 _SPECIAL = {
@@ -61,7 +63,8 @@ def _structure(term: Term, space: Space, seen: set[int], chain: str | None) -> f
         if (name == "eq" or name in COMPARISONS) and (levels := space.levels(first)):
             return math.log(len(levels)) * 2 + _structure(first, space, seen, None)
         if name in ("add", "sub") and abs(space.spread(first)[0]) == last:
-            return 1.0 + _structure(first, space, seen, None)
+            flag = len(space.levels(first)) == 2
+            return 1.0 + _ARITHMETIC_ON_FLAG * flag + _structure(first, space, seen, None)
     family = FAMILY.get(name)
     own = _SPECIAL.get(name, OPERATOR)
     if family is not None and family == chain and type(first) is not float:
@@ -114,7 +117,7 @@ def raw_price(position: int, space: Space) -> float:
 
 def dense_price(space: Space) -> float:
     """Price all raw columns together, which takes no choice but makes a long model."""
-    return min(space.n_columns, 10 + _DENSE_COLUMN * min(space.n_columns, 256))
+    return min(1 + 1.5 * space.n_columns, 10 + _DENSE_COLUMN * min(space.n_columns, 256))
 
 
 class Prices:

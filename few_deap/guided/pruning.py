@@ -7,6 +7,7 @@ from ..tools.linear.ridge import eliminate
 from .appraisal import Appraiser
 from .guide import Guide
 from .plainer import plainer
+from .prices import ENTRY
 from .terms import Term
 
 _SINGLE_TRIALS = 4
@@ -34,6 +35,21 @@ def pruned(guide: Guide, limit: int, protected: Term | None = None) -> Guide:
         weakest = int((appraiser.worths - appraiser.refunds).argmin())
         guide = guide.changed(drop=[guide.engineered[weakest]])
     return guide
+
+
+def confirmed(guide: Guide) -> Guide:
+    """Leave out the weak members, unless together they are too good for chance."""
+    if not guide.engineered:
+        return guide
+    appraiser = Appraiser(guide)
+    surpluses = appraiser.worths - appraiser.refunds - 2 * guide.space.likelihood.freedom
+    weak = [
+        term
+        for term, surplus in zip(guide.engineered, surpluses, strict=True)
+        if surplus < ENTRY and term not in guide.prices.given
+    ]
+    trial = guide.changed(drop=weak) if weak else guide
+    return guide if guide.objective < trial.objective - ENTRY else trial
 
 
 def thinned(guide: Guide) -> Guide:

@@ -4,7 +4,7 @@ import math
 from functools import reduce
 
 from .space import Space
-from .terms import COMPARISONS, Term, columns_of, is_operator, rounded, scaled, shifted
+from .terms import COMPARISONS, Term, columns_of, is_column, is_operator, rounded, scaled, shifted
 
 _OPPOSITE = {"gt": "le", "le": "gt", "lt": "ge", "ge": "lt"}
 _MIRRORED = {"gt": "lt", "lt": "gt", "ge": "le", "le": "ge", "eq": "eq"}
@@ -93,6 +93,8 @@ def _sum(term: Term) -> Term:
 def _factors(term: Term, power: float) -> list[_Part]:
     if is_operator(term) and term[0] in ("mul", "div"):
         return _factors(term[1], power) + _factors(term[2], power if term[0] == "mul" else -power)
+    if is_operator(term) and term[0] in ("square", "cube") and is_column(term[1]):
+        return [(power * (2 if term[0] == "square" else 3), term[1])]
     return [(power, term)]
 
 
@@ -111,9 +113,11 @@ def _product(term: Term, space: Space) -> Term:
     for part in sorted(powers, key=_order):
         count = min(abs(int(powers[part])), 1 if space.is_bool(part) else 99)
         name = {2: "square", 3: "cube"}.get(count, "")
-        (above if powers[part] > 0 else below).extend(
-            [(name, part)] if space.has(name) else [part] * count
-        )
+        side = above if powers[part] > 0 else below
+        if count > 3 and space.has("square"):
+            side += [("square", part)] * (count // 2) + [part] * (count % 2)
+        else:
+            side += [(name, part)] if space.has(name) else [part] * count
     factor = rounded(factor, 12)
     if not above:
         return ("div", factor, _chain("mul", below)) if below else factor

@@ -102,7 +102,8 @@ class Space:
         if result is not None:
             return result
         name, arguments = term[0], [self._value(part, keep, slots) for part in term[1:]]
-        function = self.pset.context[name]
+        # A candidate is built before it is checked, so it may hold an operator that is not allowed.
+        function = self.pset.context[name] if name in self.operators else BUILTIN[name].function
         if type(function) is Total:
             result = function.unguarded(*arguments)
         else:

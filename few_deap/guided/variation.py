@@ -22,7 +22,7 @@ from .templates import templates
 from .terms import Term, columns_of, depth, from_tree, to_nodes
 
 _BLIND_SHARE = 0.04
-_SHORTLIST = 100
+_SHORTLIST = 80
 _RESTARTS = 3
 _MOST_LEAVES = 12
 #: Candidates that correlate more than this count as one.

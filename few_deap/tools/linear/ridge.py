@@ -20,6 +20,7 @@ _WEAKEST_PENALTY = 1e-4
 _TOLERANCE = 0.1
 _MAX_STEPS = 30
 _BLOCK_ROWS = 4096
+_PROBE_CELLS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,10 @@ def fit_ridge(
             noise = max(float(likelihood.losses(scores) @ likelihood.weights) / spare, 1e-14)
         if (count and decrement < _TOLERANCE * noise) or count == _MAX_STEPS - 1:
             break
-        penalty = _tuned(penalty, coef, freedom, noise, likelihood)
+        tuned = _tuned(penalty, coef, freedom, noise, likelihood)
+        # With more columns than rows the evidence is nearly flat towards interpolation.
+        crowded = X.shape[1] > max(len(X), WIDE) and freedom.sum() > 0.4 * len(X) * len(coef)
+        penalty = np.maximum(tuned, penalty) if crowded else tuned
     return RidgeFit(coef, penalty, covariance, scores, curvature, noise)
 
 
@@ -150,13 +154,20 @@ class _Newton:
         freedom: Array = (1 - self.penalty * variances)[:, 1:].clip(min=1e-9).sum(axis=0)
         if not wide:
             return freedom * self.likelihood.overlap
-        # A diagonal counts correlated columns many times; one random probe measures the total.
-        probe = np.random.default_rng(0).choice([-1.0, 1.0], variances.shape)
-        probe[:, 0] = 0
-        probe = self.centred(probe) * np.sqrt(self.penalty)
-        pushed = self.times(probe / self.penalty) - probe
-        total = np.vdot(probe, _conjugate_gradients(self.times, self.precondition, pushed))
+        # A diagonal counts correlated columns many times; random probes measure the total.
+        # With too low a count, a regression would slide to interpolation.
+        count = 1 if self.likelihood.classification else min(_PROBE_CELLS // self.X.size + 1, 16)
+        probes = np.random.default_rng(0).choice([-1.0, 1.0], (count, *variances.shape))
+        probes[:, :, 0] = 0
+        total = np.mean([self._trace_along(probe) for probe in probes])
         return np.asarray(freedom * np.clip(total / freedom.sum(), 1e-3, 1.0))
+
+    def _trace_along(self, signs: Array) -> float:
+        probe = self.centred(signs) * np.sqrt(self.penalty)
+        pushed = self.times(probe / self.penalty) - probe
+        tolerance = 0.01 if self.likelihood.classification else 1e-4
+        solved = _conjugate_gradients(self.times, self.precondition, pushed, tolerance)
+        return float(np.vdot(probe, solved))
 
     def times(self, direction: Array) -> Array:
         change = _scores(self.X, direction)
@@ -179,13 +190,16 @@ class _Newton:
 
 
 def _conjugate_gradients(
-    times: Callable[[Array], Array], precondition: Callable[[Array], Array], right: Array
+    times: Callable[[Array], Array],
+    precondition: Callable[[Array], Array],
+    right: Array,
+    tolerance: float = 0.01,
 ) -> Array:
     solution, residual = np.zeros_like(right), right.copy()
     direction = precondition(residual)
     size = first = np.vdot(residual, direction)
     for _ in range(25):
-        if size <= 0.01 * first or size < 1e-30:
+        if size <= tolerance * first or size < 1e-30:
             break
         product = times(direction)
         length = size / max(np.vdot(direction, product), 1e-300)
