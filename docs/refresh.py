@@ -55,7 +55,7 @@ def draw_tutorial() -> None:
         print("Chromium was not found, so the report's picture is unchanged.")
         return
     flags = ["--headless", "--no-sandbox", "--hide-scrollbars", "--disable-background-networking"]
-    shot = ["--window-size=860,960", "--screenshot=tutorial_report.png", "--user-data-dir=profile"]
+    shot = ["--window-size=860,1020", "--screenshot=tutorial_report.png", "--user-data-dir=profile"]
     page = Path("report.html").resolve().as_uri()
     subprocess.run([browser, *flags, *shot, page], check=True, capture_output=True)
     keep("tutorial_report.png")

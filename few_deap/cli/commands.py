@@ -7,7 +7,7 @@ import click
 from .._version import __version__
 from . import options
 from .console import Program
-from .options import COUNT, INPUT, LEARNERS, OUTPUT, Number
+from .options import COUNT, INPUT, LEARNERS, OUTPUT, Decorator, Number
 
 _SURVIVALS = ["epsilon_lexicase", "crowding", "tournament", "random"]
 
@@ -23,7 +23,7 @@ def main() -> None:
     """  # noqa: D301 (click keeps the lines that follow a backspace)
 
 
-def _option(name: str, kind: Any, text: str, default: Any = None, **more: Any) -> Any:
+def _option(name: str, kind: Any, text: str, default: Any = None, **more: Any) -> Decorator:
     """Mirror a parameter of the estimators. If it is not given, their own default holds."""
     if isinstance(kind, list):
         kind = click.Choice(kind)

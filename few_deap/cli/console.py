@@ -76,7 +76,7 @@ class Program(click.Group):
 
     def main(self, *args: Any, **options: Any) -> Any:
         """Run a command, and exit with its status."""
-        with contextlib.redirect_stderr(_Forgiving(sys.stderr)), warnings.catch_warnings():  # type: ignore[type-var]
+        with contextlib.redirect_stderr(_Forgiving(sys.stderr)), warnings.catch_warnings():
             warnings.simplefilter("always", UserWarning)
             warnings.showwarning = _Warnings()
             try:

@@ -57,7 +57,7 @@ def _test_groups(groups: Array, codes: Array, share: float, seed: int) -> Array:
         shares = np.bincount(codes[rows], minlength=len(sizes)) / sizes
         return int((shares == 1).sum()), float(np.abs(shares - share).sum())
 
-    return min((test for _, test in draws.split(codes, groups=groups)), key=misfit)
+    return np.asarray(min((test for _, test in draws.split(codes, groups=groups)), key=misfit))
 
 
 def describe_split(train: Dataset, test: Dataset) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, readable=False, allow_dash=True, path_type=Path)
 COUNT = click.IntRange(min=1)
@@ -29,7 +30,7 @@ class Number(click.FloatRange):
         return number
 
 
-def bundle(argument: str, *options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+def bundle(argument: str, *options: Decorator) -> Decorator:
     """Add several options, whose values reach the command as one dict."""
 
     def decorate(command: Command) -> Command:
@@ -74,7 +75,7 @@ def population_size(_: click.Context, __: click.Parameter, value: str | None) ->
     return size
 
 
-def _column(name: str, text: str, **more: Any) -> Callable[[Command], Command]:
+def _column(name: str, text: str, **more: Any) -> Decorator:
     return click.option(name, metavar="COLUMN", help=text, **more)
 
 

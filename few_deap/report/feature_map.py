@@ -88,13 +88,13 @@ def plot_feature_map(
     if target is not None:
         _points(ax, across, up, target)
     slanted = sum(map(len, across.texts)) > 45
-    slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    slant: Any = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
     ax.set_xticks(across.ticks, across.texts, **slant, **PLAIN_TEXT)
     ax.set_yticks(up.ticks, up.texts, **PLAIN_TEXT)
     ax.set(xlim=across.edges[[0, -1]], ylim=up.edges[[0, -1]])
-    for name, set_label in zip(inputs, (ax.set_xlabel, ax.set_ylabel), strict=True):
+    for name, axis in zip(inputs, (ax.xaxis, ax.yaxis), strict=True):
         unit = " (days)" if model.encoder_.kinds_[name] == "duration" else ""
-        set_label(label(name) + unit, **PLAIN_TEXT)
+        axis.set_label_text(label(name) + unit, **PLAIN_TEXT)
     ax.set_title(label(model.features_["formula"].iloc[index], 60), fontsize=11, **PLAIN_TEXT)
     return ax
 

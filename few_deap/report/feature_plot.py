@@ -118,7 +118,7 @@ def _histograms(ax: Axes, values: Array, target: Target) -> None:
     handles = []
     for code in range(len(target.classes)):
         counts = np.histogram(values[target.values == code], edges)[0]
-        colours = {"facecolor": to_rgba(f"C{code}", 0.25), "edgecolor": f"C{code}"}
+        colours: dict[str, Any] = {"facecolor": to_rgba(f"C{code}", 0.25), "edgecolor": f"C{code}"}
         shares = counts / max(counts.sum(), 1)
         handles.append(ax.stairs(shares, edges, fill=True, linewidth=1.3, **colours))
     ax.set_ylabel("Share of the class's rows")
