@@ -106,6 +106,7 @@ def _boxes(ax: Axes, codes: Array, target: Target) -> None:
 
 def _histograms(ax: Axes, values: Array, target: Target) -> None:
     from matplotlib.colors import to_rgba
+    from matplotlib.ticker import MaxNLocator
 
     assert target.classes is not None
     n_bins = int(np.clip(np.sqrt(len(values) / len(target.classes)), 6, 40))
@@ -114,7 +115,8 @@ def _histograms(ax: Axes, values: Array, target: Target) -> None:
         width = np.ceil((high - low + 1) / n_bins)
         edges = low - 0.5 + width * np.arange(np.ceil((high - low + 1) / width) + 1)
     else:
-        edges = np.linspace(low, high, n_bins + 1)
+        # Round edges, since classes often part at a round number such as 0.
+        edges = MaxNLocator(2 * n_bins, steps=[1, 2, 5, 10]).tick_values(low, high)
     handles = []
     for code in range(len(target.classes)):
         counts = np.histogram(values[target.values == code], edges)[0]

@@ -150,11 +150,18 @@ def test_weights_count_as_repeated_rows():
 
 def test_useless_columns_are_dropped_with_one_warning():
     table = pd.DataFrame({"id": [f"c{i}" for i in range(12)], "void": None, "one": 1, "k": "k"})
+    table["x"] = range(12)
     with pytest.warns(UserWarning, match=r"'id' \(ID-like text\), 'void' \(all missing\)\.") as log:
         encoder = TableEncoder().fit(table)
     assert len(log) == 1
     assert encoder.dropped_["one"] == encoder.dropped_["k"] == "constant"
-    assert encoder.transform(table).shape == (12, 0)
+    assert encoder.transform(table).tolist() == [[x] for x in range(12)]
+
+
+def test_where_nothing_varies_the_learner_still_gets_one_column():
+    table = pd.DataFrame({"one": [1] * 4, "k": "k"})
+    encoder = TableEncoder().fit(table)
+    assert (encoder.transform(table).tolist(), encoder.dropped_) == ([[1]] * 4, {"k": "constant"})
 
 
 @pytest.mark.parametrize(
