@@ -1,5 +1,7 @@
 """Take out of a guide what does not earn its place, and make plain what stays."""
 
+import random
+
 import numpy as np
 
 from ..gp.operators import Array
@@ -8,7 +10,9 @@ from .appraisal import Appraiser
 from .guide import Guide
 from .plainer import plainer
 from .prices import ENTRY
-from .terms import Term
+from .simplify import as_feature
+from .templates import templates
+from .terms import Term, columns_of, depth
 
 _SINGLE_TRIALS = 4
 _PLAINER_TRIALS = 2
@@ -82,6 +86,23 @@ def made_plain(guide: Guide, term: Term) -> Guide:
             break
         guide, term = trials[best], best
     return guide
+
+
+def merged(guide: Guide, term: Term) -> Guide:
+    """Try one formula in the place of all members that read the same two columns as a member."""
+    space, columns = guide.space, set(columns_of(term))
+    siblings = [one for one in guide.engineered if set(columns_of(one)) == columns]
+    if len(columns) != 2 or len(siblings) < 2 or set(siblings) & set(guide.prices.given):
+        return guide
+    left, right = ((column,) for column in sorted(columns))
+    forms = templates(left, right, space, random.Random(0), rich=False)
+    forms = [as_feature(form, space) for form in forms if space.allows(form)]
+    deepest = max(map(depth, siblings))
+    forms = [form for form in forms if space.is_feature(form) and depth(form) <= deepest]
+    if not forms:
+        return guide
+    best = max(Appraiser(guide.changed(drop=siblings))(forms), key=lambda one: one.joining)
+    return min(guide, guide.changed([best.term], siblings), key=lambda one: one.objective)
 
 
 def _prices(guide: Guide) -> Array:

@@ -90,7 +90,8 @@ class Screen:
         # Newton's method stopped a little early; what it left is not the candidates' merit.
         gradients = self.residual @ full.T - fit.penalty * fit.coef
         self._unfinished = np.einsum("kpq,kq->kp", self._roots, gradients)
-        self._squares = float(likelihood.losses(fit.scores) @ likelihood.weights)
+        shrinkage = float((np.square(fit.coef) @ fit.penalty).sum())
+        self._squares = float(likelihood.losses(fit.scores) @ likelihood.weights) + shrinkage
 
     @cached_property
     def _weighted_bases(self) -> list[Array]:

@@ -8,7 +8,7 @@ from .appraisal import Appraisal, Appraiser
 from .guide import Guide
 from .leaves import leaf_families
 from .prices import price
-from .pruning import made_plain, pruned, thinned
+from .pruning import made_plain, merged, pruned, thinned
 from .raw_columns import likely_columns, with_better_raw_columns
 from .terms import Term, is_operator
 
@@ -55,7 +55,8 @@ def improved(guide: Guide, candidates: Sequence[Term], limit: int) -> Guide:
             failures += 1
     guide = _restarted(guide, appraisals or [], limit)
     for term in [term for term in guide.engineered if term not in start.members]:
-        guide = made_plain(guide, term)
+        guide = merged(guide, term)
+        guide = made_plain(guide, term) if term in guide.members else guide
     if guide.engineered and guide.objective < guide.safe_above:
         guide = pruned(with_better_raw_columns(guide), limit)
     return guide
