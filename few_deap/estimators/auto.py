@@ -65,8 +65,9 @@ class Contest:
             if judge.scorer is None and judge.loss(linear) <= _LEAST_LEAD:
                 continue
             trials = self._entrants(family, judge)
-            best = judge.race([best, *trials]) or best
-            if best in trials and self._beats(best, linear):
+            winner = judge.race([best, *trials]) or best
+            if winner is not best and self._beats(winner, family, linear):
+                best = winner
                 self._judge.advance(trials[:1], len(task.folds))
                 self._standing = best, trials[0]
                 linear = best if family is LINEAR else linear
@@ -93,8 +94,10 @@ class Contest:
             ensemble = replace(ensemble, criterion=-judge.loss(winner), criterion_name=name)
         return ensemble, judge.score(on_raw) if judge.finished(on_raw) else self._baseline.score
 
-    def _beats(self, trial: Trial, linear: Trial) -> bool:
+    def _beats(self, trial: Trial, family: Family, linear: Trial) -> bool:
         judge = self._judge
+        # Only a lead that was measured is worth giving up a readable model for.
+        trial = replace(trial, flattery=trial.flattery + family.allowance)
         lead = judge.loss(linear) - judge.loss(trial)
         if judge.scorer is not None:
             return lead > 0

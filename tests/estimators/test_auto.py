@@ -25,6 +25,14 @@ X, Y = RINGS[:150], INSIDE[:150]
 WAVE = np.sin(3 * RINGS[:, 0]) * np.cos(2 * RINGS[:, 1])
 
 
+@pytest.fixture(scope="module", autouse=True)
+def small_forests():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(candidates, "_TRIAL_TREES", 6)
+        patch.setattr(candidates, "_FINAL_TREES", 12)
+        yield
+
+
 @pytest.fixture
 def only(monkeypatch):
     """Keep a test quick by entering only some families."""

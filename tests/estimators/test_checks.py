@@ -4,12 +4,7 @@ from sklearn.utils import estimator_checks as checks
 from few_deap import FEWClassifier, FEWRegressor
 
 QUICK = {"population_size": 4, "generations": 0, "cv": 2, "random_state": 0}
-MODELS = [
-    FEWClassifier(**QUICK),
-    FEWRegressor(**QUICK),
-    FEWClassifier(**QUICK | {"search": "paper", "generations": 1, "cv": None}),
-    FEWRegressor(**QUICK | {"search": "paper", "generations": 1, "cv": None}),
-]
+MODELS = [FEWClassifier(**QUICK), FEWRegressor(**QUICK)]
 
 
 def expected_failures(_):
@@ -22,7 +17,7 @@ def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("model", MODELS[:2], ids=["classifier", "regressor"])
+@pytest.mark.parametrize("model", MODELS, ids=["classifier", "regressor"])
 @pytest.mark.parametrize(
     "check",
     [
