@@ -121,7 +121,8 @@ class Judge:
         truth = target_matrix(task.sample.target[rows], task.classes)
         shares = np.ones(len(rows)) if task.sample.weights is None else task.sample.weights[rows]
         shares = shares / shares.sum()
-        powers, options = np.ones(1), [predicted]
+        powers: Array = np.ones(1)
+        options = [predicted]
         if task.classes is not None:
             powers, logs = _SHARPNESS_GRID, np.log(predicted + 1e-3)
             options = [softmax(power * logs, axis=1) for power in powers]
