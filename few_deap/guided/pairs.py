@@ -68,12 +68,14 @@ def unit_pairs(
     ]
     units = list(dict.fromkeys(unit for unit in units if type(unit) is tuple))
     outputs = space.outputs(units, keep=True).clip(-_CLIP, _CLIP).astype(np.float32)
-    simple = [i for i, unit in enumerate(units) if unit in columns or unit in tests]
-    groups = [(i,) for i in range(len(units))]
+    leaves = {*columns, *tests}
+    simple = [i for i, unit in enumerate(units) if unit in leaves]
+    groups: list[tuple[int, ...]] = [(i,) for i in range(len(units))]
     if len(simple) > 2:
         draws = (rng.sample(simple, rng.choice((2, 2, 3))) for _ in range(room - len(units)))
         groups += dict.fromkeys(tuple(sorted(draw)) for draw in draws)
-    products = np.array([outputs[list(group)].prod(axis=0) for group in groups])
+    padded = np.vstack([outputs, np.ones_like(outputs[:1])])
+    products = padded[[(*group, -1, -1)[:3] for group in groups]].prod(axis=1)
     pairs = strongest_pairs(products[:, None], *_residual_and_variance(guide), n_jobs)
     result = []
     for i, j in pairs:

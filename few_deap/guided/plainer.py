@@ -11,11 +11,17 @@ from .space import Space
 from .terms import COMPARISONS, Term, columns_of, depth, is_column, is_operator, replaced, subterms
 
 _MOST_COLUMNS = 4
+_OTHER_WAVE = {"sin": "cos", "cos": "sin"}
 
 
 def plainer(term: Term, space: Space) -> list[Term]:
     """List cheaper formulas on the same columns, no deeper than the term."""
-    forms = [*_shortened(term), *_monomials(term, space), *_conjunctions(term, space)]
+    forms = [
+        _skeleton(term),
+        *_shortened(term),
+        *_monomials(term, space),
+        *_conjunctions(term, space),
+    ]
     simple = dict.fromkeys(as_feature(form, space) for form in forms if space.allows(form))
     return [
         form
@@ -36,6 +42,18 @@ def _shortened(term: Term) -> Iterator[Term]:
                 yield replaced(term, path, operand)
                 if part[0] in ("sin", "cos", "exp", "cube"):
                     yield replaced(term, path, ("square", operand))
+        if part[0] in _OTHER_WAVE and is_operator(part[1]) and type(part[1][-1]) is float:
+            yield replaced(term, path, (_OTHER_WAVE[part[0]], part[1][1]))  # A quarter turn.
+
+
+def _skeleton(term: Term) -> Term:
+    """Take out all constants and all functions of one argument."""
+    if not is_operator(term):
+        return term
+    operands = [_skeleton(part) for part in term[1:] if type(part) is tuple] or [term[1]]
+    if len(operands) == len(term) - 1 > 1:
+        return (term[0], *operands)
+    return operands[0]
 
 
 def _monomials(term: Term, space: Space) -> Iterator[Term]:

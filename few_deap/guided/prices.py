@@ -12,7 +12,9 @@ from .terms import COMPARISONS, FAMILY, Term, is_column, is_operator
 
 FEATURE = -1.0
 #: Prices let a little noise in. So the weak members must together beat their prices by this much.
-ENTRY = 9.0
+ENTRY = 8.0
+#: And by this much more for each: the mean margin of a feature that got in by chance.
+LUCK = 2.0
 OPERATOR = 2.0
 CONSTANT = 4.0
 _SPECIAL = {
@@ -45,7 +47,7 @@ def price(term: Term, space: Space) -> float:
         plain = FEATURE + _structure(term, space, set(), None)
         clutter = _LENGTH * max(_length(term) - _FREE_LENGTH, 0) ** 2 + _NEST * _nests(term, False)
         growth = _PER_ROW * space.n_rows
-        return plain * (1 + growth) + clutter * (1 + 8 * growth)
+        return float(plain * (1 + growth) + clutter * (1 + 8 * growth))
 
     return space.memo.get(("price", term), compute)  # type: ignore[no-any-return]
 
@@ -88,9 +90,9 @@ def _misuses_flags(term: Term, space: Space) -> bool:
 def _length(term: Term) -> float:
     if not is_operator(term):
         return 1
-    if is_column(term[1]) and term[0] in ("nonzero", "eq", *COMPARISONS):
-        if type(term[-1]) is float or len(term) == 2:
-            return 1.25  # A test on a column reads as one word.
+    against_constant = term[0] in ("eq", *COMPARISONS) and type(term[2]) is float
+    if is_column(term[1]) and (against_constant or term[0] == "nonzero"):
+        return 1.25  # A test on a column reads as one word.
     return 1 + sum(map(_length, term[1:]))
 
 

@@ -81,6 +81,7 @@ def _sum(term: Term) -> Term:
     parts.sort(key=lambda part: (factors[part] < 0, _order(part)))
     if not parts:
         return offset
+    total: Term
     if factors[parts[0]] < 0 and offset:
         total, offset = offset, 0.0
     else:

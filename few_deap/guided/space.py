@@ -87,8 +87,8 @@ class Space:
     def value(self, term: Term, *, keep: bool = False, slots: Array | None = None) -> Any:
         """Compute a term. Overflow is left in the result, and marks the term as unusable.
 
-        A digit string in the term stands for that row of ``slots``. With slots of shape (n, m, 1), the
-        result has a row for each of the m settings.
+        A digit string in the term stands for that row of ``slots``. With slots of shape (n, m, 1),
+        the result has a row for each of the m settings.
         """
         with np.errstate(all="ignore"):
             return self._value(term, keep, slots)

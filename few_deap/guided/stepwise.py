@@ -7,8 +7,9 @@ import numpy as np
 from .appraisal import Appraisal, Appraiser
 from .guide import Guide
 from .leaves import leaf_families
+from .polishing import made_plain, merged
 from .prices import price
-from .pruning import made_plain, merged, pruned, thinned
+from .pruning import pruned, thinned
 from .raw_columns import likely_columns, with_better_raw_columns
 from .terms import Term, is_operator
 

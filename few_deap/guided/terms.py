@@ -90,7 +90,7 @@ def columns_of(term: Term) -> list[int]:
 
 
 def depth(term: Term, chain: str | None = None) -> int:
-    """Count levels. A chain is one. NOT, conversions, a power and a constant's operator are none."""
+    """Count levels. A chain is one; NOT, conversions, powers and constants add none."""
     if type(term) is not tuple or len(term) == 1:
         return 0
     name = term[0]

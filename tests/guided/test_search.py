@@ -39,11 +39,11 @@ def test_parity_is_one_feature():
 
 @pytest.mark.parametrize("name", ["product", "threshold", "sine_of_product", "distance"])
 def test_a_planted_formula_is_recovered(name):
-    X, y, columns = make_planted(name, 1200, 8, random_state=0)
-    signal = make_planted(name, 1200, 8, noise=0, random_state=0)[1]
-    model = FEWRegressor(patience=3, random_state=0).fit(X[:600], y[:600])
-    assert set(engineered(model)["inputs"].iloc[0]) == set(columns)
-    assert model.score(X[600:], signal[600:]) > 0.995
+    X, y, columns = make_planted(name, 600, 8, random_state=0)
+    signal = make_planted(name, 600, 8, noise=0, random_state=0)[1]
+    model = FEWRegressor(patience=3, random_state=0).fit(X, y)
+    assert [set(inputs) for inputs in engineered(model)["inputs"]] == [set(columns)]
+    assert model.score(X, signal) > 0.999  # The fit never saw the bare signal; noise leaves 0.99.
 
 
 @pytest.mark.parametrize("seed", range(2))

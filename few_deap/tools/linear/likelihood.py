@@ -59,7 +59,6 @@ class Likelihood:
 
     def losses(self, scores: Array) -> Array:
         """Give each row's squared error, or twice its log loss."""
-        losses: Array
         if not self.classification:
             losses = np.square(self.target[0] - scores[0])
         elif len(scores) == 1:
@@ -69,7 +68,7 @@ class Likelihood:
             shifted = scores - scores.max(axis=0)
             own = np.einsum("kn,kn->n", shifted, self.target)
             losses = 2 * (np.log(np.exp(shifted).sum(axis=0)) - own)
-        return losses
+        return np.asarray(losses)
 
 
 def probabilities(scores: Array) -> Array:

@@ -153,13 +153,13 @@ class _Newton:
         variances = self.covariance if wide else self.covariance.diagonal(axis1=1, axis2=2)
         freedom: Array = (1 - self.penalty * variances)[:, 1:].clip(min=1e-9).sum(axis=0)
         if not wide:
-            return freedom * self.likelihood.overlap
+            return np.asarray(freedom * self.likelihood.overlap)
         # A diagonal counts correlated columns many times; random probes measure the total.
         # With too low a count, a regression would slide to interpolation.
         count = 1 if self.likelihood.classification else min(_PROBE_CELLS // self.X.size + 1, 16)
         probes = np.random.default_rng(0).choice([-1.0, 1.0], (count, *variances.shape))
         probes[:, :, 0] = 0
-        total = np.mean([self._trace_along(probe) for probe in probes])
+        total = sum(map(self._trace_along, probes)) / count
         return np.asarray(freedom * np.clip(total / freedom.sum(), 1e-3, 1.0))
 
     def _trace_along(self, signs: Array) -> float:
