@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from functools import reduce
 from itertools import combinations, product
 
+import numpy as np
+
 from .leaves import level_tests
 from .prices import price
 from .simplify import as_feature
-from .space import Space
+from .space import Space, near
 from .terms import COMPARISONS, Term, columns_of, depth, is_column, is_operator, replaced, subterms
 
 _MOST_COLUMNS = 4
@@ -19,6 +21,7 @@ def plainer(term: Term, space: Space) -> list[Term]:
     forms = [
         _skeleton(term),
         *_shortened(term),
+        *_straightened(term, space),
         *_monomials(term, space),
         *_conjunctions(term, space),
     ]
@@ -54,6 +57,22 @@ def _skeleton(term: Term) -> Term:
     if len(operands) == len(term) - 1 > 1:
         return (term[0], *operands)
     return operands[0]
+
+
+def _straightened(term: Term, space: Space) -> Iterator[Term]:
+    """Move a threshold inside a function, as from ``sqrt(x) > 3`` to ``x > 9``."""
+    for path, part in subterms(term):
+        if not (is_operator(part) and part[0] in COMPARISONS and type(part[2]) is float):
+            continue
+        inner = [one for one in part[1][1:] if type(one) is tuple] if is_operator(part[1]) else []
+        if len(inner) != 1:
+            continue
+        values, count = np.sort(space.value(inner[0])), int(space.value(part).sum())
+        for name, below in (("le", count), ("gt", len(values) - count)):
+            if 0 < below < len(values) and values[below - 1] < values[below]:
+                low, high = values[below - 1 : below + 1]
+                cut = near((low + high) / 2, (high - low) / 2)
+                yield replaced(term, path, (name, inner[0], cut))
 
 
 def _monomials(term: Term, space: Space) -> Iterator[Term]:

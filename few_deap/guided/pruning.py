@@ -48,12 +48,21 @@ def confirmed(guide: Guide) -> Guide:
         if not weak:
             break
         trial = pruned(guide.changed(drop=weak), len(guide.engineered))
-        # Where nothing else predicts the target, chance is the likelier cause.
-        blank = trial.objective > Guide(guide.prices, [], dense=False).objective - ENTRY
-        if trial.objective - guide.objective > ENTRY * (1 + blank) + LUCK * len(weak):
+        if trial.objective - guide.objective > _margin_of_chance(guide, trial, len(weak)):
             break
         guide = trial
     return guide
+
+
+def _margin_of_chance(guide: Guide, without: Guide, n_weak: int) -> float:
+    # Chance is likelier where nothing else predicts the target, and it rarely explains much.
+    blank = without.objective > Guide(guide.prices, [], dense=False).objective - ENTRY
+    after, before = guide.objective - guide.price, without.objective - without.price
+    if guide.space.likelihood.classification:
+        unexplained = after / max(before, 1e-9)
+    else:
+        unexplained = np.exp((after - before) / guide.screen.n_rows)
+    return float((ENTRY * (1 + blank) + LUCK * n_weak) * min(unexplained, 1.0))
 
 
 def thinned(guide: Guide) -> Guide:

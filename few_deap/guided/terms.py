@@ -42,12 +42,21 @@ def from_tree(tree: Tree, pset: PrimitiveSetTyped) -> Term:
         elif not node.arity:
             stack.append(float(terminal_value(node, pset.context)))
         elif node.name != "to_float":
-            stack.append((node.name, *(stack.pop() for _ in range(node.arity))))
+            term = (node.name, *(stack.pop() for _ in range(node.arity)))
+            if node.name == "mul" and _is_scaled(term[1]):  # A term keeps its factor outside.
+                term = ("mul", term[1][1], ("mul", term[1][2], term[2]))
+            stack.append(term)
     return stack.pop()
+
+
+def _is_scaled(term: Term) -> bool:
+    return is_operator(term) and term[0] == "mul" and type(term[1]) is float
 
 
 def to_nodes(term: Term, pset: PrimitiveSetTyped, kind: type) -> list[Node]:
     """Convert to the nodes of a well-typed tree whose root has the type ``kind``."""
+    if _is_scaled(term) and is_operator(term[2]) and term[2][0] == "mul":
+        term = ("mul", ("mul", term[1], term[2][1]), term[2][2])  # Prints with no brackets.
     if type(term) is float:
         nodes = [constant(term)]
     elif len(term) == 1:

@@ -87,7 +87,7 @@ def test_tiles_rank_pairs_as_a_loop_does(monkeypatch):
 @pytest.mark.parametrize(
     ("start", "truth"),
     [
-        ("sin(2.7 * (x0 * x1))", "sin(3.1 * (x0 * x1))"),
+        ("sin(2.7 * x0 * x1)", "sin(3.1 * x0 * x1)"),
         ("x0 * exp(x1)", "x0 * exp(1.7 * x1)"),
         ("x2 > 70", "x2 > 41.5"),
     ],

@@ -96,6 +96,7 @@ def test_the_plain_formula_is_cheaper(lab, plain, fussy):
         ("exp(log(x0) - log(x1) + 0.01)", "x0 / x1"),
         ("cos(3 * x0 + 1.57)", "sin(3 * x0)"),
         ("x0 / ((x1 + 6)**2 + (x2 + 6)**2 - 70)", "x0 / (x1 + x2)"),
+        ("x0 * (square(x4 + x5) > 2)", "x0 * (x4 + x5 > 1.5)"),
         ("x0 * x1 * (x2 + 0.008)", "x0 * x1 * x2"),
         ("nonzero(x4) AND (NOT (nonzero(x4) XOR nonzero(x5)))", "nonzero(x4) AND nonzero(x5)"),
     ],
