@@ -20,6 +20,8 @@ _BUDGET = 4e8
 #: Rare values would let a row or two decide.
 _CLIP = 3.0
 _BLOCK = 256
+_RATIO_COLUMNS = 200
+_RATIOS = 10
 
 
 def column_pairs(guide: Guide, width: int, n_jobs: int | None) -> list[tuple[Term, Term]]:
@@ -84,6 +86,36 @@ def unit_pairs(
         if len(factors) > 1:
             result.append((_product(factors[:-1], space), factors[-1]))
     return list(dict.fromkeys(result))
+
+
+def ratios(guide: Guide) -> list[Term]:
+    """List the best ratios of positive columns. A ratio's log is linear, so one screen ranks all.
+
+    Where all columns grow with a row's size, this finds what products of columns cannot.
+    """
+    space, screen = guide.space, guide.screen
+
+    def positive() -> list[Term]:
+        columns = [(column,) for column in _by_main_effect(guide)[:_RATIO_COLUMNS]]
+        return [one for one in columns if space.value(one).min() > 0 and not space.levels(one)]
+
+    columns = space.memo.get("positive columns", positive)[: _affordable_units(guide)]
+    if len(columns) < 2:
+        return []
+    logs = np.log([space.value(column) for column in columns])
+    products, slopes = screen.normal_equations(logs - logs.mean(axis=1, keepdims=True), None)
+    squares = products.diagonal(axis1=1, axis2=2)
+    lengths = squares[:, :, None] + squares[:, None] - 2 * products
+    floor = 1e-6 * np.abs(squares).mean() + 1e-100
+    gains = (np.square(slopes[:, :, None] - slopes[:, None]) / (np.abs(lengths) + floor)).sum(
+        axis=0
+    )
+    result: list[Term] = []
+    for _ in range(min(_RATIOS, len(columns) // 2)):
+        i, j = np.unravel_index(gains.argmax(), gains.shape)
+        gains[[i, j]] = gains[:, [i, j]] = -1
+        result += [("div", columns[i], columns[j]), ("div", columns[j], columns[i])]
+    return result
 
 
 def _product(factors: Sequence[Term], space: Space) -> Term:

@@ -38,7 +38,8 @@ def merged(guide: Guide, term: Term) -> Guide:
     """Try one formula in the place of all members that read the same two columns as a member."""
     space, columns = guide.space, set(columns_of(term))
     siblings = [one for one in guide.engineered if set(columns_of(one)) == columns]
-    if len(columns) != 2 or len(siblings) < 2 or set(siblings) & set(guide.prices.given):
+    plain = len(siblings) < 2 and depth(term) < 2
+    if len(columns) != 2 or not siblings or plain or set(siblings) & set(guide.prices.given):
         return guide
     left, right = ((column,) for column in sorted(columns))
     forms = templates(left, right, space, random.Random(0), rich=False)

@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 
 from .space import Space
-from .terms import COMPARISONS, FAMILY, Term, is_column, is_operator
+from .terms import COMPARISONS, FAMILY, Term, columns_of, is_column, is_operator
 
 FEATURE = -1.0
 #: Prices let a little noise in. So the weak members must together beat their prices by this much.
@@ -28,6 +28,8 @@ _SPECIAL = {
 }
 _REPEATED_COLUMN = 2.0
 _ARITHMETIC_ON_FLAG = 2.0
+#: A sine can pick out any few values, but tests on them say so plainly.
+_WAVE_ON_LEVELS = 10.0
 _RAW_COLUMN = 1.0
 _DENSE_COLUMN = 0.2
 #: On many rows even a negligible effect is significant, so prices also grow with the rows.
@@ -71,6 +73,8 @@ def _structure(term: Term, space: Space, seen: set[int], chain: str | None) -> f
     own = _SPECIAL.get(name, OPERATOR)
     if family is not None and family == chain and type(first) is not float:
         own = 0.0  # The order of a chain's links is no choice.
+    if name in ("sin", "cos") and all(space.levels((one,)) for one in columns_of(first)):
+        own += _WAVE_ON_LEVELS
     if family not in ("&", "|", "^") and len(term) == 3:
         own += _ARITHMETIC_ON_FLAG * _misuses_flags(term, space)
     if name == "div" and first == 1.0:

@@ -24,7 +24,7 @@ _BENEFIT_OF_DOUBT = 0.4
 def with_leaves(guide: Guide, limit: int) -> Guide:
     """Offer one kind of leaf for all columns at once: some pay only together."""
     for family in leaf_families(guide.space, likely_columns(guide, 2 * _FAMILY_SIZE)):
-        gains = Appraiser(guide).glance(family)[0]
+        gains = Appraiser(guide).glance(family)[0] - (guide.space.likelihood.freedom - 1)
         best = np.argsort(-gains, kind="stable")[: min(_FAMILY_SIZE, guide.space.n_rows // 8)]
         if len(best) < 2 or gains[best[0]] < price(family[best[0]], guide.space) / 2:
             continue

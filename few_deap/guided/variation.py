@@ -16,7 +16,7 @@ from .brood import Breeder
 from .constants import Tuner
 from .evaluator import guide_of
 from .guide import Guide
-from .pairs import column_pairs, unit_pairs
+from .pairs import column_pairs, ratios, unit_pairs
 from .simplify import as_feature
 from .templates import templates
 from .terms import Term, columns_of, depth, from_tree, to_nodes
@@ -146,7 +146,7 @@ class _Judge:
 def _from_pairs(
     guide: Guide, parents: Sequence[Term], width: int, n_jobs: int | None, rng: random.Random
 ) -> list[Term]:
-    candidates = []
+    candidates = ratios(guide)
     for pairs, n_rich in (
         (column_pairs(guide, width, n_jobs), 3),
         (unit_pairs(guide, parents, rng, n_jobs), 1),

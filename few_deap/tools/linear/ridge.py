@@ -19,6 +19,8 @@ _PRIOR_DEGREES = 3.0
 _WEAKEST_PENALTY = 1e-4
 _TOLERANCE = 0.1
 _MAX_STEPS = 30
+#: A preconditioner may be stale, until the loss has moved by this much for each further output.
+_STALE = 2.0
 _BLOCK_ROWS = 4096
 _PROBE_CELLS = 2_000_000
 
@@ -44,21 +46,24 @@ def fit_ridge(
     """Fit on standardised columns, from the given start if there is one."""
     if coef is None or penalty is None:
         coef, penalty = _cold_start(X.shape[1], likelihood)
-    scores, noise, hessians = _scores(X, coef), 1.0, None
+    scores, noise, drift = _scores(X, coef), 1.0, np.inf
     for count in range(_MAX_STEPS):
         mean = likelihood.mean(scores)
-        if hessians is None or likelihood.classification:
-            curvature = likelihood.curvature(mean)
-            hessians = np.array([_hessian(X, weights) for weights in curvature])
+        if drift > _STALE * (len(coef) - 1):
+            curvature, drift = likelihood.curvature(mean), 0.0
+            hessians = _hessians(X, curvature)
         covariance = _inverses(hessians, penalty)
         system = _Newton(X, likelihood, mean, penalty, covariance)
         step, decrement = system.step(coef)
         coef, scores = _line_search(X, likelihood, penalty, coef, scores, step, decrement)
+        drift += decrement * likelihood.classification
         freedom = system.freedom()
         if not likelihood.classification:
             spare = max(likelihood.weights.sum() - freedom.sum() - 1, 1.0)
             noise = max(float(likelihood.losses(scores) @ likelihood.weights) / spare, 1e-14)
-        if (count and decrement < _TOLERANCE * noise) or count == _MAX_STEPS - 1:
+        if (
+            count and decrement < _TOLERANCE * noise * likelihood.freedom
+        ) or count == _MAX_STEPS - 1:
             break
         tuned = _tuned(penalty, coef, freedom, noise, likelihood)
         # With more columns than rows the evidence is nearly flat towards interpolation.
@@ -89,21 +94,25 @@ def _moments(X: Array, values: Array) -> Array:
     return np.concatenate([values.sum(axis=1, keepdims=True), values @ X], axis=1)
 
 
-def _hessian(X: Array, weights: Array) -> Array:
-    width = X.shape[1] + 1
+def _hessians(X: Array, curvature: Array) -> Array:
+    """Give each output's own block of the Hessian."""
     if X.shape[1] > WIDE:
-        return np.concatenate([[weights.sum()], np.einsum("ij,ij,i->j", X, X, weights)])
-    used = np.flatnonzero(weights)
-    hessian = np.zeros((width, width))
-    for start in range(0, len(used), _BLOCK_ROWS):  # Blocks spare a copy of a long table.
-        end = start + _BLOCK_ROWS
-        rows = slice(start, end) if len(used) == len(X) else used[start:end]
-        roots = np.sqrt(weights[rows])
-        block = np.empty((width, len(roots)))
-        block[0] = roots
-        np.multiply(X.T[:, rows], roots, out=block[1:])
-        hessian += block @ block.T
-    return hessian
+        squares = [np.einsum("ij,ij,i->j", X, X, weights) for weights in curvature]
+        return np.column_stack([curvature.sum(axis=1), squares])
+    width, several = X.shape[1] + 1, len(curvature) > 1
+    hessians = np.zeros((len(curvature), width, width))
+    # With several outputs the blocks only precondition the exact step, so single precision does.
+    kind, order = (np.float32, "C") if several else (np.float64, "F")
+    for start in range(0, len(X), _BLOCK_ROWS):  # Blocks spare a copy of a long table.
+        rows = slice(start, start + _BLOCK_ROWS)
+        block = np.ones((len(X[rows]), width), dtype=kind, order=order)  # type: ignore[call-overload]
+        block[:, 1:] = X[rows]
+        for hessian, roots in zip(hessians, np.sqrt(curvature[:, rows]).astype(kind), strict=True):
+            used = np.flatnonzero(roots) if several else slice(None)
+            part = block[used]
+            part *= roots[used, None]
+            hessian += part.T @ part
+    return hessians
 
 
 def _inverses(hessians: Array, penalty: Array) -> Array:
