@@ -70,8 +70,12 @@ def r2(output: Any, y: Any, sample_weight: Any = None) -> tuple[float, Array]:
         Squared errors.
     """
     y = np.asarray(y, dtype=np.float64)
-    errors = np.square(y - output)
-    variance = _mean(np.square(y - _mean(y, sample_weight)), sample_weight)
+    errors, centred = y - output, y - _mean(y, sample_weight)
+    errors *= errors
+    if sample_weight is None:  # A dot product is one pass, and this runs for every offspring.
+        variance = float(centred @ centred) / len(y)
+    else:
+        variance = _mean(centred * centred, sample_weight)
     return 1.0 - _mean(errors, sample_weight) / (variance or 1.0), errors
 
 
