@@ -18,6 +18,7 @@ EXPONENTS = {"square": 2, "cube": 3}
 class _Piece(NamedTuple):
     text: str
     binding: int
+    is_number: bool = False
 
     def within(self, binding: int) -> str:
         return self.text if self.binding >= binding else f"({self.text})"
@@ -79,11 +80,14 @@ def _leaf(node: Node) -> _Piece:
     if isinstance(node.value, str):
         return _Piece(node.value, ATOM)
     text = repr(node.ret(node.value)).removesuffix(".0")
-    return _Piece(text, SIGN if text.startswith("-") else ATOM)
+    return _Piece(text, SIGN if text.startswith("-") else ATOM, node.ret is float)
 
 
 def _operator(name: str, arguments: list[_Piece]) -> _Piece:
     first = arguments[0]
+    # A minus before a number would read back as one constant.
+    if name == "mul" and first.text == "-1" and not arguments[-1].is_number:
+        return _Piece(f"-{arguments[-1].within(POWER)}", SIGN)
     if len(arguments) == 2 and name in BINDING:
         binding = BINDING[name]
         # Parentheses spare the reader the precedence of AND, OR, XOR and comparisons.
