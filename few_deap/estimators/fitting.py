@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from deap.gp import PrimitiveSetTyped
 from deap.tools import Logbook
-from sklearn.base import clone, is_classifier
-from sklearn.pipeline import Pipeline
+from sklearn.base import is_classifier
 from sklearn.utils import check_random_state
 
 from .. import gp
@@ -19,8 +18,7 @@ from ..tables import TableEncoder
 from ..toolbox import OUTPUT_TYPES, make_toolbox
 from ..tools import BestEnsemble, Ensemble
 from ..tools.checks import check_target, check_weights
-from ..tools.learners import importances_of
-from ..tools.model import Representation, fit_model
+from ..tools.ensemble import refit
 from ..tools.parallel import one_thread
 from .attributes import coefficients, feature_table, importance_shares
 from .auto import Contest
@@ -125,7 +123,7 @@ class Run:
         if self.contest is not None:
             ensemble, baseline_score = self.contest.result()
         with one_thread():
-            representation, pipeline = _refit(ensemble)
+            representation, pipeline = refit(ensemble)
             trees = representation.trees
             importances = importance_shares(pipeline[-1], len(trees), ensemble)
         population = self.monitor.population if self.monitor else []
@@ -181,28 +179,6 @@ class Run:
         # A warm generation 0 only repeats the last one.
         logbook.extend({**one, "gen": first + one["gen"]} for one in records[bool(logbook) :])
         return logbook
-
-
-def _refit(ensemble: Ensemble) -> tuple[Representation, Pipeline]:
-    """Fit on all rows, and again without the features that the learner then ignores."""
-    task, trees = ensemble.task, ensemble.used() or list(ensemble.members[:1])
-    learner = ensemble.learner if ensemble.importances is None else _unselective(ensemble.learner)
-    while True:
-        representation, pipeline = fit_model(trees, task.pset, learner, task.all_rows)
-        values = importances_of(pipeline[-1], len(trees))
-        if values is None or values.all() or len(trees) == 1:
-            return representation, pipeline
-        trees = [tree for tree, value in zip(trees, values, strict=True) if value] or trees[:1]
-
-
-def _unselective(learner: Any) -> Any:
-    """Take the selectors out of a pipeline. They have chosen, and would drop their share again."""
-    inner = getattr(learner, "best_estimator_", learner)
-    steps = inner.steps[:-1] if isinstance(inner, Pipeline) else []
-    selectors = [name for name, step in steps if hasattr(step, "get_support")]
-    if not selectors:
-        return learner
-    return clone(inner).set_params(**dict.fromkeys(selectors, "passthrough"))
 
 
 def _detached(individual: Any) -> gp.Feature:

@@ -12,6 +12,8 @@ from sklearn.utils.validation import column_or_1d
 from ..gp.operators import Array
 
 MIN_ROWS = 4
+#: Outside these sizes of y, its squared errors overflow or vanish.
+_LEAST_TARGET, _MOST_TARGET = 1e-130, 1e150
 
 
 def check_matrix(X: Any, names: Sequence[str]) -> Array:
@@ -71,6 +73,12 @@ def check_target(y: Any, n_rows: int, classification: bool) -> Array:
         if target.dtype == object and len({isinstance(label, str) for label in target}) > 1:
             raise ValueError(f"{name} mixes text and numbers; convert the labels to one type.")
         check_classification_targets(target)
+    elif (largest := np.abs(target).max()) and not _LEAST_TARGET <= largest <= _MOST_TARGET:
+        raise ValueError(
+            f"The largest value of {name} has the size {largest:.3g}, at row "
+            f"{np.abs(target).argmax()}; it must be between {_LEAST_TARGET} and {_MOST_TARGET}. "
+            "Change its unit, or take its logarithm."
+        )
     return target
 
 

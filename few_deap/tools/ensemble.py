@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from ..gp.operators import Array
@@ -14,6 +15,7 @@ from ..gp.pset import variables
 from ..gp.text import to_text
 from ..gp.trees import Feature, size
 from .checks import check_matrix
+from .learners import importances_of
 from .model import Representation, fit_model
 from .task import Task
 
@@ -74,6 +76,28 @@ class Ensemble:
         return [self.members[index] for index in order if self.importances[index] > 0]
 
 
+def refit(ensemble: Ensemble) -> tuple[Representation, Pipeline]:
+    """Fit on all rows, and again without the features that the learner then ignores."""
+    task, trees = ensemble.task, ensemble.used() or list(ensemble.members[:1])
+    learner = ensemble.learner if ensemble.importances is None else _unselective(ensemble.learner)
+    while True:
+        representation, pipeline = fit_model(trees, task.pset, learner, task.all_rows)
+        values = importances_of(pipeline[-1], len(trees))
+        if values is None or values.all() or len(trees) == 1:
+            return representation, pipeline
+        trees = [tree for tree, value in zip(trees, values, strict=True) if value] or trees[:1]
+
+
+def _unselective(learner: Any) -> Any:
+    """Take the selectors out of a pipeline. They have chosen, and would drop their share again."""
+    inner = getattr(learner, "best_estimator_", learner)
+    steps = inner.steps[:-1] if isinstance(inner, Pipeline) else []
+    selectors = [name for name, step in steps if hasattr(step, "get_support")]
+    if not selectors:
+        return learner
+    return clone(inner).set_params(**dict.fromkeys(selectors, "passthrough"))
+
+
 def _standing(ensemble: Ensemble) -> tuple[float, int]:
     value = ensemble.score if ensemble.criterion is None else ensemble.criterion
     # Rounding lets scores that differ only by the order of a sum count as a tie.
@@ -85,7 +109,7 @@ class BestEnsemble:
     """Keep the ensemble that validates best. A tie goes to the one with fewer nodes.
 
     Pass it to :func:`few_deap.eaFEW` as ``best``. Its learner is refitted on all rows when it
-    is first asked to predict.
+    is first asked for features or predictions.
 
     Attributes
     ----------
@@ -123,9 +147,11 @@ class BestEnsemble:
 
     @property
     def features(self) -> list[Feature]:
-        """The trees that the learner uses, in the order of :meth:`transform`."""
+        """The trees that the refitted learner uses, in the order of :meth:`transform`."""
         ensemble = self._require()
-        return ensemble.used() or [ensemble.members[0]]
+        if ensemble.learner is None:  # There is nothing to refit.
+            return ensemble.used() or [ensemble.members[0]]
+        return list(self._fitted()[0].trees)
 
     @property
     def formulas(self) -> list[str]:
@@ -174,7 +200,5 @@ class BestEnsemble:
 
     def _fitted(self) -> tuple[Representation, Pipeline]:
         if self._model is None:
-            ensemble = self._require()
-            task = ensemble.task
-            self._model = fit_model(self.features, task.pset, ensemble.learner, task.all_rows)
+            self._model = refit(self._require())
         return self._model

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from sklearn.decomposition import PCA
 from sklearn.exceptions import FitFailedWarning
-from sklearn.feature_selection import SelectKBest
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.feature_selection import SelectKBest, SelectPercentile, f_regression
+from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_val_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
@@ -140,6 +140,22 @@ def test_the_best_is_refitted_on_all_rows_and_predicts_each_row_alone(make_task,
     assert [best.predict([row])[0] for row in new] == best.predict(new).tolist()
     with pytest.raises(ValueError, match="the search had"):
         best.predict(pd.DataFrame(new, columns=["b", "a", "c"]))
+
+
+def test_the_best_does_not_apply_a_selector_twice(make_task, table, parse):
+    X, best = table[0], tools.BestEnsemble()
+    task = make_task(X, X[:, 0] + X[:, 1], classification=False)
+    learner = make_pipeline(SelectPercentile(f_regression, percentile=50), LinearRegression())
+    best.update(tools.EnsembleEvaluator(task, learner)(parse("a", "b", "c", "c**2")))
+    np.testing.assert_allclose(best.predict(X), X[:, 0] + X[:, 1], atol=1e-9)
+
+
+def test_the_best_drops_what_the_refit_ignores(make_task, table, parse):
+    X, best = table[0], tools.BestEnsemble()
+    task = make_task(X, X[:, 1], classification=False)
+    best.update(tools.Ensemble(parse("a", "b"), Lasso(0.1), 0.9, np.ones(2), task=task))
+    assert best.formulas == ["b"]
+    np.testing.assert_array_equal(best.transform(X), X[:, [1]])
 
 
 def test_an_empty_best_says_how_to_fill_it():
