@@ -168,8 +168,8 @@ class _Newton:
         count = 1 if self.likelihood.classification else min(_PROBE_CELLS // self.X.size + 1, 16)
         probes = np.random.default_rng(0).choice([-1.0, 1.0], (count, *variances.shape))
         probes[:, :, 0] = 0
-        total = sum(map(self._trace_along, probes)) / count
-        return np.asarray(freedom * np.clip(total / freedom.sum(), 1e-3, 1.0))
+        total = float(np.mean([self._trace_along(probe) for probe in probes]))
+        return np.asarray(freedom * min(max(total / float(freedom.sum()), 1e-3), 1.0))
 
     def _trace_along(self, signs: Array) -> float:
         probe = self.centred(signs) * np.sqrt(self.penalty)
@@ -185,7 +185,9 @@ class _Newton:
             change *= self.mean
         elif self.likelihood.classification:
             change *= self.mean * (1 - self.mean)
-        return _moments(self.X, change * self.likelihood.weights) + self.penalty * direction
+        pushed: Array = _moments(self.X, change * self.likelihood.weights)
+        pushed += self.penalty * direction
+        return pushed
 
     def precondition(self, gradient: Array) -> Array:
         if self.covariance.ndim == 2:
