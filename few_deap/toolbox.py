@@ -143,10 +143,16 @@ def make_toolbox(
         toolbox.register("select", selBest)  # Everyone: features outside the model are parents.
         toolbox.register("vary", guided.varGuided, n_jobs=n_jobs, **breeding)
         if fitness is None:
-            toolbox.register("rescore", guided.rescoreGain)
+            toolbox.register("rescore", _rescore, toolbox=toolbox, preset=toolbox.evaluate)
     toolbox.register("baseline", evaluator.baseline)
     toolbox.register("evaluate_ensemble", evaluator.__call__)
     return toolbox
+
+
+def _rescore(pool: list[Any], ensemble: tools.Ensemble, *, toolbox: Toolbox, preset: Any) -> None:
+    """Score features by their gain, unless that would overrule a user's own ``evaluate``."""
+    if toolbox.evaluate is preset:
+        guided.rescoreGain(pool, ensemble)
 
 
 def _is_classification(estimator: Any, y: Any, wanted: bool | None) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Iterator
 from numbers import Integral
 from typing import Any
 
@@ -50,6 +51,8 @@ def check_parameters(model: Any) -> None:
         check_real("max_time", model.max_time, 0)
     if not isinstance(model.verbose, bool | np.bool_):
         check_count("verbose", model.verbose, 0)
+    if isinstance(model.initial_features, Iterator):  # A second fit would find it empty.
+        raise ValueError("initial_features must be a list of formulas, not an iterator.")
     check_flag("warm_start", model.warm_start)
     check_flag("clip", getattr(model, "clip", True))
 
@@ -152,7 +155,9 @@ class Run:
         size = self.model.population_size
         if not isinstance(size, Integral):
             size = max(round(size * len(self.encoder.kinds_)), 2)
-        fresh = self.toolbox.population(n=int(size))
+        given = self.model.initial_features
+        n_given = 0 if given is None else len(given)
+        fresh = self.toolbox.population(n=max(int(size), n_given))
         if not self.warm:
             return list(fresh)
         features = self._carried_over(self.model._representation.trees)
@@ -161,8 +166,8 @@ class Run:
         self.best.update(self.toolbox.evaluate_ensemble(features))
         # The guided evaluator has left its state on these, so they lead the population.
         leaders = [one for one in features if self.model.search == "guided" and len(one) > 1]
-        given = fresh[: len(self.model.initial_features or ())]
-        return [*leaders, *given, *self._carried_over(self.model.population_), *fresh][: len(fresh)]
+        last = self._carried_over(self.model.population_)
+        return [*leaders, *fresh[:n_given], *last, *fresh][: len(fresh)]
 
     def _carried_over(self, trees: list[Any]) -> list[gp.Feature]:
         try:

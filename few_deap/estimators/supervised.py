@@ -54,7 +54,8 @@ class FEWClassifier(ClassifierMixin, BaseFEW):  # type: ignore[misc]
     max_engineered : int, optional
         The most engineered features in the result.
     initial_features : list of str, optional
-        Formulas to start from, such as ``"weight / height**2"``.
+        Formulas to start from, such as ``"weight / height**2"``. The population grows to hold
+        them all.
     scoring : str or callable, optional
         A scikit-learn scorer, which then also chooses the result. By default scores are
         accuracy, and the guided search chooses by a smoother loss.

@@ -13,7 +13,7 @@ from ..gp.operators import Array
 from ..gp.pset import variables
 from ..gp.trees import Feature, Tree, tree_key
 from .cache import BoundedCache
-from .checks import check_groups, check_matrix, check_target, check_weights
+from .checks import MIN_ROWS, check_groups, check_matrix, check_target, check_weights
 from .splits import Fold, make_folds, sample_rows, shuffled_folds
 
 SEARCH_ROWS = 8_000
@@ -108,6 +108,11 @@ class Task:
                     f"y has only one class ({self.classes[0]}); classification needs two or more."
                 )
             codes = np.searchsorted(self.classes, y).clip(max=len(self.classes) - 1)
+        if weighted.sum() < MIN_ROWS:
+            raise ValueError(
+                f"sample_weight is above zero in {weighted.sum()} row(s); FEW needs at least "
+                f"{MIN_ROWS} such rows."
+            )
         table = Rows(X, y, y if codes is None else codes, weights, groups)
         n_units = weighted.sum() // 2 if groups is None else len(np.unique(groups[weighted]))
         if cv is None and weighted.sum() < few_rows and n_units >= 4:

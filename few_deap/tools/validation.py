@@ -1,5 +1,6 @@
 """Fit a learner on the training rows of each split, and predict the others."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.exceptions import ConvergenceWarning, UndefinedMetricWarning
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from ..gp.operators import Array
@@ -108,13 +109,29 @@ def validate_fold(
             predicted = predicted.clip(*prediction_range(y[fold[0]]))
         if scorer is None:
             score = default_score(truth, predicted, test_weights, classes is not None)
-        elif test_weights is None:
-            score = scorer(fitted, test, truth)
         else:
-            score = scorer(fitted, test, truth, sample_weight=test_weights)
+            score = _scored(scorer, fitted, test, truth, test_weights, classes)
         if classes is not None and probabilities:
             predicted = class_probabilities(fitted, test, classes)
     return FoldResult(fitted, fold[1], predicted.reshape(len(test), -1), float(score))
+
+
+def _scored(
+    scorer: Any, fitted: Any, X: Array, y: Array, weights: Array | None, classes: Array | None
+) -> float:
+    """Apply a scorer. It may be undefined, as NaN, on a split that lacks a class."""
+    learned = getattr(fitted, "classes_", classes)
+    lacking = classes is not None and min(len(np.unique(y)), len(learned)) < len(classes)
+    with warnings.catch_warnings():
+        # Hundreds of trials would each say that a rare class is absent, or never predicted.
+        warnings.simplefilter("ignore", UserWarning if lacking else UndefinedMetricWarning)
+        try:
+            weighting = {} if weights is None else {"sample_weight": weights}
+            return float(scorer(fitted, X, y, **weighting))
+        except ValueError as error:
+            if lacking:
+                return math.nan
+            raise ValueError(f"scoring={scorer!r} does not suit this task: {error}") from error
 
 
 def default_score(y: Array, predicted: Array, weights: Array | None, classification: bool) -> float:
@@ -134,7 +151,10 @@ def mean_score(task: Task, results: Sequence[FoldResult], scorer: Any) -> float:
         return default_score(rows.y, predicted, rows.weights, classification=False)
     scores = [one.score for one in results if not np.isnan(one.score)]
     if not scores:
-        raise ValueError("scoring gave NaN on every validation split.")
+        raise ValueError(
+            "scoring gave NaN on every validation split. It may need more rows, or rows of every "
+            "class, on each side of a split: change scoring or cv."
+        )
     return float(np.mean(scores))
 
 

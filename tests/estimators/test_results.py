@@ -131,6 +131,16 @@ def test_max_engineered_caps_the_result(search, limit):
     assert model.fit(PEOPLE, BMI + 5 * np.sin(PEOPLE["age"])).features_["engineered"].sum() == limit
 
 
+def test_no_initial_feature_is_lost_to_a_small_population():
+    formulas = pd.Series(["weight * age", "sin(age)", "weight / height**2"])
+    model = FEWRegressor(
+        initial_features=formulas, population_size=2, generations=0, random_state=0
+    )
+    assert model.fit(PEOPLE, BMI).features_["formula"].tolist() == ["weight / height**2"]
+    with pytest.raises(ValueError, match="initial_features must be a list"):
+        FEWRegressor(initial_features=iter(formulas)).fit(PEOPLE, BMI)
+
+
 @both_searches
 def test_scores_are_those_of_scoring_on_the_given_split(search):
     train, test = np.arange(100), np.arange(100, 160)

@@ -107,6 +107,24 @@ def test_huge_tiny_and_far_offset_features_work(make_task, table, parse, learner
     assert best.predict([[1e300, 0, 0], [-1e300, 0, 0], [1, 0, 0]]).tolist() == [True, False, True]
 
 
+@pytest.mark.parametrize("scoring", ["roc_auc", "neg_log_loss"])
+def test_a_split_that_lacks_a_class_is_left_out_of_the_score(make_task, table, scoring):
+    X, y = table[0], np.isin(np.arange(200), [0, 1, 100, 199])
+    splits = list(KFold(4).split(X))  # The second has no positive row to validate on.
+    evaluator = tools.EnsembleEvaluator(
+        make_task(y=y, cv=splits), LogisticRegression(), scoring=scoring
+    )
+    learner = make_pipeline(StandardScaler(), LogisticRegression())
+    expected = cross_val_score(learner, X, y, scoring=scoring, cv=[splits[0], *splits[2:]])
+    assert evaluator.baseline().score == pytest.approx(expected.mean())
+
+
+def test_a_scorer_that_does_not_suit_the_task_is_named(make_task, table):
+    task = make_task(y=table[0][:, 0], classification=False)
+    with pytest.raises(ValueError, match=r"scoring=.*accuracy.* does not suit"):
+        tools.EnsembleEvaluator(task, LinearRegression(), scoring="accuracy").baseline()
+
+
 def test_a_failure_on_new_features_warns(make_task, parse):
     evaluator = tools.EnsembleEvaluator(make_task(), ThreeColumnsOnly())
     with pytest.warns(FitFailedWarning, match="ThreeColumnsOnly failed.*ArithmeticError: singular"):

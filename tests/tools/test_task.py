@@ -108,6 +108,7 @@ def test_outputs_are_bounded_and_cannot_be_changed(make_task, parse):
         ({"y": SORTED_LABELS * 1e-200, "classification": False}, "Change its unit"),
         ({"sample_weight": replaced(np.ones(200), 8, -1)}, "sample_weight has a negative .*row 8"),
         ({"sample_weight": np.zeros(200)}, "sample_weight is zero for every row"),
+        ({"sample_weight": np.arange(200) % 199 == 0}, "above zero in 2 row"),
         ({"sample_weight": np.ones(3)}, "sample_weight must have one value"),
         ({"groups": np.zeros(200)}, "at least two groups"),
         ({"groups": ["x", None] * 100}, "groups has a missing value, first at row 1"),
