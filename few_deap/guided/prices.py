@@ -6,7 +6,9 @@ multiple tests and a preference for plain formulas at once.
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
+from .groups import Grouping
 from .space import Space
 from .terms import COMPARISONS, FAMILY, Term, columns_of, is_column, is_operator
 
@@ -131,6 +133,7 @@ class Prices:
 
     def __init__(self, space: Space, given: Sequence[Term] = ()) -> None:
         self.space, self.given = space, tuple(given)
+        self._grouping = None if space.groups is None else Grouping(space, space.groups)
 
     def total(self, members: Sequence[Term], dense: bool) -> float:
         """Price a whole model."""
@@ -140,7 +143,30 @@ class Prices:
             sum(self._net(term, n) for n, term in enumerate(found, 1))
             + sum(raw_price(n, self.space) for n in range(1, n_raw + 1))
             + dense * dense_price(self.space)
+            + sum(map(self.for_groups, members))
+            + (self._columns_for_groups if dense else 0.0)
         )
+
+    def for_groups(self, term: Term) -> float:
+        """Give what a term pays on top, as far as it tells groups apart and not rows.
+
+        Leaving one row out leaves its group in, so a term that singles out groups looks too good.
+        """
+        space, grouping = self.space, self._grouping
+        if grouping is None:
+            return 0.0
+        (times,) = space.memo.get(
+            ("overcount", term), lambda: grouping.overcounts(space.outputs([term]))
+        )
+        (own,) = self.marginal([term], [], joining=True)
+        return float((times - 1) * (own + 2 * space.likelihood.freedom))
+
+    @cached_property
+    def _columns_for_groups(self) -> float:
+        if self._grouping is None:
+            return 0.0
+        excess = self._grouping.overcounts(self.space.columns) - 1
+        return float(excess.sum() * (_RAW_COLUMN + 2 * self.space.likelihood.freedom))
 
     def marginal(
         self, terms: Sequence[Term], members: Sequence[Term], *, joining: bool

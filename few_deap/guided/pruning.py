@@ -74,6 +74,10 @@ def thinned(guide: Guide) -> Guide:
 def unearning(guide: Guide, prices: Array) -> list[Term]:
     """List the members that backward elimination would drop at these prices."""
     fixed = np.full(guide.offset - 1, -np.inf)
+    # Wald's test believes a flag that fits one outlier, but no other row can bear it out.
+    lone = np.array([guide.space.marks_one_row(term) for term in guide.members], dtype=bool)
+    prices = np.where(lone & np.isfinite(prices), np.inf, prices)
+    prices += [guide.prices.for_groups(term) for term in guide.members]
     kept = eliminate(guide.fit, np.r_[fixed, prices], guide.space.likelihood.overlap)
     return [
         term for term, stays in zip(guide.members, kept[len(fixed) :], strict=True) if not stays

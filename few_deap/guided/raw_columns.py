@@ -39,6 +39,8 @@ def _with_few_columns(dense: Guide) -> Guide:
         full = dense.spelled_out()
     else:
         full = bare.changed(likely_columns(bare, min(64, max(space.n_rows // 16, 5))))
+    if lone := list(filter(space.marks_one_row, full.members)):
+        full = full.changed(drop=lone)  # They hide outliers, so the others would look too sure.
     raw = np.array([is_column(term) for term in full.members])
     dropped: list[Term] = []
     for _ in range(3):  # The price of a column depends on how many stay.

@@ -76,6 +76,16 @@ class Space:
         columns = set(columns_of(term))
         return len(columns) == 1 and len(self.levels((columns.pop(),))) == 2
 
+    def marks_one_row(self, term: Term) -> bool:
+        """Tell whether a term has the same value in all rows but one."""
+
+        def compute() -> bool:
+            levels = self.levels(term)
+            count = np.sum(self.value(term, keep=True) == levels[0]) if len(levels) == 2 else 0
+            return count in (1, self.n_rows - 1)
+
+        return bool(self.memo.get(("one row", term), compute))
+
     def is_bool(self, term: Term) -> bool:
         """Tell a term's type."""
         if type(term) is not tuple:

@@ -64,11 +64,12 @@ def improved(guide: Guide, candidates: Sequence[Term], limit: int) -> Guide:
 
 
 def _worth_a_refit(appraisal: Appraisal, guide: Guide) -> bool:
-    if appraisal.term in guide.refused:
-        return False
-    if appraisal.profit > 0 or not guide.space.likelihood.classification:
-        return appraisal.profit > 0
-    return appraisal.joining > -_BENEFIT_OF_DOUBT * price(appraisal.term, guide.space)
+    term, space = appraisal.term, guide.space
+    promising = appraisal.profit > 0 or (
+        space.likelihood.classification
+        and appraisal.joining > -_BENEFIT_OF_DOUBT * price(term, space)
+    )
+    return promising and term not in guide.refused and not space.marks_one_row(term)
 
 
 def _restarted(guide: Guide, appraisals: Sequence[Appraisal], limit: int) -> Guide:

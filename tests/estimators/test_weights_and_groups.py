@@ -98,6 +98,16 @@ def test_no_split_divides_a_group(search, cv, fits):
     assert all(whole_groups(rows) for rows, _ in fits)
 
 
+def test_columns_that_give_a_group_away_are_not_learned():
+    rng, groups = np.random.default_rng(1), np.arange(600) // 20
+    table = np.column_stack([rng.normal(size=(600, 2)), rng.normal(size=(30, 5))[groups]])
+    y = table[:, 0] * table[:, 1] + rng.normal(size=30)[groups] + 0.2 * rng.normal(size=600)
+    model = FEWRegressor(generations=2, random_state=0).fit(table, y, groups=groups)
+    assert set(model.features_["inputs"].sum()) == {"x0", "x1"}
+    model.fit(table, y + 3 * table[:, 2], groups=groups)  # A true effect of a group's column.
+    assert set(model.features_["inputs"].sum()) == {"x0", "x1", "x2"}
+
+
 def test_a_splitter_that_divides_groups_is_refused():
     with pytest.raises(ValueError, match="cv puts a group on both sides"):
         FEWRegressor(cv=KFold(3)).fit(X, Y, groups=GROUPS)

@@ -145,3 +145,18 @@ def test_a_screen_that_samples_columns_says_so():
     toolbox.register("vary", guided.varGuided, toolbox=toolbox, pair_width=100, brood=10)
     with pytest.warns(UserWarning, match="900 columns, so the pair screen covers 100"):
         run(toolbox, 1)
+
+
+def test_a_users_evaluate_is_not_overruled(lab):
+    toolbox = make_toolbox(lab.X, lab.y, random_state=0)
+    toolbox.register("evaluate", lambda individual: (-len(individual),))
+    _, population = run(toolbox, 1)
+    assert [one.fitness.values for one in population] == [(-len(one),) for one in population]
+
+
+def test_a_flag_that_fits_one_outlier_is_not_kept():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=(400, 8)), np.arange(400) == 3])
+    y = X[:, 0] + 5 * X[:, 8] + rng.normal(scale=0.1, size=400)
+    model = FEWRegressor(generations=1, random_state=0).fit(X, y)
+    assert model.features_["formula"].tolist() == ["x0"]
