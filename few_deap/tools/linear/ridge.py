@@ -46,6 +46,8 @@ def fit_ridge(
     """Fit on standardised columns, from the given start if there is one."""
     if coef is None or penalty is None:
         coef, penalty = _cold_start(X.shape[1], likelihood)
+    if X.shape[1] > WIDE and likelihood.classification:
+        X = X.astype(np.float32)  # Each pass over a wide table waits on memory.
     scores, noise, drift = _scores(X, coef), 1.0, np.inf
     for count in range(_MAX_STEPS):
         mean = likelihood.mean(scores)
@@ -87,17 +89,17 @@ def _cold_start(n_columns: int, likelihood: Likelihood) -> tuple[Array, Array]:
 
 
 def _scores(X: Array, coef: Array) -> Array:
-    return np.asarray(coef[:, 1:] @ X.T + coef[:, :1])
+    return np.asarray(coef[:, 1:].astype(X.dtype) @ X.T + coef[:, :1])
 
 
 def _moments(X: Array, values: Array) -> Array:
-    return np.concatenate([values.sum(axis=1, keepdims=True), values @ X], axis=1)
+    return np.concatenate([values.sum(axis=1, keepdims=True), values.astype(X.dtype) @ X], axis=1)
 
 
 def _hessians(X: Array, curvature: Array) -> Array:
     """Give each output's own block of the Hessian."""
     if X.shape[1] > WIDE:
-        squares = [np.einsum("ij,ij,i->j", X, X, weights) for weights in curvature]
+        squares = [np.einsum("ij,ij,i->j", X, X, row) for row in curvature.astype(X.dtype)]
         return np.column_stack([curvature.sum(axis=1), squares])
     width, several = X.shape[1] + 1, len(curvature) > 1
     hessians = np.zeros((len(curvature), width, width))
