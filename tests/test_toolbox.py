@@ -90,7 +90,9 @@ def test_finds_the_interacting_pair():
     toolbox = paper(table, y, LogisticRegression(), output_type="bool", max_depth=2)
     _, best = evolve(toolbox, n=40, ngen=30)
     assert toolbox.baseline().score < 0.6 < 0.85 < best.score
-    assert all(name in best.formulas[0] for name in pair)
+    for name in table:  # The model needs each column of the pair, and no other.
+        blinded = table.assign(**{name: np.roll(table[name], 1)})
+        assert (np.mean(best.predict(blinded) == y) < 0.7) == (name in pair)
 
 
 def test_columns_with_a_zero_coefficient_do_not_seed_the_population():
@@ -131,7 +133,8 @@ def test_an_extended_set_is_used():
     pset.addPrimitive(np.hypot, [float, float], float, name="hypot")
     _, best = evolve(paper(y=np.hypot(X[:, 0], X[:, 1]), pset=pset), n=20, ngen=10)
     assert best.score == pytest.approx(1)
-    assert best.formulas[0] in ("hypot(x0, x1)", "hypot(x1, x0)")
+    # The learner can cancel a column that is added to it.
+    assert any(call in best.formulas[0] for call in ("hypot(x0, x1)", "hypot(x1, x0)"))
 
 
 def test_a_fault_in_a_users_operator_is_not_swallowed():
