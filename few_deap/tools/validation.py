@@ -120,7 +120,7 @@ def _scored(
     scorer: Any, fitted: Any, X: Array, y: Array, weights: Array | None, classes: Array | None
 ) -> float:
     """Apply a scorer. It may be undefined, as NaN, on a split that lacks a class."""
-    learned = getattr(fitted, "classes_", classes)
+    learned: Any = getattr(fitted, "classes_", classes)
     lacking = classes is not None and min(len(np.unique(y)), len(learned)) < len(classes)
     with warnings.catch_warnings():
         # Hundreds of trials would each say that a rare class is absent, or never predicted.
