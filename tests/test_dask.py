@@ -12,6 +12,8 @@ from few_deap import FEWClassifier, eaFEW, make_toolbox, tools
 from few_deap.datasets import make_epistasis
 from few_deap.tools.parallel import spread
 
+pytestmark = [pytest.mark.slow, pytest.mark.cluster]
+
 
 class Table:
     """Each copy that is unpickled has a mark of its own."""

@@ -52,6 +52,7 @@ def clean_session(tmp_path, monkeypatch):
 
 @pytest.mark.usefixtures("clean_session")
 @pytest.mark.parametrize("page", [page for page in PAGES if "```python" in read(page)])
+@pytest.mark.slow
 def test_the_code_of_a_page_runs(page, tmp_path):
     text, script = read(page), tmp_path / f"{Path(page).stem}_page.py"
     assert len(PYTHON_BLOCK.findall(text)) == len(re.findall(r"^ *```python", text, re.MULTILINE))

@@ -78,6 +78,7 @@ CHECKS = {
 
 
 @pytest.mark.parametrize("name", sorted({*EXAMPLES, *CHECKS}))
+@pytest.mark.slow
 def test_an_example_runs_without_warnings(name, tmp_path):
     process = subprocess.run(
         [sys.executable, "-W", "error", EXAMPLES[name]],

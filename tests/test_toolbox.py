@@ -308,6 +308,7 @@ print(json.dumps([[gp.to_text(one) for one in population], best.predict(X).tolis
 
 
 @pytest.mark.parametrize("hash_seed", ["1", "2"])
+@pytest.mark.slow
 def test_another_process_gives_the_same_formulas_and_predictions(hash_seed):
     learner, options = LogisticRegression(), {"output_type": "mixed", "random_state": 5}
     formulas, best = evolve(paper(X, LABELS, learner, **options))

@@ -35,6 +35,7 @@ def test_friedman_and_nemenyi_on_worked_values(script):
     assert 1 < pairs.loc["best", "worst"] / (2 * norm.sf(2 * 5.5**0.5)) <= 3
 
 
+@pytest.mark.slow
 def test_the_study_pairs_every_setting(script, folder, capsys):
     words = "--tables first --seeds 1 --learners tree --populations 4 --generations 1"
     script("study").main([*command(folder, words), "--plots", str(folder)])
@@ -44,6 +45,7 @@ def test_the_study_pairs_every_setting(script, folder, capsys):
     assert len(list(folder.glob("study_*.png"))) == 2
 
 
+@pytest.mark.slow
 def test_the_comparison_tunes_on_a_grid_and_tests_the_ranks(script, folder, capsys):
     words = "--methods nb knn tree m4gp:generations=1,population_size=6 --tuned --max-settings 2"
     script("comparison").main([*command(folder, words), "--plots", str(folder)])
@@ -60,6 +62,7 @@ def test_every_published_grid_names_real_parameters(script, folder):
         assert set(search.param_distributions) <= set(search.estimator.get_params())
 
 
+@pytest.mark.slow
 def test_the_epistasis_example_counts_finds(script, folder, capsys):
     found, blind = (f"paper:output_type=bool,max_depth=1,generations={n}" for n in (5, 0))
     blind += ',population_size=1,operators=["NOT"]'
@@ -70,6 +73,7 @@ def test_the_epistasis_example_counts_finds(script, folder, capsys):
 
 
 @pytest.mark.parametrize("selection", ["tournament", "lexicase"])
+@pytest.mark.slow
 def test_m4gp_finds_an_interaction(script, folder, selection):
     split = script("problems").in_folder(folder)[0].split(0)
     options = f"population_size=30,generations=8,selection={selection}"
@@ -84,6 +88,7 @@ def test_m4gps_classifier_is_linear_discriminant_analysis(script, folder):
     assert (script("m4gp").Centroids(features, codes).nearest(features) == expected).all()
 
 
+@pytest.mark.slow
 def test_the_timing_commands_run(script, folder, capsys):
     script("speed").main(["lexicase", "--pool", "10", "--cases", "5"])
     script("speed").main(["transform", "--rows", "20000", "--repeats", "1"])  # Compares the sides.

@@ -89,6 +89,7 @@ def test_the_summary_has_worked_ranks_and_ratios(script):
     ],
     ids=["answers", "fails", "stalls"],
 )
+@pytest.mark.slow
 def test_a_peer_runs_in_its_own_environment(script, folder, body, limit, expected):
     python = folder / "gplearn" / "bin" / "python"
     python.parent.mkdir(parents=True)

@@ -28,6 +28,7 @@ def test_the_version_and_a_bare_call(run, refused):
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX pipes")
 @pytest.mark.usefixtures("shop_file")
+@pytest.mark.slow
 def test_closed_pipes_lose_no_model_and_end_quietly():
     reader, writer = os.pipe()
     os.close(reader)

@@ -117,6 +117,7 @@ def test_there_is_one_readable_form_for_each_feature(every_kind):
         assert {symbol.name for symbol in expression.free_symbols} <= set(inputs)
 
 
+@pytest.mark.slow
 def test_the_module_stands_alone_and_the_package_imports_little(every_kind, tmp_path):
     (tmp_path / "exported.py").write_text(every_kind.to_python(), encoding="ascii")
     NEW.to_pickle(tmp_path / "rows.pkl")

@@ -45,6 +45,7 @@ print(json.dumps([[list(m.get_feature_names_out()), m.predict(X).tolist()] for m
 """
 
 
+@pytest.mark.slow
 def test_another_process_loads_a_pickle_and_finds_the_same_formulas(fitted):
     models = list(fitted.values())
     process = subprocess.run(

@@ -127,6 +127,7 @@ def test_a_model_that_selects_can_be_its_own_learner(linear):
     assert result.honest_scores == pytest.approx(cross_val_score(model, *linear, cv=KFold(2)))
 
 
+@pytest.mark.slow
 def test_worker_processes_do_not_change_the_result(linear):
     selector = SubsetSelector(LinearRegression(), n_features_to_select=1, cv=2)
     serial = evaluate_selection(selector, LinearRegression(), *linear, cv=2)
