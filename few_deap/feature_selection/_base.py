@@ -69,7 +69,7 @@ class WrapperSelector(MetaEstimatorMixin, SupervisedSelector):  # type: ignore[m
     random_state: Seed
 
     def _explore(self, search: Search, names: list[Any], rng: np.random.RandomState) -> Any:
-        """Fill `search.best`. Return the global loss by size, if that is what decides."""
+        """Fill `search.best`. Return the global loss and its error by size, if they decide."""
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
@@ -119,8 +119,9 @@ class WrapperSelector(MetaEstimatorMixin, SupervisedSelector):  # type: ignore[m
         ).set_index("size")
         merit = path["score"]
         if losses is not None:
-            path["global_loss"] = pd.Series(losses)
-            merit = -path["global_loss"]
+            path[["global_loss", "std_error"]] = [losses[size] for size in path.index]
+            # Each round draws its own sample, and their noise can exceed `tol`.
+            merit = -(path["global_loss"] + 2 * path["std_error"])
         size = search.size or smallest_within(merit.to_dict(), tol)
         path["selected"] = path.index == size
         self.path_ = path

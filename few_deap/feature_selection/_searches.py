@@ -161,8 +161,8 @@ def budget(n_subsets: int | str | None, n_features: int) -> int | None:
 
 def least_global_loss(
     search: Search, n_subsets: int | str | None, rng: np.random.RandomState
-) -> dict[int, tuple[float, Subset]]:
-    """Return the lowest global loss found at each size, with its subset.
+) -> dict[int, tuple[float, float, Subset]]:
+    """Return the lowest global loss found at each size, its standard error, and its subset.
 
     Removing a column raises the loss by half of its mean gain. So while there are too many subsets
     to score, the columns of least gain go first, and the gains are estimated again each round.
@@ -175,8 +175,10 @@ def least_global_loss(
             assert n_scores is not None
             gains, _, values = sampled_gains(Game(search.score, remaining), n_scores, rng)
             check_at_most_one(values)
-            loss = 1 - float(values.mean())
-            found[len(remaining)] = loss, frozenset(remaining)
+            pair_means = values.reshape(2, -1).mean(axis=0)
+            loss = 1 - float(pair_means.mean())
+            error = float(pair_means.std(ddof=1) / len(pair_means) ** 0.5)
+            found[len(remaining)] = loss, error, frozenset(remaining)
             if len(remaining) == last:
                 return found
             n_dropped = min(ceil(SHARE_DROPPED_PER_ROUND * len(remaining)), len(remaining) - last)
@@ -186,13 +188,13 @@ def least_global_loss(
             for gain, column in sorted(weakest)[:n_dropped]:
                 remaining.remove(column)
                 loss += gain / 2
-                found[len(remaining)] = loss, frozenset(remaining)
+                found[len(remaining)] = loss, error, frozenset(remaining)
     return found | _exact_global_loss(search, remaining, range(last, len(remaining) + 1))
 
 
 def _exact_global_loss(
     search: Search, columns: list[int], sizes: Iterable[int]
-) -> dict[int, tuple[float, Subset]]:
+) -> dict[int, tuple[float, float, Subset]]:
     sums = Game(search.score, columns).table()
     check_at_most_one(sums)
     for axis in range(len(columns)):  # afterwards each entry sums the scores of all its subsets
@@ -204,5 +206,6 @@ def _exact_global_loss(
     found = {}
     for size in sizes:
         best = np.where(allowed & (counts == size), losses, np.inf).argmin()
-        found[size] = float(losses[best]), frozenset(np.compress(members[best], columns).tolist())
+        subset = frozenset(np.compress(members[best], columns).tolist())
+        found[size] = float(losses[best]), 0.0, subset
     return found

@@ -180,6 +180,7 @@ class GlobalLossSelector(WrapperSelector):
         The learner. It must work on any subset of the columns.
     n_features_to_select : int, optional
         The size, counting `keep`. By default, the smallest within `tol` of the lowest loss found.
+        A sampled loss counts as two standard errors higher, so that a lucky sample does not win.
     tol : float, default=0.01
         The loss that a smaller subset may add.
     n_subsets : int, "auto" or None, default="auto"
@@ -193,7 +194,8 @@ class GlobalLossSelector(WrapperSelector):
     Attributes
     ----------
     support_, score_, path_, n_evaluations_
-        As in `SubsetSelector`. `path_` also has the column `global_loss`.
+        As in `SubsetSelector`. `path_` also has `global_loss`, and the `std_error` of its round's
+        sample, which is 0 where the loss is exact.
     """
 
     def __init__(
@@ -223,8 +225,8 @@ class GlobalLossSelector(WrapperSelector):
 
     def _explore(
         self, search: Search, names: list[Any], rng: np.random.RandomState
-    ) -> dict[int, float]:
+    ) -> dict[int, tuple[float, float]]:
         check_best_is_one(self.scoring)
         found = _searches.least_global_loss(search, self.n_subsets, rng)
-        search.best_of([subset for _, subset in found.values()])
-        return {size: loss for size, (loss, _) in found.items()}
+        search.best_of([subset for *_, subset in found.values()])
+        return {size: (loss, error) for size, (loss, error, _) in found.items()}

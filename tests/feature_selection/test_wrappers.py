@@ -69,14 +69,25 @@ def test_exact_global_loss_selection_matches_brute_force(select_on, random_score
         assert loss == pytest.approx(min(global_loss(score, list("abcde"), S) for S in removals))
 
 
+@pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("kind", [SubsetImportanceSelector, GlobalLossSelector])
-def test_a_budget_finds_the_useful_columns_of_a_wide_table(select_on, kind):
+def test_a_budget_finds_the_useful_columns_of_a_wide_table(select_on, kind, seed):
     def score(subset):
         return 0.5 + 0.2 * ("k" in subset) + 0.2 * ({"c", "h"} <= subset)
 
-    selector = select_on(kind, score, "abcdefghijkl", n_subsets=64)
+    selector = select_on(kind, score, "abcdefghijkl", n_subsets=64, random_state=seed)
     assert chosen(selector) == "chk"
     assert selector.n_evaluations_ < 300
+
+
+def test_a_sampled_global_loss_has_its_standard_error(select_on):
+    # A subset and its complement average 0.6 if c and h stay together, and else 0.5.
+    def score(subset):
+        return 0.5 + 0.2 * ({"c", "h"} <= subset)
+
+    path = select_on(GlobalLossSelector, score, "abcdefghijkl", n_subsets=64).path_
+    assert path["std_error"][12] == pytest.approx(0.05 / 32**0.5, rel=0.1)
+    assert path["std_error"][6] == 0
 
 
 def test_tol_buys_a_smaller_subset_and_patience_stops_the_search(select_on, worked):
