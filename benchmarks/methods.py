@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler
 from timing import stopwatch
 
 from few_deap import FEWClassifier, FEWRegressor
-from few_deap.tools.learners import seeded
+from few_deap.seeding import seeded
 
 HERE = Path(__file__).resolve().parent
 Method = Callable[[Split], dict[str, Any]]

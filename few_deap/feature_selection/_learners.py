@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context, get_config
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import is_classifier, is_regressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.feature_selection import RFECV, SequentialFeatureSelector
 from sklearn.metrics import check_scoring
@@ -13,17 +13,6 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 
 from ._inputs import Array
-
-
-def seeded_clone(estimator: Any, seed: int) -> Any:
-    """Clone an estimator, and give the seed to every `random_state` in it that is None."""
-    copy = clone(estimator)
-    unset = [
-        name
-        for name, value in copy.get_params().items()
-        if name.rpartition("__")[2] == "random_state" and value is None
-    ]
-    return copy.set_params(**dict.fromkeys(unset, seed))
 
 
 def featureless(estimator: Any) -> Any:

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..seeding import seeded
 from ._inputs import Array, column_names, default_names, take
-from ._learners import fit_learner, seeded_clone, steps_of
+from ._learners import fit_learner, steps_of
 
 
 def _mask(step: Any) -> Array | None:
@@ -23,7 +24,7 @@ class Selection:
     def __init__(
         self, selector: Any, X: Any, y: Array, weights: Array | None, groups: Any, seed: int
     ) -> None:
-        self.selector = seeded_clone(selector, seed)
+        self.selector = seeded(selector, seed)
         steps = steps_of(self.selector)
         if isinstance(X, pd.DataFrame):
             for step in steps[:-1]:  # so that later steps can name columns in keep and exclude

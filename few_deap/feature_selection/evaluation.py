@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn.base import is_classifier
 from sklearn.utils.parallel import delayed
 
+from ..seeding import seeded
 from ._folds import Fold, bootstrap_folds, folds_with_two_classes, make_folds
 from ._inputs import (
     Array,
@@ -28,7 +29,6 @@ from ._learners import (
     fit_learner,
     make_metric,
     score_model,
-    seeded_clone,
 )
 from ._selection import Selection
 from ._work import progress, run_tasks
@@ -253,6 +253,6 @@ class _Judge:
         if self.estimator is None:
             return score_model(self.metric, selection.selector, *test)
         learner = self.estimator if selection.columns else featureless(self.estimator)
-        model = seeded_clone(learner, self.seed)
+        model = seeded(learner, self.seed)
         fit_learner(model, selection.transform(train[0]), *train[1:])
         return score_model(self.metric, model, selection.transform(test[0]), *test[1:])

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import validate_data
 
+from ..seeding import seeded
 from ._base import SupervisedSelector
 from ._inputs import (
     Array,
@@ -23,7 +24,7 @@ from ._inputs import (
     target_matrix,
     unit_range,
 )
-from ._learners import fit_learner, seeded_clone, steps_of
+from ._learners import fit_learner, steps_of
 from ._work import progress
 
 BLOCK_CELLS = 2**20  # running sums held at once in a split search
@@ -163,7 +164,7 @@ def _read_importances(source: Any, X: Any, y: Array, weights: Any, groups: Any, 
     """Return one finite importance per column, from any form that the selector accepts."""
     names = column_names(X)
     if hasattr(source, "fit"):
-        fitted = steps_of(fit_learner(seeded_clone(source, seed), X, y, weights, groups))[-1]
+        fitted = steps_of(fit_learner(seeded(source, seed), X, y, weights, groups))[-1]
         if hasattr(fitted, "importance_"):  # it leaves out the columns kept or excluded
             source = fitted.importance_["mean_gain"].reindex(names, fill_value=0.0)
         elif hasattr(fitted, "feature_importances_"):

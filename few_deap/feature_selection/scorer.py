@@ -10,6 +10,7 @@ from joblib import effective_n_jobs
 from sklearn.base import clone, is_classifier
 from sklearn.utils.parallel import delayed
 
+from ..seeding import seeded
 from ._folds import folds_with_two_classes, make_folds, pack, unpack
 from ._inputs import (
     Array,
@@ -29,7 +30,6 @@ from ._learners import (
     fit_learner,
     make_metric,
     score_model,
-    seeded_clone,
 )
 from ._work import progress, run_tasks
 
@@ -98,7 +98,7 @@ class SubsetScorer:
         y = check_target(X, y)
         weights, groups = check_weights(sample_weight, len(y)), check_groups(groups, len(y))
         seed = draw_seed(random_state)
-        metric, learner = make_metric(estimator, scoring), seeded_clone(estimator, seed)
+        metric, learner = make_metric(estimator, scoring), seeded(estimator, seed)
         if weights is not None:
             check_takes_weights(learner)
         folds = make_folds(cv, X, y, weights, groups, is_classifier(learner), seed)

@@ -10,8 +10,9 @@ from sklearn.exceptions import FitFailedWarning
 
 from ..gp.operators import Array
 from ..gp.trees import is_raw, tree_key
+from ..seeding import seeded
 from .ensemble import Ensemble
-from .learners import check_takes_weights, seeded
+from .learners import check_takes_weights
 from .task import Task
 from .validation import check_scoring, mean_importances, mean_score, out_of_fold_residual, validate
 

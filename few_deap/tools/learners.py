@@ -11,17 +11,6 @@ from sklearn.utils.validation import has_fit_parameter
 from ..gp.operators import Array
 
 
-def seeded(learner: Any, seed: int) -> Any:
-    """Clone a learner, and seed each part that would draw from NumPy's global generator."""
-    twin = clone(learner)
-    unseeded = [
-        name
-        for name, value in twin.get_params().items()
-        if name.rpartition("__")[2] == "random_state" and value is None
-    ]
-    return twin.set_params(**dict.fromkeys(unseeded, seed))
-
-
 def weight_parameter(learner: Any) -> str | None:
     """Name the argument of ``fit`` that takes row weights, if there is one."""
     if isinstance(learner, Pipeline):

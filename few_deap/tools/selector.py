@@ -14,7 +14,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from ..gp.operators import Array
-from .learners import seeded, weight_parameter
+from ..seeding import seeded
+from .learners import weight_parameter
 from .model import standardise
 from .parallel import one_thread
 from .task import Rows, Task
