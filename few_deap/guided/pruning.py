@@ -55,14 +55,14 @@ def confirmed(guide: Guide) -> Guide:
 
 
 def _margin_of_chance(guide: Guide, without: Guide, n_weak: int) -> float:
-    # Chance is likelier where nothing else predicts the target, and it rarely explains much.
-    blank = without.objective > Guide(guide.prices, [], dense=False).objective - ENTRY
-    after, before = guide.objective - guide.price, without.objective - without.price
-    if guide.space.likelihood.classification:
-        unexplained = after / max(before, 1e-9)
-    else:
-        unexplained = np.exp((after - before) / guide.screen.n_rows)
-    return float((ENTRY * (1 + blank) + LUCK * n_weak) * min(unexplained, 1.0))
+    # Chance is likelier where nothing else predicts the target, and it rarely explains much of it.
+    empty = Guide(guide.prices, [], dense=False)
+    blank = without.objective > empty.objective - ENTRY
+    losses = np.array([one.objective - one.price for one in (empty, without, guide)])
+    if not guide.space.likelihood.classification:
+        losses = np.exp(losses / guide.screen.n_rows)
+    explained = np.clip((losses[1] - losses[2]) / max(losses[0], 1e-9), 0, 1)
+    return float((ENTRY * (1 + blank) + LUCK * n_weak) * (1 - explained))
 
 
 def thinned(guide: Guide) -> Guide:
