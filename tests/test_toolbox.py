@@ -131,10 +131,9 @@ def test_awkward_tables_fit(table, y):
 def test_an_extended_set_is_used():
     pset = gp.make_pset(4, operators=["+"])
     pset.addPrimitive(np.hypot, [float, float], float, name="hypot")
-    _, best = evolve(paper(y=np.hypot(X[:, 0], X[:, 1]), pset=pset), n=20, ngen=10)
+    _, best = evolve(paper(y=np.hypot(X[:, 0], X[:, 1]), pset=pset, max_depth=1), n=20, ngen=10)
     assert best.score == pytest.approx(1)
-    # The learner can cancel a column that is added to it.
-    assert any(call in best.formulas[0] for call in ("hypot(x0, x1)", "hypot(x1, x0)"))
+    assert best.formulas[0] in ("hypot(x0, x1)", "hypot(x1, x0)")
 
 
 def test_a_fault_in_a_users_operator_is_not_swallowed():

@@ -15,7 +15,8 @@ from scipy.linalg import solve_triangular
 
 from ..gp.operators import Array
 from ..tools.linear.likelihood import Likelihood
-from ..tools.linear.ridge import RidgeFit, inverse_root
+from ..tools.linear.newton import inverse_root
+from ..tools.linear.ridge import RidgeFit
 
 N_BLOCKS = 16
 #: A mean squared error below this share of the variance counts as perfect.

@@ -160,3 +160,17 @@ def test_a_flag_that_fits_one_outlier_is_not_kept():
     y = X[:, 0] + 5 * X[:, 8] + rng.normal(scale=0.1, size=400)
     model = FEWRegressor(generations=1, random_state=0).fit(X, y)
     assert model.features_["formula"].tolist() == ["x0"]
+
+
+def test_nearly_separable_classes_collect_no_patches():
+    rng = np.random.default_rng(0)
+    a, b, c, _ = (X := rng.normal(size=(300, 4))).T
+    model = FEWClassifier(**QUICK).fit(X, a * b + c / 2 + 0.15 * rng.normal(size=300) > 0)
+    assert sorted(model.get_feature_names_out()) == ["x0 * x1", "x2"]
+
+
+def test_a_ratio_is_found_among_columns_that_share_a_scale():
+    rng = np.random.default_rng(0)
+    X = rng.lognormal(sigma=3, size=(300, 1)) * rng.uniform(1, 1.2, (300, 60))
+    model = FEWRegressor(generations=1, random_state=0).fit(X, X[:, 7] / X[:, 41])
+    assert model.get_feature_names_out().tolist() == ["x7 / x41"]

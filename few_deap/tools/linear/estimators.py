@@ -7,8 +7,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from ...gp.operators import Array
 from ..model import standardise
+from .elimination import eliminate
 from .likelihood import Likelihood, probabilities
-from .ridge import eliminate, fit_ridge
+from .ridge import fit_ridge
 
 #: A longer table is first fitted on about this many rows, which saves most passes over it.
 _PILOT_ROWS = 20_000

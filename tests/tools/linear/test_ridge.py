@@ -3,8 +3,9 @@ import pytest
 from scipy.special import softmax
 from sklearn.metrics import log_loss
 
+from few_deap.tools.linear.elimination import eliminate
 from few_deap.tools.linear.likelihood import Likelihood
-from few_deap.tools.linear.ridge import eliminate, fit_ridge
+from few_deap.tools.linear.ridge import fit_ridge
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(80, 6)) + 0.6 * RNG.normal(size=(80, 1))
@@ -61,3 +62,9 @@ def test_losses_are_twice_the_log_loss(n_classes):
 def test_weights_add_up_to_the_effective_number_of_rows():
     weights = Likelihood.of(np.zeros(3), 0, np.array([10.0, 10.0, 40.0])).weights
     np.testing.assert_allclose(weights, [1 / 3, 1 / 3, 4 / 3])
+
+
+def test_elimination_ends_when_only_fixed_columns_remain():
+    X, y = np.split(np.random.default_rng(0).normal(size=(50, 3)), [2], axis=1)
+    fit = fit_ridge(X, Likelihood.of(y[:, 0], 0, None))
+    assert eliminate(fit, np.array([100.0, -np.inf]), 1.0).tolist() == [False, True]

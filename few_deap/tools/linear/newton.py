@@ -1,0 +1,181 @@
+"""One step of Newton's method for a penalised linear model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ...gp.operators import Array
+from .likelihood import Likelihood
+
+#: Past this many columns, only the Hessian's diagonal is formed.
+WIDE = 400
+_BLOCK_ROWS = 4096
+_PROBE_CELLS = 2_000_000
+
+
+def scores_of(X: Array, coef: Array) -> Array:
+    """Give each output's score for each row."""
+    return np.asarray(coef[:, 1:].astype(X.dtype) @ X.T + coef[:, :1])
+
+
+def _moments(X: Array, values: Array) -> Array:
+    return np.concatenate([values.sum(axis=1, keepdims=True), values.astype(X.dtype) @ X], axis=1)
+
+
+def hessians_of(X: Array, curvature: Array) -> Array:
+    """Give each output's own block of the Hessian."""
+    if X.shape[1] > WIDE:
+        squares = [np.einsum("ij,ij,i->j", X, X, row) for row in curvature.astype(X.dtype)]
+        return np.column_stack([curvature.sum(axis=1), squares])
+    width, several = X.shape[1] + 1, len(curvature) > 1
+    hessians = np.zeros((len(curvature), width, width))
+    # With several outputs the blocks only precondition the exact step, so single precision does.
+    kind, order = (np.float32, "C") if several else (np.float64, "F")
+    for start in range(0, len(X), _BLOCK_ROWS):  # Blocks spare a copy of a long table.
+        rows = slice(start, start + _BLOCK_ROWS)
+        block = np.ones((len(X[rows]), width), dtype=kind, order=order)  # type: ignore[call-overload]
+        block[:, 1:] = X[rows]
+        for hessian, roots in zip(hessians, np.sqrt(curvature[:, rows]).astype(kind), strict=True):
+            used = np.flatnonzero(roots) if several else slice(None)
+            part = block[used]
+            part *= roots[used, None]
+            hessian += part.T @ part
+    return hessians
+
+
+def inverses_of(hessians: Array, penalty: Array) -> Array:
+    """Invert each penalised block, or each penalised diagonal."""
+    if hessians.ndim == 2:
+        return np.asarray(1 / (hessians + penalty))
+    inverses = np.empty_like(hessians)
+    for inverse, hessian in zip(inverses, hessians, strict=True):
+        root = inverse_root(hessian, penalty)
+        np.matmul(root.T, root, out=inverse)
+    return inverses
+
+
+def inverse_root(hessian: Array, penalty: Array) -> Array:
+    """Invert the lower Cholesky factor of a penalised Hessian."""
+    jitter = 1e-13
+    while True:  # Rounding can make copies of one column look indefinite.
+        diagonal = np.diag(penalty + jitter * hessian.diagonal())
+        factor, failed = lapack.dpotrf(hessian + diagonal, lower=True)
+        if not failed or jitter > 1:
+            return np.asarray(lapack.dtrtri(factor, lower=True)[0])
+        jitter *= 1e3
+
+
+@dataclass(frozen=True)
+class NewtonSystem:
+    """The linear system of one step."""
+
+    X: Array
+    likelihood: Likelihood
+    mean: Array
+    penalty: Array
+    covariance: Array
+
+    def step(self, coef: Array) -> tuple[Array, float]:
+        """Give Newton's step, and the fall in the loss that it promises."""
+        residual = (self.likelihood.target - self.mean) * self.likelihood.weights
+        gradient = _moments(self.X, residual) - self.penalty * coef
+        if len(coef) == 1 and self.covariance.ndim == 3:
+            step = self.precondition(gradient)
+        else:
+            step = _conjugate_gradients(self.times, self.precondition, gradient)
+        return step, float(np.vdot(step, gradient))
+
+    def freedom(self) -> Array:
+        """Count the effective parameters of each column."""
+        wide = self.covariance.ndim == 2
+        variances = self.covariance if wide else self.covariance.diagonal(axis1=1, axis2=2)
+        freedom: Array = (1 - self.penalty * variances)[:, 1:].clip(min=1e-9).sum(axis=0)
+        if not wide:
+            return np.asarray(freedom * self.likelihood.overlap)
+        # A diagonal counts correlated columns many times; random probes measure the total.
+        # With too low a count, a regression would slide to interpolation.
+        count = 1 if self.likelihood.classification else min(_PROBE_CELLS // self.X.size + 1, 16)
+        probes = np.random.default_rng(0).choice([-1.0, 1.0], (count, *variances.shape))
+        probes[:, :, 0] = 0
+        total = float(np.mean([self._trace_along(probe) for probe in probes]))
+        return np.asarray(freedom * min(max(total / float(freedom.sum()), 1e-3), 1.0))
+
+    def _trace_along(self, signs: Array) -> float:
+        probe = self.centred(signs) * np.sqrt(self.penalty)
+        pushed = self.times(probe / self.penalty) - probe
+        tolerance = 0.01 if self.likelihood.classification else 1e-4
+        solved = _conjugate_gradients(self.times, self.precondition, pushed, tolerance)
+        return float(np.vdot(probe, solved))
+
+    def times(self, direction: Array) -> Array:
+        """Multiply by the exact Hessian."""
+        change = scores_of(self.X, direction)
+        if len(change) > 1:
+            change -= np.einsum("kn,kn->n", self.mean, change)
+            change *= self.mean
+        elif self.likelihood.classification:
+            change *= self.mean * (1 - self.mean)
+        pushed: Array = _moments(self.X, change * self.likelihood.weights)
+        pushed += self.penalty * direction
+        return pushed
+
+    def precondition(self, gradient: Array) -> Array:
+        """Multiply by the inverse of the Hessian's blocks."""
+        if self.covariance.ndim == 2:
+            return self.centred(self.covariance * gradient)
+        return self.centred(np.matmul(self.covariance, gradient[:, :, None])[:, :, 0])
+
+    @staticmethod
+    def centred(direction: Array) -> Array:
+        """Remove a shift of all classes alike, which changes no probability."""
+        return direction - direction.mean(axis=0) if len(direction) > 1 else direction
+
+
+def _conjugate_gradients(
+    times: Callable[[Array], Array],
+    precondition: Callable[[Array], Array],
+    right: Array,
+    tolerance: float = 0.01,
+) -> Array:
+    solution, residual = np.zeros_like(right), right.copy()
+    direction = precondition(residual)
+    size = first = np.vdot(residual, direction)
+    for _ in range(25):
+        if size <= tolerance * first or size < 1e-30:
+            break
+        product = times(direction)
+        length = size / max(float(np.vdot(direction, product)), 1e-300)
+        solution += length * direction
+        residual -= length * product
+        improved = precondition(residual)
+        size, previous = np.vdot(residual, improved), size
+        direction = improved + size / previous * direction
+    return solution
+
+
+def line_search(
+    X: Array,
+    likelihood: Likelihood,
+    penalty: Array,
+    coef: Array,
+    scores: Array,
+    step: Array,
+    decrement: float,
+) -> tuple[Array, Array]:
+    """Take as much of a step as lowers the objective, and give the coefficients and scores."""
+    change = scores_of(X, step)
+    if not likelihood.classification or np.abs(change).max() < 1:  # Such a step always descends.
+        return coef + step, scores + change
+
+    def objective(length: float) -> float:
+        loss = likelihood.losses(scores + length * change) @ likelihood.weights
+        return float(loss + (np.square(coef + length * step) @ penalty).sum())
+
+    start, length = objective(0.0), 1.0
+    while objective(length) > start - 0.1 * length * decrement:
+        length /= 3
+        if length < 1e-8:
+            return coef, scores
+    return coef + length * step, scores + length * change
