@@ -19,11 +19,18 @@ from plots import box_grid, boxes, save
 from problems import in_folder
 from run import run
 from significance import friedman
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import ParameterGrid, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 METHODS = ("svc_tuned", "paper", "default", "auto", "nb", "lr", "knn", "rf", "hgb", "m4gp")
+# From scikit-learn 1.10 on, logistic regression takes alpha = 1 / C.
+PENALTIES = (
+    {"alpha": [1000, 100, 10, 1, 0.1, 0.01]}
+    if "alpha" in LogisticRegression().get_params()
+    else {"C": [0.001, 0.01, 0.1, 1, 10, 100]}
+)
 #: The published grids. Where the paper gives a range, the steps within it are ours.
 GRIDS = {
     "paper": {
@@ -38,7 +45,7 @@ GRIDS = {
         "selection": ["tournament", "lexicase"],
         "max_length": [10, 25, 50, 100],
     },
-    "lr": {"C": [0.001, 0.01, 0.1, 1, 10, 100], "l1_ratio": [0, 0.5, 1], "solver": ["saga"]},
+    "lr": {**PENALTIES, "l1_ratio": [0, 0.5, 1], "solver": ["saga"]},
     "svc_tuned": {
         "C": [0.01, 0.1, 1, 10, 100],
         "gamma": [0.01, 10, 1000, "auto"],

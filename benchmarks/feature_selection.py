@@ -43,7 +43,10 @@ LEARNERS = {
 def methods(learner, folds):
     """Return the selectors by name."""
     search = partial(SubsetSelector, learner, cv=folds)
-    lasso = LogisticRegression(l1_ratio=1, solver="liblinear", C=0.1)
+    lasso = LogisticRegression(l1_ratio=1)
+    # scikit-learn 1.10 deprecates both C and liblinear.
+    old = {"C": 0.1, "solver": "liblinear"}
+    lasso.set_params(**({"alpha": 10} if "alpha" in lasso.get_params() else old))
     return {
         "All columns": SelectKBest(k="all"),
         "Information gain, top 10": SelectKBest(partial(mutual_info_classif, random_state=0)),

@@ -51,7 +51,7 @@ def generate_events(n_events, seed):
 
 
 X, y, weights = generate_events(1000, seed=0)
-learner = LogisticRegression(solver="liblinear")
+learner = LogisticRegression(solver="newton-cholesky")
 
 # 1. Filter. ReliefF sees partners, where a test of one column at a time would drop the pile-up.
 thin = SelectKBest(relieff, k=6).set_output(transform="pandas")

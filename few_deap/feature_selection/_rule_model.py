@@ -18,6 +18,8 @@ from ._rules import grow_rules, holds
 LINEAR_SPREAD = 0.4  # the spread of a typical rule, so that the penalty treats both kinds alike
 ALPHAS = np.geomspace(1, 0.002, 12)
 
+# scikit-learn 1.10 deprecates both C and liblinear, and picks an L1 solver itself.
+_HAS_ALPHA = "alpha" in LogisticRegression().get_params()
 _liblinear = threading.Lock()  # it has one random generator for the whole process
 
 
@@ -77,17 +79,22 @@ class RuleProblem:
             yield model.coef_[None], np.array([model.intercept_])
 
     def _logistic_fits(self, penalties: list[float]) -> Iterator[tuple[Array, Array]]:
-        design = sparse.csr_matrix(self.design)
-        # liblinear penalises its intercept, unless the constant column is large.
-        model = LogisticRegression(
-            l1_ratio=1, solver="liblinear", intercept_scaling=100, tol=1e-3, random_state=self.seed
-        )
+        design = self.design if _HAS_ALPHA else sparse.csr_matrix(self.design)
         for penalty in penalties:
-            models = [clone(model).set_params(C=1 / penalty) for _ in self.targets.T]
+            models = [_l1_logistic(penalty, self.seed) for _ in self.targets.T]
             with _liblinear:
                 for each, target in zip(models, self.targets.T, strict=True):
                     _fit_quietly(each, design, target, self.weights)
             yield np.vstack([m.coef_ for m in models]), np.hstack([m.intercept_ for m in models])
+
+
+def _l1_logistic(penalty: float, seed: int | None) -> Any:
+    """Return a binary logistic regression with an L1 penalty of this strength, which is 1 / C."""
+    model = LogisticRegression(l1_ratio=1, random_state=seed)
+    if _HAS_ALPHA:
+        return model.set_params(alpha=penalty)
+    # liblinear penalises its intercept, unless the constant column is large.
+    return model.set_params(C=1 / penalty, solver="liblinear", intercept_scaling=100, tol=1e-3)
 
 
 def _fit_quietly(model: Any, X: Any, y: Array, weights: Array) -> None:

@@ -80,7 +80,7 @@ def test_the_fitted_learner_takes_what_transform_gives(seeded):
         (None, SPECIES == 1),
         (LinearSVC(), SPECIES),
         (make_pipeline(MinMaxScaler(), LogisticRegression()), SPECIES == 1),
-        (GridSearchCV(LogisticRegression(), {"C": [1]}, cv=2), SPECIES),
+        (GridSearchCV(LogisticRegression(), {"fit_intercept": [True]}, cv=2), SPECIES),
     ],
 )
 def test_coefficients_reproduce_the_decision_function(learner, y):

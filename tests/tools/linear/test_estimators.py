@@ -16,6 +16,11 @@ THREE = (np.c_[SIGNAL, X[:, 1], 0 * SIGNAL] + RNG.gumbel(size=(3000, 3))).argmax
 WEIGHTS = RNG.uniform(0.2, 3, 3000) * np.where(SIGNAL > 1, 3, 1)
 
 
+def logistic(C, **options):
+    model = LogisticRegression(**options)  # From scikit-learn 1.10 on, it takes alpha for C.
+    return model.set_params(**({"alpha": 1 / C} if "alpha" in model.get_params() else {"C": C}))
+
+
 @pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
 def test_on_many_rows_the_regressor_is_least_squares(weights):
     ours, theirs = (one.fit(X, NUMBERS, weights) for one in (LinearRegressor(), LinearRegression()))
@@ -27,7 +32,7 @@ def test_on_many_rows_the_regressor_is_least_squares(weights):
 @pytest.mark.parametrize("y", [TWO, THREE], ids=["two", "three"])
 def test_on_many_rows_the_classifier_is_maximum_likelihood(y, weights):
     ours = LinearClassifier().fit(X, y, weights)
-    theirs = LogisticRegression(C=1e6, tol=1e-8).fit(X, y, weights)
+    theirs = logistic(1e6, tol=1e-8).fit(X, y, weights)
     assert list(ours.classes_) == list(theirs.classes_)
     np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=0.01)
     np.testing.assert_allclose(ours.coef_, theirs.coef_, atol=0.04)
@@ -91,11 +96,11 @@ def test_the_tuned_penalty_predicts_as_well_as_a_grid_search(n_columns):
         model.fit(table[train], noisy[train] > 0)
         return log_loss(noisy[test] > 0, model.predict_proba(table[test]))
 
-    best = min(loss(LogisticRegression(C=C)) for C in (0.003, 0.01, 0.03, 0.1, 1))
+    best = min(loss(logistic(C)) for C in (0.003, 0.01, 0.03, 0.1, 1))
     assert loss(LinearClassifier()) < best + 0.04
 
 
 def test_a_long_table_starts_from_a_pilot_and_ends_at_the_same_fit():
     table, y = np.tile(X, (21, 1)), np.tile(TWO, 21)
-    theirs = LogisticRegression(C=1e6, tol=1e-8).fit(X, TWO)
+    theirs = logistic(1e6, tol=1e-8).fit(X, TWO)
     np.testing.assert_allclose(LinearClassifier().fit(table, y).coef_, theirs.coef_, atol=0.005)
