@@ -46,7 +46,7 @@ VARIANTS = {
     "default": ({}, {}),
     "no brood": ({}, _without(brood=0)),
     "no pair screen": ({}, _without(pair_width=0)),
-    "no tuned constants": ({}, _without(tuned=0)),
+    "no tuned constants": ({}, {"constants.Tuner.tuned": lambda _, term: term}),
     "no levels or thresholds": ({"output_type": "float"}, {}),
     "no chains": ({}, {"terms.FAMILY": {}}),
     "no leaf families": ({}, {"evaluator.with_leaves": _unchanged}),
@@ -82,13 +82,18 @@ def planted_problem(name: str, noise: float = 0.1) -> Problem:
 def planted(args) -> None:
     """Compare the fit with the true formula, on ten problems."""
     problems = [planted_problem(name) for name in datasets.PLANTED_FORMULAS]
-    records = _run(args, "planted", problems, ["default"])
+    records = _run(args, "planted", problems, args.variants)
     for index, row in records.iterrows():
         noisy, bare = (planted_problem(row.table, n).split(row.seed).y_test for n in (0.1, 0))
         records.loc[index, "shortfall"] = r2_score(noisy, bare) - row.score
-    results.show(records.set_index(["table", "seed"])[["shortfall", "formulas"]].sort_index())
-    close, single = (records["shortfall"] <= 0.02).sum(), (records["n_engineered"] == 1).sum()
-    print(f"Of {len(records)} fits, {close} are within 0.02, and {single} have one formula.")
+    fits = records.set_index(["method", "table", "seed"]).sort_index()
+    results.show(fits[["shortfall", "formulas"]])
+    outcomes = {
+        "within 0.02": fits["shortfall"] <= 0.02,
+        "one formula": fits["n_engineered"] == 1,
+        "nodes": fits["sizes"].map(sum),
+    }
+    results.show(pd.DataFrame(outcomes).groupby("method").mean(), "Means over all fits")
 
 
 def shuffled(args) -> None:
@@ -149,8 +154,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         add("--results", type=Path, metavar="FILE", help="run again to resume it")
         if function is not planted:
             add("data", type=Path, help="holds the folders development and regression")
-        if function is ablation:
-            add("--variants", nargs="+", choices=VARIANTS, default=list(VARIANTS))
+        if function is not shuffled:
+            chosen = list(VARIANTS) if function is ablation else ["default"]
+            add("--variants", nargs="+", choices=VARIANTS, default=chosen)
     commands.run(arguments)
 
 
