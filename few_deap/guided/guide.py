@@ -17,7 +17,7 @@ from .terms import Term, is_column, is_operator
 class Guide:
     """A fitted model of some members, alone or (``dense``) beside all raw columns.
 
-    Its ``objective`` is the leave-one-out deviance plus the price of the members. It never
+    Its ``objective`` is the leave-one-out deviance plus the price of the members. Its fit never
     changes: each step of the search makes a new guide.
     """
 

@@ -17,12 +17,11 @@ _PLAINER_TRIALS = 2
 
 def made_plain(guide: Guide, term: Term) -> Guide:
     """Put a plainer formula in a member's place, for as long as one does as well."""
-    without = None
+    appraiser = None
     while term not in guide.prices.given and (forms := plainer(term, guide.space)):
-        without = without or guide.changed(drop=[term])
-        appraiser = Appraiser(without)
+        appraiser = appraiser or Appraiser(guide.changed(drop=[term]))
         own, *rivals = appraiser([term, *forms])
-        rivals += appraiser(_retuned(rivals, term, without))
+        rivals += appraiser(_retuned(rivals, term, appraiser.guide))
         # Estimates for a large gain are rough, so a refit decides among those that come close.
         close = [one for one in rivals if one.joining > own.joining - 0.2 * abs(own.joining) - 1]
         close.sort(key=lambda one: -one.joining)

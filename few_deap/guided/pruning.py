@@ -67,7 +67,8 @@ def _margin_of_chance(guide: Guide, without: Guide, n_weak: int) -> float:
 
 def thinned(guide: Guide) -> Guide:
     """Cut down a guide that took in many members at once, at the price that suits it best."""
-    options = dict.fromkeys(tuple(unearning(guide, s * _prices(guide))) for s in (1, 0.4, 0.1))
+    prices = _prices(guide)
+    options = dict.fromkeys(tuple(unearning(guide, share * prices)) for share in (1, 0.4, 0.1))
     return min((guide.changed(drop=drop) for drop in options), key=lambda one: one.objective)
 
 
