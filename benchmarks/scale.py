@@ -29,7 +29,7 @@ from few_deap import FEWClassifier, FEWRegressor, eaFEW, make_toolbox
 from few_deap.datasets import make_epistasis, make_planted
 from few_deap.feature_selection import SubsetSelector
 from few_deap.guided.tiles import TILE_ROWS, score_tile, strongest_pairs
-from few_deap.tools.parallel import one_thread
+from few_deap.parallel import one_thread
 
 #: A genotype column enters the pair screen as this many contrasts.
 CONTRASTS = 2

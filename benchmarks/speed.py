@@ -28,7 +28,7 @@ from sklearn.linear_model import Ridge
 from timing import side_by_side, stopwatch
 
 from few_deap import FEWClassifier, FEWRegressor, tools
-from few_deap.tools.linear.estimators import LinearClassifier
+from few_deap.linear.estimators import LinearClassifier
 
 BY_HAND = {
     "x0 * x1": lambda x: x[0] * x[1],

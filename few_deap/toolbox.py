@@ -11,11 +11,11 @@ from deap.tools import selBest
 from sklearn.utils.multiclass import type_of_target
 
 from . import gp, guided, tools
+from .data.checks import check_target
 from .guided.evaluator import FEW_ROWS
+from .linear.estimators import LinearClassifier, LinearRegressor
 from .options import check_count, check_jobs, check_real, learner_kind, look_up, make_seed
-from .tools.checks import check_target
 from .tools.fitness import MEASURES
-from .tools.linear.estimators import LinearClassifier, LinearRegressor
 
 OUTPUT_TYPES = {"guided": "mixed", "paper": "float"}
 SURVIVALS = {

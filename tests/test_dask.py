@@ -10,7 +10,7 @@ from joblib import parallel_config
 
 from few_deap import FEWClassifier, eaFEW, make_toolbox, tools
 from few_deap.datasets import make_epistasis
-from few_deap.tools.parallel import spread
+from few_deap.parallel import spread
 
 pytestmark = [pytest.mark.slow, pytest.mark.cluster]
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..gp.operators import Array
 from ..tables import ReadOptions, TableFile, read_table
-from ..tables.cells import MISSING_MARKS
+from ..tables.files.cells import MISSING_MARKS
 from ..tables.names import list_names, name_key
 from ..tables.readers import ColumnReader
 from .console import counted

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..estimators.files.loading import load
-from ..gp.text import quote_name
+from ..gp.printers.text import quote_name
 from ..report.model_report import model_report
 from .applying import needed_columns
 from .console import show

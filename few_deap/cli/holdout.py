@@ -8,13 +8,13 @@ import pandas as pd
 from sklearn import metrics
 from sklearn.model_selection import GroupShuffleSplit
 
+from ..data.checks import MIN_ROWS
+from ..data.task import Rows
 from ..feature_selection._learners import one_vs_rest_auc
 from ..gp.operators import Array
 from ..gp.pset import variables
+from ..learners.representation import fit_model
 from ..tables.names import list_names
-from ..tools.checks import MIN_ROWS
-from ..tools.model import fit_model
-from ..tools.task import Rows
 from .console import counted, tell
 from .dataset import Dataset
 

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn import dummy, ensemble, linear_model, neighbors, svm, tree
 from sklearn.metrics import get_scorer, get_scorer_names
 
-from ..tools.linear.estimators import LinearClassifier, LinearRegressor
+from ..linear.estimators import LinearClassifier, LinearRegressor
 from .dataset import Dataset
 
 _LEARNERS: dict[str, tuple[Any, Any, dict[str, Any]]] = {

@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 
 from ..estimators.files import write_atomically
-from ..tables.spelled_numbers import read_number
+from ..tables.files.spelled_numbers import read_number
 
 _STDOUT = Path("-")
 _NOT_CSV = (".xlsx", ".xls", ".ods", ".parquet", ".json")

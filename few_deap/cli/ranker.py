@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin, is_classifier
 
+from ..data.scaling import standardise
+from ..data.splits import sample_rows
 from ..feature_selection import SubsetScorer, interaction_strength, subset_importance
 from ..feature_selection._searches import budget, smallest_within
 from ..gp.operators import Array
 from ..tables import TableEncoder
-from ..tools.model import standardise
-from ..tools.splits import sample_rows
 
 #: If the budget is too small for every pair, this many leading columns are paired exactly.
 PAIRED_COLUMNS = 8

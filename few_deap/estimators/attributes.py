@@ -10,11 +10,11 @@ from sklearn.inspection import permutation_importance
 from sklearn.pipeline import Pipeline
 
 from ..gp.operators import Array
-from ..gp.text import to_text
+from ..gp.printers.text import to_text
 from ..gp.trees import Tree, columns_read, is_raw, size
+from ..learners.fitting import class_probabilities, importances_of
+from ..learners.validation import output_matrix, split_outputs, target_matrix
 from ..tools import Ensemble
-from ..tools.learners import class_probabilities, importances_of
-from ..tools.validation import output_matrix, split_outputs, target_matrix
 
 #: About this many rows are predicted for a permutation importance, over all features.
 _PERMUTED_ROWS = 12_000

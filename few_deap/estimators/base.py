@@ -12,10 +12,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..gp.operators import Array, Operator
+from ..learners.representation import Representation
+from ..learners.validation import prediction_range
 from ..tables import TableEncoder, as_table
 from ..tables.inputs import column_names
-from ..tools.model import Representation
-from ..tools.validation import prediction_range
 from .exports.mixin import ExportMixin
 from .files.stand_ins import check_loaded
 from .fitting import Run, check_parameters

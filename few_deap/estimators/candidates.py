@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn import ensemble, neighbors, svm
 
+from ..linear.estimators import LinearClassifier, LinearRegressor
 from ..tools import Task
-from ..tools.linear.estimators import LinearClassifier, LinearRegressor
 from .svc import SoftSVC
 
 #: A point on a family's grid, in steps from its usual setting.

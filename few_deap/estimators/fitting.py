@@ -14,13 +14,13 @@ from sklearn.utils import check_random_state
 
 from .. import gp
 from ..algorithms import eaFEW
+from ..data.checks import check_target, check_weights
 from ..options import check_count, check_flag, check_real, look_up, make_seed
+from ..parallel import one_thread
 from ..tables import TableEncoder
 from ..toolbox import OUTPUT_TYPES, make_toolbox
 from ..tools import BestEnsemble, Ensemble
-from ..tools.checks import check_target, check_weights
 from ..tools.ensemble import refit
-from ..tools.parallel import one_thread
 from .attributes import coefficients, feature_table, importance_shares
 from .auto import Contest
 from .candidates import learner_name

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..gp.text import quote_name
+from ..gp.printers.text import quote_name
 
 _MOST_CLASSES = 4
 

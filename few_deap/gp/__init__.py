@@ -2,13 +2,13 @@
 
 from .generate import genTyped
 from .interpreter import evaluate
-from .latex import to_latex
 from .nodes import Column
 from .operators import Operator
 from .parser import parse
+from .printers.latex import to_latex
+from .printers.symbolic import to_sympy
+from .printers.text import to_text
 from .pset import make_pset
-from .symbolic import to_sympy
-from .text import to_text
 from .trees import Feature, depth
 from .variation import cxSubtree, mutPoint
 

@@ -1,6 +1,7 @@
 """The leaves of a tree: columns and constants."""
 
 from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 from deap.gp import Terminal
 
@@ -37,12 +38,17 @@ class Column:
         if (self.kind == "level") != (self.level is not None):
             raise ValueError(f"Column {self.name!r}: level goes with kind='level', and only that.")
 
+    @property
+    def type(self) -> Any:
+        """The type of the column in formulas: float or bool."""
+        return bool if self.kind in _BOOL_KINDS else float
+
 
 class Variable(Terminal):  # type: ignore[misc]
     """A terminal that reads one column of the data."""
 
     def __init__(self, argument: str, index: int, column: Column) -> None:
-        super().__init__(argument, True, bool if column.kind in _BOOL_KINDS else float)
+        super().__init__(argument, True, column.type)
         self.index = index
         self.column = column
 

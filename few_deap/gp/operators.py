@@ -1,7 +1,7 @@
 """The built-in operators. Each is total: finite numbers in, finite numbers out."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,14 @@ class Operator:
         The type of each argument.
     output : {float, bool}
         The type of the result.
+    derivative : callable, optional
+        ``derivative(result, *arguments)`` gives a tuple with the partial derivative for each
+        argument. The guided search fits constants with it. By default it takes differences.
+    domain : callable, optional
+        ``domain(*arguments)`` tells for each row whether the operator is defined there. The guided
+        search proposes no formula that leaves it on a training row. By default all rows.
+    penalty : float, default=2
+        The fall in deviance that each use must earn in the guided search.
 
     Examples
     --------
@@ -41,6 +49,10 @@ class Operator:
     function: Callable[..., Any]
     inputs: Sequence[type]
     output: type
+    _: KW_ONLY
+    derivative: Callable[..., tuple[Any, ...]] | None = None
+    domain: Callable[..., Any] | None = None
+    penalty: float = 2.0
 
     def __post_init__(self) -> None:
         name = self.name
@@ -103,25 +115,88 @@ def _to_float(a: Array) -> Any:
     return np.asarray(a, dtype=np.float64)
 
 
-def _table(inputs: Sequence[type], output: type, **functions: Any) -> dict[str, Operator]:
-    return {name: Operator(name, Total(f), inputs, output) for name, f in functions.items()}
+def _log1p(a: Array) -> Any:
+    outside = np.less_equal(a, -1)
+    return np.where(outside, _log(1 + a), np.log1p(a)) if outside.any() else np.log1p(a)
 
 
-ARITHMETIC = {
-    **_table((float, float), float, add=np.add, sub=np.subtract, mul=np.multiply, div=_divide),
-    **_table((float,), float, sin=np.sin, cos=np.cos, exp=np.exp, log=_log, sqrt=_sqrt),
-    **_table((float,), float, square=np.square, cube=_cube),
-}
-LOGIC = {
-    **_table((bool, bool), bool, and_=np.logical_and, or_=np.logical_or, xor=np.logical_xor),
-    **_table((bool,), bool, not_=np.logical_not),
-    **_table((float, float), bool, eq=np.equal, gt=np.greater, ge=np.greater_equal),
-    **_table((float, float), bool, lt=np.less, le=np.less_equal),
-}
-CONVERSIONS = {
-    **_table((float,), bool, nonzero=_nonzero),
-    **_table((bool,), float, to_float=_to_float),
-}
+def _power(a: Array, b: Array) -> Any:
+    defined = _power_is_defined(a, b)
+    if defined.all():
+        return np.power(a, b)
+    return np.where(defined, np.power(a, b), np.where(np.equal(a, 0), 1, np.power(np.abs(a), b)))
+
+
+def _power_is_defined(a: Array, b: Array) -> Any:
+    return np.where(np.equal(a, 0), np.greater_equal(b, 0), np.greater(a, 0) | (np.floor(b) == b))
+
+
+def _power_slopes(value: Array, a: Array, b: Array) -> tuple[Any, ...]:
+    return b * value / np.where(np.equal(a, 0), np.inf, a), value * _log(a)
+
+
+def _step_slopes(_: Array, a: Array, b: Array) -> tuple[Any, ...]:
+    """Give the slopes of a smoothed ``a > b``, by which its threshold can be moved."""
+    gap = np.subtract(a, b)
+    width = 0.2 * np.abs(gap).mean() + 1e-300
+    slope = 0.25 / width * (1 - np.square(np.tanh(gap / (2 * width))))
+    return slope, -slope
+
+
+def _reverse_step_slopes(value: Array, a: Array, b: Array) -> tuple[Any, ...]:
+    return _step_slopes(value, a, b)[::-1]
+
+
+def _builtin(name: str, function: Any, types: Any, slopes: Any, **facts: Any) -> Operator:
+    return Operator(name, Total(function), types[:-1], types[-1], derivative=slopes, **facts)
+
+
+def _table(*operators: Operator) -> dict[str, Operator]:
+    return {operator.name: operator for operator in operators}
+
+
+_UNARY, _BINARY = (float, float), (float, float, float)
+_TEST, _GATE = (float, float, bool), (bool, bool, bool)
+
+ARITHMETIC = _table(
+    _builtin("add", np.add, _BINARY, lambda v, a, b: (1.0, 1.0)),
+    _builtin("sub", np.subtract, _BINARY, lambda v, a, b: (1.0, -1.0)),
+    _builtin("mul", np.multiply, _BINARY, lambda v, a, b: (b, a), penalty=1.5),
+    _builtin("div", _divide, _BINARY, lambda v, a, b: (1 / b, -v / b), domain=lambda a, b: b != 0),
+    _builtin("sin", np.sin, _UNARY, lambda v, a: (np.cos(a),), penalty=5.0),
+    _builtin("cos", np.cos, _UNARY, lambda v, a: (-np.sin(a),), penalty=5.0),
+    _builtin("exp", np.exp, _UNARY, lambda v, a: (v,), penalty=3.5),
+    _builtin("log", _log, _UNARY, lambda v, a: (1 / a,), domain=lambda a: a > 0),
+    _builtin("sqrt", _sqrt, _UNARY, lambda v, a: (0.5 / v,), domain=lambda a: a >= 0, penalty=2.5),
+    _builtin("square", np.square, _UNARY, lambda v, a: (2 * a,)),
+    _builtin("cube", _cube, _UNARY, lambda v, a: (3 * a * a,), penalty=3.5),
+)
+#: Not in the published method. A user's operator of the same name takes the place of one of these.
+EXTENDED = _table(
+    _builtin("abs", np.abs, _UNARY, lambda v, a: (np.sign(a),), penalty=3.0),
+    _builtin("min", np.minimum, _BINARY, lambda v, a, b: (a < b, a >= b)),
+    _builtin("max", np.maximum, _BINARY, lambda v, a, b: (a > b, a <= b)),
+    _builtin(
+        "log1p", _log1p, _UNARY, lambda v, a: (1 / (1 + a),), domain=lambda a: a > -1, penalty=2.5
+    ),
+    _builtin("tanh", np.tanh, _UNARY, lambda v, a: (1 - v * v,), penalty=5.0),
+    _builtin("pow", _power, _BINARY, _power_slopes, domain=_power_is_defined, penalty=3.0),
+)
+LOGIC = _table(
+    _builtin("and_", np.logical_and, _GATE, lambda v, a, b: (b, a), penalty=1.5),
+    _builtin("or_", np.logical_or, _GATE, lambda v, a, b: (1 - b, 1 - a)),
+    _builtin("xor", np.logical_xor, _GATE, lambda v, a, b: (1 - 2 * b, 1 - 2 * a), penalty=3.0),
+    _builtin("not_", np.logical_not, (bool, bool), lambda v, a: (-1.0,), penalty=0.5),
+    _builtin("eq", np.equal, _TEST, lambda v, a, b: (0.0, 0.0)),
+    _builtin("gt", np.greater, _TEST, _step_slopes),
+    _builtin("ge", np.greater_equal, _TEST, _step_slopes),
+    _builtin("lt", np.less, _TEST, _reverse_step_slopes),
+    _builtin("le", np.less_equal, _TEST, _reverse_step_slopes),
+)
+CONVERSIONS = _table(
+    _builtin("nonzero", _nonzero, (float, bool), lambda v, a: (0.0,), penalty=0.0),
+    _builtin("to_float", _to_float, (bool, float), lambda v, a: (1.0,), penalty=0.0),
+)
 BUILTIN = ARITHMETIC | LOGIC | CONVERSIONS
 
 #: How formulas write the operators that are not written as calls.

@@ -11,8 +11,8 @@ from deap.gp import PrimitiveSetTyped
 from .generate import converted
 from .nodes import ACCESSORS, Column, constant
 from .operators import KEYWORDS, NAME_OF_SYMBOL
+from .printers.text import BINDING, COMPARISON, EXPONENTS, NOT, SIGN, column_text
 from .pset import has_operator, variables
-from .text import BINDING, COMPARISON, EXPONENTS, NOT, SIGN, column_text
 from .trees import Feature, Node, levels
 
 MAX_LENGTH = 100_000

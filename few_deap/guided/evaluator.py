@@ -7,11 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from ..data.cache import BoundedCache
 from ..gp.trees import Feature, Tree
-from ..tools import Ensemble, EnsembleEvaluator, Task
-from ..tools.cache import BoundedCache
-from ..tools.linear.estimators import LinearClassifier, LinearRegressor
-from ..tools.validation import (
+from ..learners.validation import (
     FoldResult,
     mean_importances,
     mean_score,
@@ -19,6 +17,8 @@ from ..tools.validation import (
     target_matrix,
     validate,
 )
+from ..linear.estimators import LinearClassifier, LinearRegressor
+from ..tools import Ensemble, EnsembleEvaluator, Task
 from .guide import Guide
 from .prices import Prices
 from .pruning import confirmed, pruned

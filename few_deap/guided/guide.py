@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..gp.operators import Array
-from ..tools.linear.ridge import RidgeFit, fit_ridge
+from ..linear.ridge import RidgeFit, fit_ridge
 from .prices import Prices
 from .screen import Screen
 from .terms import Term, is_column, is_operator

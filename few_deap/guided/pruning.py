@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..gp.operators import Array
-from ..tools.linear.elimination import eliminate
+from ..linear.elimination import eliminate
 from .appraisal import Appraiser
 from .guide import Guide
 from .prices import ENTRY, LUCK

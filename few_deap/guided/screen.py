@@ -14,9 +14,9 @@ from scipy import sparse
 from scipy.linalg import solve_triangular
 
 from ..gp.operators import Array
-from ..tools.linear.likelihood import Likelihood
-from ..tools.linear.newton import inverse_root
-from ..tools.linear.ridge import RidgeFit
+from ..linear.likelihood import Likelihood
+from ..linear.newton import inverse_root
+from ..linear.ridge import RidgeFit
 
 N_BLOCKS = 16
 #: A mean squared error below this share of the variance counts as perfect.

@@ -9,12 +9,12 @@ import numpy as np
 from deap.gp import Primitive
 from sklearn.utils.extmath import randomized_svd
 
+from ..data.cache import BoundedCache
+from ..data.scaling import standardise
+from ..data.task import OUTPUT_LIMIT, Task
 from ..gp.interpreter import call
 from ..gp.operators import BUILTIN, Array, Total
-from ..tools.cache import BoundedCache
-from ..tools.linear.likelihood import Likelihood
-from ..tools.model import standardise
-from ..tools.task import OUTPUT_LIMIT, Task
+from ..linear.likelihood import Likelihood
 from .terms import Term, columns_of, is_operator, rounded
 
 MAX_LEVELS = 10

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..gp.operators import Array
-from ..tools.parallel import spread
+from ..parallel import spread
 
 TILE_ROWS = 1024
 _KEPT = 60

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from few_deap.tables.readers import DATE_KINDS, ColumnReader, parse_number
+from .readers import DATE_KINDS, ColumnReader, parse_number
 
 Weights: TypeAlias = NDArray[np.float64] | None
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from few_deap.tables.columns import (
+from .columns import (
     ENCODINGS,
     EncodedColumn,
     Weights,
@@ -21,7 +21,7 @@ from few_deap.tables.columns import (
     looks_like_ids,
     medians,
 )
-from few_deap.tables.inputs import (
+from .inputs import (
     Table,
     as_table,
     by_column,
@@ -31,7 +31,7 @@ from few_deap.tables.inputs import (
     numeric_block,
     plain_dtype_kinds,
 )
-from few_deap.tables.readers import ColumnReader, parse_number
+from .readers import ColumnReader, parse_number
 
 _CONSTANT, _ALL_MISSING, _ID_LIKE = "constant", "all missing", "ID-like text"
 

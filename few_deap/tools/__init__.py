@@ -1,14 +1,14 @@
 """The toolbox operators of the published method, and the objects that they exchange."""
 
+from ..data.task import Task
+from ..parallel import mapJoblib
 from .ensemble import BestEnsemble, Ensemble
 from .evaluator import EnsembleEvaluator
 from .fitness import Score, correlation, evalFeature, fisher, r2, silhouette
 from .lexicase import selEpsilonLexicaseSurvival
-from .parallel import mapJoblib
 from .selection import selImportant
 from .selector import selBySelector
 from .survival import selDeterministicCrowding, selRandomSurvival, selTournamentSurvival
-from .task import Task
 from .variation import initSeeded, varFEW
 
 __all__ = [

@@ -10,14 +10,14 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from ..data.checks import check_matrix
+from ..data.task import Task
 from ..gp.operators import Array
+from ..gp.printers.text import to_text
 from ..gp.pset import variables
-from ..gp.text import to_text
 from ..gp.trees import Feature, size
-from .checks import check_matrix
-from .learners import importances_of
-from .model import Representation, fit_model
-from .task import Task
+from ..learners.fitting import importances_of
+from ..learners.representation import Representation, fit_model
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +42,8 @@ class Ensemble:
         The criterion in words.
     find_residual : callable, optional
         Computes :attr:`residual` when it is first read.
+    find_front : callable, optional
+        Computes :attr:`front` when it is first read.
     """
 
     members: Sequence[Any]
@@ -53,6 +55,12 @@ class Ensemble:
     criterion: float | None = None
     criterion_name: str | None = None
     find_residual: Callable[[], Array] | None = field(default=None, repr=False)
+    find_front: Callable[[], Sequence["Ensemble"]] | None = field(default=None, repr=False)
+
+    @cached_property
+    def front(self) -> Sequence["Ensemble"]:
+        """The best ensemble of each size, the smallest first. Without ``find_front``, this one."""
+        return [self] if self.find_front is None else self.find_front()
 
     @cached_property
     def residual(self) -> Array:

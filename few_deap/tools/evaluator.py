@@ -8,13 +8,19 @@ from typing import Any
 
 from sklearn.exceptions import FitFailedWarning
 
+from ..data.task import Task
 from ..gp.operators import Array
 from ..gp.trees import is_raw, tree_key
+from ..learners.fitting import check_takes_weights
+from ..learners.validation import (
+    check_scoring,
+    mean_importances,
+    mean_score,
+    out_of_fold_residual,
+    validate,
+)
 from ..seeding import seeded
 from .ensemble import Ensemble
-from .learners import check_takes_weights
-from .task import Task
-from .validation import check_scoring, mean_importances, mean_score, out_of_fold_residual, validate
 
 
 class EnsembleEvaluator:

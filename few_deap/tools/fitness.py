@@ -9,9 +9,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..data.task import Task
 from ..gp.operators import Array
 from ..gp.trees import Tree
-from .task import Task
 
 Measure = Callable[[Array, Array, Array | None], tuple[float, Array]]
 

@@ -13,12 +13,12 @@ from sklearn.feature_selection import RFE, RFECV, SelectFromModel
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
+from ..data.scaling import standardise
+from ..data.task import Rows, Task
 from ..gp.operators import Array
+from ..learners.fitting import weight_parameter
+from ..parallel import one_thread
 from ..seeding import seeded
-from .learners import weight_parameter
-from .model import standardise
-from .parallel import one_thread
-from .task import Rows, Task
 
 
 def selBySelector(individuals: Sequence[Any], k: int, selector: Any, task: Task) -> list[Any]:

@@ -9,10 +9,10 @@ import numpy as np
 from deap.base import Toolbox
 from deap.gp import PrimitiveSetTyped
 
+from ..data.task import Task
 from ..gp.generate import converted, genTyped, or_global
 from ..gp.trees import Feature, Tree, depth
 from .ensemble import Ensemble
-from .task import Task
 
 _ATTEMPTS = 10
 

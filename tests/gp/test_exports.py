@@ -7,9 +7,9 @@ import sympy
 from matplotlib.mathtext import MathTextParser
 
 from few_deap import gp
-from few_deap.gp import python
 from few_deap.gp.operators import BUILTIN
-from few_deap.gp.sympy_readable import Level, indicator
+from few_deap.gp.printers import python
+from few_deap.gp.printers.sympy_readable import Level, indicator
 
 a, b, c = sympy.symbols("a b c")
 SYMBOLS = [a, b, sympy.Symbol("c d"), sympy.Symbol('colour == "red"')]

@@ -6,8 +6,8 @@ from typing import Any
 from sklearn.utils.validation import check_is_fitted
 
 from ... import gp
+from ...learners.representation import Representation
 from ...options import check_flag
-from ...tools.model import Representation
 from ..files.saving import save
 from .module import module_source
 

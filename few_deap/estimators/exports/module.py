@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from ..._version import __version__
-from ...gp import python
 from ...gp.operators import Array
+from ...gp.printers import python
 from ...tables import TableEncoder, readers
 from ...tables.columns import is_code
 from ..linear_form import LinearForm, linear_form

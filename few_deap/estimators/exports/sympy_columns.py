@@ -8,8 +8,8 @@ import sympy
 from sympy.core.symbol import Str
 
 from ...gp.nodes import Variable
-from ...gp.sympy_exact import bounded, expression, number
-from ...gp.sympy_readable import Level
+from ...gp.printers.sympy_exact import bounded, expression, number
+from ...gp.printers.sympy_readable import Level
 from ...tables.readers import DATE_KINDS, read_column
 
 

@@ -31,6 +31,7 @@ from .trust import OWN_LEARNERS, public_name
 from .values import Decoder, OutOfReach, encode, encode_all
 
 _LINEAR_PACKAGES = (
+    "few_deap.linear.",
     "few_deap.tools.linear.",
     "sklearn.linear_model.",
     "sklearn.svm.Linear",

@@ -12,8 +12,8 @@ from ... import gp
 from ...gp.generate import converted
 from ...gp.operators import BUILTIN, Array
 from ...gp.pset import resolve_operators
+from ...learners.representation import Representation, make_pipeline
 from ...tables import TableEncoder
-from ...tools.model import Representation, make_pipeline
 from ..attributes import feature_table
 from ..supervised import FEWClassifier, FEWRegressor
 from . import archive, learner

@@ -13,11 +13,13 @@ from deap import tools as deap_tools
 from sklearn.base import BaseEstimator
 
 from ... import tools
-from ...tools.linear.estimators import LinearClassifier, LinearRegressor
+from ...linear.estimators import LinearClassifier, LinearRegressor
 from ..svc import SoftSVC
 
-#: Files hold these names. If one of the classes moves, it must stay importable by its old name.
+#: Files hold these names, so a class that moves keeps its earlier ones here.
 OWN_LEARNERS = {
+    "few_deap.linear.estimators.LinearClassifier": LinearClassifier,
+    "few_deap.linear.estimators.LinearRegressor": LinearRegressor,
     "few_deap.tools.linear.estimators.LinearClassifier": LinearClassifier,
     "few_deap.tools.linear.estimators.LinearRegressor": LinearRegressor,
     "few_deap.estimators.svc.SoftSVC": SoftSVC,

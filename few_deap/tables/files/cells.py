@@ -7,12 +7,12 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
-from few_deap.tables.columns import are_codes, are_strays
-from few_deap.tables.layout import Cell
-from few_deap.tables.names import clean_text
-from few_deap.tables.options import ReadOptions
-from few_deap.tables.spelled_dates import DATE_ORDERS, read_date
-from few_deap.tables.spelled_numbers import CURRENCIES, read_number, read_plain_numbers
+from ..columns import are_codes, are_strays
+from ..names import clean_text
+from .layout import Cell
+from .options import ReadOptions
+from .spelled_dates import DATE_ORDERS, read_date
+from .spelled_numbers import CURRENCIES, read_number, read_plain_numbers
 
 # These mean "no value" among numbers, dates and flags. In text, "NA" may be Namibia.
 MISSING_MARKS = frozenset(

@@ -3,7 +3,7 @@
 import datetime
 import re
 
-from few_deap.tables.layout import Cell
+from .layout import Cell
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 _MONTHS = (

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
-from few_deap.tables.names import clean_text, name_key
-from few_deap.tables.options import ReadOptions
+from ..names import clean_text, name_key
+from .options import ReadOptions
 
 Cell: TypeAlias = str | float
 Row: TypeAlias = tuple[int, Sequence[Cell]]

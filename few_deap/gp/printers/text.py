@@ -3,9 +3,9 @@
 import json
 from typing import NamedTuple
 
-from .nodes import ACCESSORS, Column, Variable
-from .operators import KEYWORDS, SYMBOLS
-from .trees import Node, Tree
+from ..nodes import ACCESSORS, Column, Variable
+from ..operators import KEYWORDS, SYMBOLS
+from ..trees import Node, Tree
 
 OR, XOR, AND, NOT, COMPARISON, SUM, PRODUCT, SIGN, POWER, ATOM = range(1, 11)
 BINDING = {

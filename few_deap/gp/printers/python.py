@@ -11,10 +11,10 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from .interpreter import terminal_value
-from .nodes import Variable
-from .operators import Total
-from .trees import Node, Tree
+from ..interpreter import terminal_value
+from ..nodes import Variable
+from ..operators import Total
+from ..trees import Node, Tree
 
 #: Longer calls get a variable of their own, which also keeps within Python's limit on nesting.
 _LONGEST_CALL = 70

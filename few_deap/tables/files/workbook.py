@@ -7,8 +7,8 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from few_deap.tables.layout import HEAD_ROWS, Cell, Row, count_names
-from few_deap.tables.names import list_names, name_key
+from ..names import list_names, name_key
+from .layout import HEAD_ROWS, Cell, Row, count_names
 
 
 def read_workbook(data: bytes, sheet: str | None, expected: Sequence[str]) -> list[Row]:

@@ -3,9 +3,9 @@
 import itertools
 import re
 
-from .nodes import ACCESSORS, Column, Variable
+from ..nodes import ACCESSORS, Column, Variable
+from ..trees import Node, Tree
 from .text import ATOM, BINDING, COMPARISON, EXPONENTS, NOT, POWER, PRODUCT, SIGN, SUM
-from .trees import Node, Tree
 
 _INFIX = {
     **{"add": "+", "sub": "-", "mul": r"\cdot", "and_": r"\wedge", "or_": r"\vee"},

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...gp.operators import Array
+from ..gp.operators import Array
 from .ridge import RidgeFit
 
 

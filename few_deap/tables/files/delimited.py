@@ -8,8 +8,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from few_deap.tables.layout import HEAD_ROWS, Row
-from few_deap.tables.options import ReadOptions
+from .layout import HEAD_ROWS, Row
+from .options import ReadOptions
 
 # On a tie the earlier one wins: commas also occur inside names and numbers.
 _SEPARATORS = "\t;|,"

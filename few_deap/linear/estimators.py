@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
-from ...gp.operators import Array
-from ..model import standardise
+from ..data.scaling import standardise
+from ..gp.operators import Array
 from .elimination import eliminate
 from .likelihood import Likelihood, probabilities
 from .ridge import fit_ridge

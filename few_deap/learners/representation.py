@@ -9,13 +9,14 @@ from deap.gp import PrimitiveSetTyped
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
+from ..data.scaling import standardise
+from ..data.task import OUTPUT_LIMIT, Rows
 from ..gp.interpreter import run
 from ..gp.nodes import Variable
 from ..gp.operators import Array
-from ..gp.text import to_text
+from ..gp.printers.text import to_text
 from ..gp.trees import Feature, Tree, columns_read
-from .learners import fit_clone
-from .task import OUTPUT_LIMIT, Rows
+from .fitting import fit_clone
 
 #: New outputs may lie this many training ranges outside the training range. That lets formulas
 #: extrapolate, and keeps standardised values far below what any learner refuses.
@@ -59,24 +60,6 @@ class Representation:
                 output = run(tree, self.pset.context, block, rows.stop - start)
                 output.clip(self.lower[j], self.upper[j], out=outputs[rows, j])
         return outputs
-
-
-def standardise(outputs: Array, weights: Array | None) -> tuple[Array, Array]:
-    """Centre and scale columns in place, and return their means and scales."""
-    origin = outputs[0].copy()
-    outputs -= origin  # Exact for constants, and accurate for features far from zero.
-    shares = np.ones(len(outputs)) if weights is None else weights
-    shares = shares / shares.sum()
-    offset = shares @ outputs
-    outputs -= offset
-    if weights is None:
-        scale = np.sqrt(np.einsum("ij,ij->j", outputs, outputs) / len(outputs))
-    else:
-        scale = np.sqrt(np.einsum("i,ij,ij->j", shares, outputs, outputs))
-    # Variation at the level of rounding error is noise, and must not be blown up.
-    scale[scale <= np.maximum(1e-14 * np.abs(origin), 1e-150)] = np.inf
-    outputs /= scale
-    return origin + offset, np.where(np.isinf(scale), np.maximum(np.abs(origin), 1.0), scale)
 
 
 def make_pipeline(mean: Array, scale: Array, learner: Any) -> Pipeline:

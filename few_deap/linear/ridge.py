@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...gp.operators import Array
+from ..gp.operators import Array
 from .likelihood import Likelihood
 from .newton import WIDE, NewtonSystem, hessians_of, inverses_of, line_search, scores_of
 

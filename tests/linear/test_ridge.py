@@ -3,9 +3,9 @@ import pytest
 from scipy.special import softmax
 from sklearn.metrics import log_loss
 
-from few_deap.tools.linear.elimination import eliminate
-from few_deap.tools.linear.likelihood import Likelihood
-from few_deap.tools.linear.ridge import fit_ridge
+from few_deap.linear.elimination import eliminate
+from few_deap.linear.likelihood import Likelihood
+from few_deap.linear.ridge import fit_ridge
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(80, 6)) + 0.6 * RNG.normal(size=(80, 1))

@@ -11,13 +11,13 @@ from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning, UndefinedMetricWarning
 from sklearn.metrics import get_scorer, get_scorer_names
 
+from ..data.scaling import standardise
+from ..data.splits import Fold
+from ..data.task import Task
 from ..gp.operators import Array
 from ..gp.trees import Tree
-from .learners import class_probabilities, fit_clone, importances_of
-from .model import standardise
-from .parallel import spread
-from .splits import Fold
-from .task import Task
+from ..parallel import spread
+from .fitting import class_probabilities, fit_clone, importances_of
 
 #: Standardised validation values are held to this; trees and liblinear refuse far larger ones.
 _STANDARD_LIMIT = 1e8

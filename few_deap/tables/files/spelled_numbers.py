@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from few_deap.tables.layout import Cell
+from .layout import Cell
 
 CURRENCIES = "$€£¥₹₩₽"
 _PLAIN_BYTES = b"0123456789.+-eE\0"

@@ -4,8 +4,8 @@ from scipy.special import expit, softmax
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeCV
 from sklearn.metrics import log_loss
 
-from few_deap.tools.linear.estimators import LinearClassifier, LinearRegressor
-from few_deap.tools.linear.newton import WIDE
+from few_deap.linear.estimators import LinearClassifier, LinearRegressor
+from few_deap.linear.newton import WIDE
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(3000, 4))

@@ -12,15 +12,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from few_deap.tables.cells import CellColumn
-from few_deap.tables.delimited import read_delimited
-from few_deap.tables.inputs import as_table
-from few_deap.tables.layout import Cell, Grid
-from few_deap.tables.names import clean_text, match_names
-from few_deap.tables.options import ReadOptions
-from few_deap.tables.readers import ColumnReader, level_text
-from few_deap.tables.spelled_numbers import evident_mark
-from few_deap.tables.workbook import read_workbook
+from ..inputs import as_table
+from ..names import clean_text, match_names
+from ..readers import ColumnReader, level_text
+from .cells import CellColumn
+from .delimited import read_delimited
+from .layout import Cell, Grid
+from .options import ReadOptions
+from .spelled_numbers import evident_mark
+from .workbook import read_workbook
 
 
 def read_table(

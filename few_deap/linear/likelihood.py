@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from ...gp.operators import Array
+from ..gp.operators import Array
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import sympy
 
-from .interpreter import call, terminal_value
-from .nodes import Variable
-from .operators import BUILTIN, LARGEST, Total
+from ..interpreter import call, terminal_value
+from ..nodes import Variable
+from ..operators import BUILTIN, LARGEST, Total
+from ..trees import Tree
 from .text import column_text
-from .trees import Tree
 
 
 def number(value: Any) -> Any:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from ...gp.operators import Array
+from ..gp.operators import Array
 from .likelihood import Likelihood
 
 #: Past this many columns, only the Hessian's diagonal is formed.

@@ -8,12 +8,12 @@ import numpy as np
 import sympy
 from sympy.logic.boolalg import Boolean, BooleanAtom
 
-from .interpreter import terminal_value
+from ..interpreter import terminal_value
+from ..nodes import ACCESSORS, Column, Variable
+from ..operators import Total
+from ..trees import Node, Tree
 from .latex import escaped
-from .nodes import ACCESSORS, Column, Variable
-from .operators import Total
 from .sympy_exact import OnFloats
-from .trees import Node, Tree
 
 
 class Level(sympy.AtomicExpr):  # type: ignore[misc]

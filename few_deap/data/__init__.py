@@ -1,0 +1,1 @@
+"""The task, its splits, and the checks of targets, weights and groups."""

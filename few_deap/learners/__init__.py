@@ -1,0 +1,1 @@
+"""Fit and validate any scikit-learn learner on the outputs of formulas."""
