@@ -12,6 +12,7 @@ from sklearn.utils.multiclass import type_of_target
 
 from . import gp, guided, tools
 from .data.checks import check_target
+from .gp.pset import operators_for
 from .guided.evaluator import FEW_ROWS
 from .linear.estimators import LinearClassifier, LinearRegressor
 from .options import check_count, check_jobs, check_real, learner_kind, look_up, make_seed
@@ -100,6 +101,7 @@ def make_toolbox(
     measure = _measure(fitness, search, classification)
     if pset is None:
         output_type = preset_type if output_type is None else output_type
+        operators = operators_for(search, output_type, operators)
         pset = gp.make_pset(_columns(X), output_type=output_type, operators=operators)
     elif output_type is not None or operators is not None:
         raise ValueError("With pset, give output_type and operators to make_pset instead.")

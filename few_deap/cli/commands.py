@@ -54,7 +54,7 @@ def _option(name: str, kind: Any, text: str, default: Any = None, **more: Any) -
     _option("--generations", click.IntRange(min=0), "The most generations.", 100),
     _option("--max-depth", COUNT, "The most nested operators.", 3),
     _option("--output-type", ["float", "bool", "mixed"], "The type of engineered features."),
-    _option("--operators", str, "Such as add,sub,mul,div.", metavar="NAMES", multiple=True),
+    _option("--operators", str, "Such as add,mul,div, or plain.", metavar="NAMES", multiple=True),
     _option("--fitness", ["r2", "correlation", "fisher", "silhouette"], "Judges one feature."),
     _option("--survival", _SURVIVALS, "Chooses the next generation.", _SURVIVALS[0]),
     _option("--crossover-rate", Number(0, 1), "The share of crossovers.", 0.5),

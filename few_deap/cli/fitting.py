@@ -102,7 +102,8 @@ def _as_parameters(given: Mapping[str, Any], dataset: Dataset) -> dict[str, Any]
         learner = make_learner(name, dataset)
         parameters["estimator"] = None if name == "linear" else learner
     if "operators" in given:
-        parameters["operators"] = ",".join(given["operators"]).replace(",", " ").split()
+        names = ",".join(given["operators"]).replace(",", " ").split()
+        parameters["operators"] = "plain" if names == ["plain"] else names
     if "initial_features" in given:
         parameters["initial_features"] = list(given["initial_features"])
     return parameters

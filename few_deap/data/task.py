@@ -182,7 +182,7 @@ class Task:
         """Compute a tree on every row that the search or the validation uses."""
 
         def compute() -> Array:
-            output = run(tree, self.pset.context, self.sample.X.T, len(self.sample))
+            output = run(tree, self.pset, self.sample.X.T, len(self.sample))
             output = output.clip(-OUTPUT_LIMIT, OUTPUT_LIMIT)
             output.flags.writeable = False
             return output

@@ -15,6 +15,7 @@ from sklearn.utils import check_random_state
 from .. import gp
 from ..algorithms import eaFEW
 from ..data.checks import check_target, check_weights
+from ..gp.pset import operators_for
 from ..options import check_count, check_flag, check_real, look_up, make_seed
 from ..parallel import one_thread
 from ..tables import TableEncoder
@@ -59,11 +60,12 @@ def check_parameters(model: Any) -> None:
 
 def make_pset(model: Any, encoder: TableEncoder) -> PrimitiveSetTyped:
     """Build the primitive set over a table's encoded columns."""
-    output_type = look_up("search", model.search, OUTPUT_TYPES)
+    preset_type = look_up("search", model.search, OUTPUT_TYPES)
+    output_type = preset_type if model.output_type is None else model.output_type
     return gp.make_pset(
         [gp.Column(one.source, kind=one.kind, level=one.level) for one in encoder.columns_],
-        output_type=output_type if model.output_type is None else model.output_type,
-        operators=model.operators,
+        output_type=output_type,
+        operators=operators_for(model.search, output_type, model.operators),
     )
 
 

@@ -6,12 +6,11 @@ from collections.abc import Hashable, Iterator
 from typing import Any
 
 from .nodes import Column
-from .operators import BUILTIN, EXTENDED, Operator
+from .operators import EVERY_BUILTIN, Operator
 
 #: The positions of the arguments that lead from a formula to one of its parts.
 Path = tuple[int, ...]
 
-_BUILT_IN = BUILTIN | EXTENDED
 _INTERNED: "weakref.WeakValueDictionary[Hashable, Expr]" = weakref.WeakValueDictionary()
 _LOCK = threading.Lock()
 
@@ -88,8 +87,7 @@ class Expr:
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self.args:
-            built_in = _BUILT_IN.get(self.name) is self.operator
-            return call, (self.name if built_in else self.operator, *self.args)
+            return call, (self.operator, *self.args)
         if self.value is None:
             return variable, (self.index, self.column)
         return number, (self.value,)
@@ -138,7 +136,7 @@ class Expr:
 def number(value: float | bool) -> Expr:
     """Make a constant."""
     value = value if type(value) is bool else float(value) + 0.0
-    key = (type(value), value)
+    key: Any = (type(value), value)
     return _INTERNED.get(key) or _intern(key, _leaf(type(value), value, None, None))
 
 
@@ -150,7 +148,7 @@ def variable(index: int, column: Column) -> Expr:
 
 def call(operator: Operator | str, *arguments: Expr | float) -> Expr:
     """Apply an operator, or the built-in one of that name."""
-    record = _BUILT_IN[operator] if isinstance(operator, str) else operator
+    record = EVERY_BUILTIN[operator] if isinstance(operator, str) else operator
     args = tuple([one if type(one) is Expr else number(one) for one in arguments])  # type: ignore[arg-type]
     key = (id(record), *args)
     if (known := _INTERNED.get(key)) is not None:

@@ -5,7 +5,7 @@ from typing import cast
 
 from deap.gp import PrimitiveSetTyped
 
-from .trees import Node, is_conversion
+from .trees import Node, converted, is_conversion
 
 _STOP_EARLY = 0.3
 
@@ -82,10 +82,3 @@ def random_leaf(pset: PrimitiveSetTyped, kind: type, rng: random.Random) -> list
             break
     # An ephemeral constant is a class, and each instance draws a value.
     return converted([terminal() if isinstance(terminal, type) else terminal], kind, pset)
-
-
-def converted(nodes: list[Node], kind: type, pset: PrimitiveSetTyped) -> list[Node]:
-    """Put a conversion above a subtree whose type is not ``kind``."""
-    if kind is object or nodes[0].ret is kind:
-        return nodes
-    return [pset.mapping["nonzero" if kind is bool else "to_float"], *nodes]

@@ -1,14 +1,15 @@
 """Compute a tree's output for all rows at once."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from typing import Any
 
 import numpy as np
 from deap.gp import PrimitiveSetTyped
 
+from .expr import Expr
 from .nodes import Variable
-from .operators import Array, Total
-from .trees import Tree
+from .operators import Array, BuiltIn, Operator, Total
+from .trees import Tree, from_tree
 
 
 def evaluate(tree: Tree, pset: PrimitiveSetTyped, X: Any) -> Array:
@@ -41,25 +42,51 @@ def evaluate(tree: Tree, pset: PrimitiveSetTyped, X: Any) -> Array:
             f"X must have {len(pset.arguments)} columns, as the primitive set does; "
             f"got shape {table.shape}."
         )
-    return run(tree, pset.context, table.T, len(table))
+    return run(tree, pset, table.T, len(table))
 
 
 def run(
-    tree: Tree, context: Mapping[str, Any], columns: Mapping[int, Array] | Array, n_rows: int
+    tree: Tree, pset: PrimitiveSetTyped, columns: Mapping[int, Array] | Array, n_rows: int
 ) -> Array:
-    """Interpret a tree on float columns that are looked up by index."""
-    stack: list[Any] = []
-    for node in reversed(tree):
-        if isinstance(node, Variable):
-            values = columns[node.index]
-            stack.append(values if node.ret is float else values != 0)
-        elif node.arity:
-            arguments = [stack.pop() for _ in range(node.arity)]
-            stack.append(call(node.name, context[node.name], node.ret, arguments))
-        else:
-            stack.append(terminal_value(node, context))
-    output = np.asarray(stack.pop(), dtype=np.float64)
+    """Compute a tree on float columns that are looked up by index."""
+    expr = from_tree(tree, pset)
+    read = {index: columns[index] for index in expr.columns}
+    for node in tree:
+        if isinstance(node, Variable) and node.ret is bool:
+            read[node.index] = (columns[node.index] != 0).astype(np.float64)
+    output = np.asarray(compute(expr, read), dtype=np.float64)
     return output if output.ndim else np.full(n_rows, output)
+
+
+def compute(
+    expr: Expr,
+    columns: Mapping[int, Array] | Sequence[Array] | Array,
+    cache: MutableMapping[Expr, Any] | None = None,
+) -> Any:
+    """Compute a formula as floats, or as a scalar if it reads no column.
+
+    A bool column must hold 0 and 1. ``cache`` is read and filled for each operator. The result may
+    be a column or a cached array itself, so it must not be changed.
+    """
+    if not expr.args:
+        return float(expr.value) if expr.index is None else columns[expr.index]
+    if cache is not None and (known := cache.get(expr)) is not None:
+        return known
+    values = apply(expr.operator, [compute(part, columns, cache) for part in expr.args])
+    if cache is not None:
+        cache[expr] = values
+    return values
+
+
+def apply(operator: Operator, arguments: Sequence[Any]) -> Any:
+    """Apply one operator to floats that broadcast together. A truth value is 0 or 1."""
+    if type(operator) is BuiltIn:
+        values = operator.function(*arguments)
+    else:
+        kinds = [bool if kind is bool else np.float64 for kind in operator.inputs]
+        typed = [np.asarray(one, kind) for one, kind in zip(arguments, kinds, strict=True)]
+        values = call(operator.name, operator.function, operator.output, typed)
+    return values.astype(np.float64) if operator.output is bool else values
 
 
 def terminal_value(node: Any, context: Mapping[str, Any]) -> Any:

@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from deap.gp import Terminal
+from deap.gp import Primitive, Terminal
 
 #: Kinds of column that formulas write as a call on the source column, such as ``year(born)``.
 ACCESSORS = ("missing", "days", "year", "month", "weekday", "hour")
@@ -51,6 +51,10 @@ class Variable(Terminal):  # type: ignore[misc]
         super().__init__(argument, True, column.type)
         self.index = index
         self.column = column
+
+
+class Namesake(Primitive):  # type: ignore[misc]
+    """A user's primitive that has a built-in's name, and must not be printed as that."""
 
 
 def constant(value: float | bool) -> Terminal:

@@ -73,6 +73,24 @@ class Operator:
         object.__setattr__(self, "output", output)
 
 
+class BuiltIn(Operator):
+    """One of our operators. There is one record of each name, also after pickling."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _built_in, (self.name,)
+
+
+def _built_in(name: str) -> Operator:
+    return EVERY_BUILTIN[name]
+
+
+class Unchecked(Operator):
+    """The record of a DEAP primitive, whose name DEAP does not restrict."""
+
+    def __post_init__(self) -> None:
+        pass
+
+
 @dataclass(frozen=True)
 class Total:
     """A function whose overflow saturates at the largest float."""
@@ -148,7 +166,7 @@ def _reverse_step_slopes(value: Array, a: Array, b: Array) -> tuple[Any, ...]:
 
 
 def _builtin(name: str, function: Any, types: Any, slopes: Any, **facts: Any) -> Operator:
-    return Operator(name, Total(function), types[:-1], types[-1], derivative=slopes, **facts)
+    return BuiltIn(name, Total(function), types[:-1], types[-1], derivative=slopes, **facts)
 
 
 def _table(*operators: Operator) -> dict[str, Operator]:
@@ -197,7 +215,9 @@ CONVERSIONS = _table(
     _builtin("nonzero", _nonzero, (float, bool), lambda v, a: (0.0,), penalty=0.0),
     _builtin("to_float", _to_float, (bool, float), lambda v, a: (1.0,), penalty=0.0),
 )
+#: The published operators. A user's :class:`Operator` may not take one of these names.
 BUILTIN = ARITHMETIC | LOGIC | CONVERSIONS
+EVERY_BUILTIN = BUILTIN | EXTENDED
 
 #: How formulas write the operators that are not written as calls.
 SYMBOLS = {

@@ -8,12 +8,11 @@ from typing import NamedTuple, NoReturn
 
 from deap.gp import PrimitiveSetTyped
 
-from .generate import converted
 from .nodes import ACCESSORS, Column, constant
 from .operators import KEYWORDS, NAME_OF_SYMBOL
 from .printers.text import BINDING, COMPARISON, EXPONENTS, NOT, SIGN, column_text
 from .pset import has_operator, variables
-from .trees import Feature, Node, levels
+from .trees import Feature, Node, converted, levels
 
 MAX_LENGTH = 100_000
 MAX_NESTING = 100

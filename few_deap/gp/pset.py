@@ -3,14 +3,30 @@
 import keyword
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
+from typing import Any
 
 import numpy as np
 from deap.gp import Primitive, PrimitiveSetTyped
 
-from .nodes import ACCESSORS, Column, Variable
-from .operators import ARITHMETIC, BUILTIN, CONVERSIONS, KEYWORDS, LOGIC, NAME_OF_SYMBOL, Operator
+from .nodes import ACCESSORS, Column, Namesake, Variable
+from .operators import (
+    ARITHMETIC,
+    BUILTIN,
+    CONVERSIONS,
+    EVERY_BUILTIN,
+    EXTENDED,
+    KEYWORDS,
+    LOGIC,
+    NAME_OF_SYMBOL,
+    BuiltIn,
+    Operator,
+    Total,
+    Unchecked,
+)
 
 _ROOT_TYPES = {"float": float, "bool": bool, "mixed": object}
+_NOT_PLAIN = ("sin", "cos", "xor")
 
 
 def make_pset(
@@ -28,15 +44,17 @@ def make_pset(
         that many, named ``x0``, ``x1`` and so on.
     output_type : {"float", "bool", "mixed"}, default="float"
         The type of a tree's root. ``"mixed"`` allows both.
-    operators : iterable of str or Operator, optional
+    operators : iterable of str or Operator, or "plain", optional
         Built-in operators, by name (``"add"``) or symbol (``"+"``), and your own. By default the
-        arithmetic ones for ``"float"``, and all otherwise. The conversions ``nonzero`` and
-        ``to_float`` are always present.
+        published arithmetic ones for ``"float"``, those and logic for ``"bool"``, and all for
+        ``"mixed"``. ``"plain"`` is all that suit the type but ``sin``, ``cos`` and ``XOR``. The
+        conversions ``nonzero`` and ``to_float`` are always present.
 
     Returns
     -------
     deap.gp.PrimitiveSetTyped
-        Extend it with ``addPrimitive``, ``addTerminal`` or ``addEphemeralConstant``.
+        Extend it with ``addPrimitive``, ``addTerminal`` or ``addEphemeralConstant``. What you add
+        takes the place of a built-in ``abs``, ``min``, ``max``, ``log1p``, ``tanh`` or ``pow``.
 
     Examples
     --------
@@ -46,44 +64,126 @@ def make_pset(
     """
     if output_type not in _ROOT_TYPES:
         raise ValueError(f"output_type must be one of {list(_ROOT_TYPES)}; got {output_type!r}.")
-    if operators is None:
-        operators = ARITHMETIC if output_type == "float" else ARITHMETIC | LOGIC
-    chosen = resolve_operators(operators) | CONVERSIONS
+    search = "paper" if operators is None and output_type != "mixed" else "guided"
+    chosen = resolve_operators(operators_for(search, output_type, operators)) | CONVERSIONS
 
     pset = PrimitiveSetTyped("FEW", [], _ROOT_TYPES[output_type])
     for kind in (pset.ret, float, bool):
         pset.primitives[kind], pset.terminals[kind] = [], []
     for operator in chosen.values():
         pset.addPrimitive(operator.function, list(operator.inputs), operator.output, operator.name)
+        if not isinstance(operator, BuiltIn):
+            _mark_namesake(pset, operator.name)
+    pset.records, pset.n_recorded = chosen, pset.prims_count
     _add_variables(pset, _as_columns(columns))
     # DEAP's own generators fail on a type with no terminal. Ours never draw these.
     for kind, stand_in in ((bool, True), (float, 1.0)):
         if not pset.terminals[kind]:
             pset.addTerminal(stand_in, kind)
             pset.stand_in = pset.terminals[kind][0]
+    # On the instance, so that the set stays of DEAP's own class.
+    pset.addPrimitive = partial(_add_primitive, pset)
+    pset.addTerminal = partial(_add_terminal, pset)
+    pset.addEphemeralConstant = partial(_add_ephemeral, pset)
     return pset
+
+
+def operators_for(
+    search: str, output_type: str, operators: Iterable[str | Operator] | None = None
+) -> Iterable[str | Operator]:
+    """Spell out a search's default or ``"plain"`` operators. A list comes back as it is."""
+    plain = isinstance(operators, str) and operators == "plain"
+    if operators is not None and not plain:
+        return operators
+    names = [*ARITHMETIC, *(() if output_type == "float" else LOGIC)]
+    names += [] if search == "paper" else EXTENDED
+    return [name for name in names if not (plain and name in _NOT_PLAIN)]
+
+
+def operators_of(pset: PrimitiveSetTyped) -> dict[str, Operator]:
+    """Give the record of each primitive by name, the two conversions included.
+
+    A name does not tell a built-in from a user's operator: compare the records by identity.
+    """
+    if getattr(pset, "n_recorded", None) != pset.prims_count:
+        known = getattr(pset, "records", {})
+        nodes = [node for group in pset.primitives.values() for node in group]
+        pset.records = known | {
+            node.name: _record(node, pset.context[node.name])
+            for node in nodes
+            if node.name not in known
+        }
+        pset.n_recorded = pset.prims_count
+    return pset.records  # type: ignore[no-any-return]
+
+
+def _record(node: Primitive, function: Any) -> Operator:
+    if isinstance(function, Total) and node.name in EVERY_BUILTIN:
+        return EVERY_BUILTIN[node.name]
+    return Unchecked(node.name, function, tuple(node.args), node.ret)
+
+
+def _add_primitive(
+    pset: PrimitiveSetTyped, primitive: Any, in_types: Any, ret_type: Any, name: str | None = None
+) -> None:
+    name = primitive.__name__ if name is None else name
+    _give_way(pset, name)
+    PrimitiveSetTyped.addPrimitive(pset, primitive, in_types, ret_type, name)
+    if not isinstance(primitive, Total):
+        _mark_namesake(pset, name)
+
+
+def _add_terminal(
+    pset: PrimitiveSetTyped, terminal: Any, ret_type: Any, name: str | None = None
+) -> None:
+    _give_way(pset, name)
+    PrimitiveSetTyped.addTerminal(pset, terminal, ret_type, name)
+
+
+def _add_ephemeral(pset: PrimitiveSetTyped, name: str, ephemeral: Any, ret_type: Any) -> None:
+    _give_way(pset, name)
+    PrimitiveSetTyped.addEphemeralConstant(pset, name, ephemeral, ret_type)
+
+
+def _give_way(pset: PrimitiveSetTyped, name: str | None) -> None:
+    """Take out the unpublished built-in of this name, if the set has it."""
+    if name in EXTENDED and operators_of(pset).get(name) is EXTENDED[name]:
+        for group in pset.primitives.values():
+            group[:] = [node for node in group if node.name != name]
+        del pset.mapping[name], pset.context[name], pset.records[name]
+        pset.prims_count = pset.n_recorded = pset.prims_count - 1
+
+
+def _mark_namesake(pset: PrimitiveSetTyped, name: str) -> None:
+    if name in EVERY_BUILTIN:
+        plain = pset.mapping[name]
+        pset.mapping[name] = marked = Namesake(name, plain.args, plain.ret)
+        for group in pset.primitives.values():
+            group[:] = [marked if node is plain else node for node in group]
 
 
 def resolve_operators(operators: Iterable[str | Operator]) -> dict[str, Operator]:
     """Look up names and symbols, and check users' own operators."""
     if isinstance(operators, str | Operator):
-        raise ValueError(f"operators must be a list of operators; got {operators!r}.")
+        raise ValueError(f"operators must be a list of operators, or 'plain'; got {operators!r}.")
     chosen: dict[str, Operator] = {}
     for item in operators:
-        if isinstance(item, Operator):
+        if isinstance(item, Operator) and not isinstance(item, BuiltIn):
             name = item.name
             if name in (*BUILTIN, *ACCESSORS, *KEYWORDS) or keyword.iskeyword(name):
                 raise ValueError(f"operators: the name {name!r} is reserved; choose another.")
-            if chosen.setdefault(name, item) != item:
+            if not isinstance(chosen.get(name, item), BuiltIn) and chosen.get(name, item) != item:
                 raise ValueError(f"operators: two operators are named {name!r}.")
+            chosen[name] = item
             continue
-        name = NAME_OF_SYMBOL.get(str(item).upper(), str(item))
-        if name not in BUILTIN:
+        name = item.name if isinstance(item, Operator) else str(item)
+        name = NAME_OF_SYMBOL.get(name.upper(), name)
+        if name not in EVERY_BUILTIN:
             raise ValueError(
                 f"operators: {item!r} is unknown. Use a gp.Operator, or one of "
-                f"{', '.join(ARITHMETIC | LOGIC)}."
+                f"{', '.join(ARITHMETIC | EXTENDED | LOGIC)}."
             )
-        chosen[name] = BUILTIN[name]
+        chosen.setdefault(name, EVERY_BUILTIN[name])
     return chosen
 
 

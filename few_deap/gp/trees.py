@@ -1,14 +1,16 @@
-"""The individual, and measures of a tree."""
+"""The individual, measures of a tree, and its conversion to and from a formula."""
 
 import copy
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 from deap import base
-from deap.gp import PrimitiveTree
+from deap.gp import PrimitiveSetTyped, PrimitiveTree
 
-from .nodes import Variable
-from .operators import CONVERSIONS, Array
+from .expr import Expr, call, number, variable
+from .nodes import Column, Namesake, Variable, constant
+from .operators import CONVERSIONS, EVERY_BUILTIN, Array, Operator, Unchecked
+from .pset import operators_of
 
 Node = Any
 Tree = Sequence[Node]
@@ -142,3 +144,55 @@ def tree_key(tree: Tree) -> tuple[Hashable, ...]:
 def columns_read(tree: Tree) -> list[Variable]:
     """List a tree's distinct column terminals, in order of appearance."""
     return list({node.index: node for node in tree if isinstance(node, Variable)}.values())
+
+
+def converted(nodes: list[Node], kind: type, pset: PrimitiveSetTyped) -> list[Node]:
+    """Put a conversion above a subtree whose type is not ``kind``."""
+    if kind is object or nodes[0].ret is kind:
+        return nodes
+    return [pset.mapping["nonzero" if kind is bool else "to_float"], *nodes]
+
+
+def from_tree(tree: Tree, pset: PrimitiveSetTyped | None) -> Expr:
+    """Convert a tree. With no set the result is only for printing, and constants keep names."""
+    records = None if pset is None else operators_of(pset)
+    stack: list[Expr] = []
+    for node in reversed(tree):
+        if isinstance(node, Variable):
+            stack.append(variable(node.index, node.column))
+        elif not node.arity:
+            stack.append(_from_terminal(node, pset))
+        elif node.name != "to_float":
+            record = _printed_as(node) if records is None else records[node.name]
+            stack.append(call(record, *[stack.pop() for _ in range(node.arity)]))
+    return stack.pop()
+
+
+def _from_terminal(node: Node, pset: PrimitiveSetTyped | None) -> Expr:
+    value = node.value
+    if isinstance(value, str):  # DEAP stores a constant by name if it was given one.
+        if pset is None:
+            return variable(-1, Column(value, kind="flag" if node.ret is bool else "number"))
+        value = pset.context[value]
+    return number(bool(value) if node.ret is bool else float(value))
+
+
+def _printed_as(node: Node) -> Operator:
+    record = EVERY_BUILTIN.get(node.name)
+    if record is None or isinstance(node, Namesake) or len(record.inputs) != node.arity:
+        return Unchecked(node.name, node.format, tuple(node.args), node.ret)
+    return record
+
+
+def to_nodes(expr: Expr, pset: PrimitiveSetTyped, kind: type) -> list[Node]:
+    """Convert to the nodes of a tree whose root is a ``kind``; ``object`` allows either type."""
+    if not expr.args:
+        nodes = [constant(expr.value) if expr.index is None else pset.variables[expr.index]]
+        return converted(nodes, kind, pset)
+    record = operators_of(pset).get(expr.name)
+    if record is not expr.operator and record != expr.operator:
+        raise ValueError(f"The operator {expr.name!r} is not among the operators in use.")
+    nodes = [pset.mapping[expr.name]]
+    for argument, needed in zip(expr.args, expr.operator.inputs, strict=True):
+        nodes += to_nodes(argument, pset, needed)
+    return converted(nodes, kind, pset)

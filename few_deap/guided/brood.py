@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..gp.operators import BUILTIN
+from ..gp.operators import EVERY_BUILTIN
+from ..gp.pset import operators_of
 from .guide import Guide
 from .leaves import centred, matched, some_function, some_test
 from .terms import (
@@ -43,7 +44,11 @@ class Breeder:
         used = [c for term in self.inputs for c in columns_of(term)]
         self.leading = list(dict.fromkeys(used))[:4]
         self.favourites = used + [c for term in self.parents for c in columns_of(term)]
-        self.own = [name for name in self.space.operators if name not in BUILTIN]
+        self.own = [
+            name
+            for name, one in operators_of(self.space.pset).items()
+            if one is not EVERY_BUILTIN.get(name)
+        ]
         self.moves: dict[Callable[[], Term], float] = {
             self.transform_column: 3,
             self.join_columns: 2,

@@ -9,10 +9,9 @@ from typing import Any
 
 from deap.gp import PrimitiveSetTyped
 
-from ..gp.generate import converted
 from ..gp.interpreter import terminal_value
 from ..gp.nodes import Variable, constant
-from ..gp.trees import Node, Tree
+from ..gp.trees import Node, Tree, converted
 
 Term = Any
 Path = tuple[int, ...]

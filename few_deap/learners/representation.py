@@ -57,7 +57,7 @@ class Representation:
             rows = slice(start, min(start + _BLOCK_ROWS, n_rows))
             block = {index: np.ascontiguousarray(columns[index][rows]) for index in used}
             for j, tree in enumerate(self.trees):
-                output = run(tree, self.pset.context, block, rows.stop - start)
+                output = run(tree, self.pset, block, rows.stop - start)
                 output.clip(self.lower[j], self.upper[j], out=outputs[rows, j])
         return outputs
 

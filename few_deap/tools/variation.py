@@ -10,8 +10,8 @@ from deap.base import Toolbox
 from deap.gp import PrimitiveSetTyped
 
 from ..data.task import Task
-from ..gp.generate import converted, genTyped, or_global
-from ..gp.trees import Feature, Tree, depth
+from ..gp.generate import genTyped, or_global
+from ..gp.trees import Feature, Tree, converted, depth
 from .ensemble import Ensemble
 
 _ATTEMPTS = 10

@@ -10,6 +10,7 @@ from few_deap import gp
 HYPOT = gp.Operator("hypot", np.hypot, (float, float), float)
 ARITHMETIC = {"add", "sub", "mul", "div", "sin", "cos", "exp", "log", "sqrt", "square", "cube"}
 LOGIC = {"and_", "or_", "xor", "not_", "eq", "gt", "ge", "lt", "le"}
+EXTENDED = {"abs", "min", "max", "log1p", "tanh", "pow"}
 
 
 def operators_of(pset):
@@ -19,9 +20,9 @@ def operators_of(pset):
 
 @pytest.mark.parametrize(
     ("output_type", "expected"),
-    [("float", ARITHMETIC), ("bool", ARITHMETIC | LOGIC), ("mixed", ARITHMETIC | LOGIC)],
+    [("float", ARITHMETIC), ("bool", ARITHMETIC | LOGIC), ("mixed", ARITHMETIC | LOGIC | EXTENDED)],
 )
-def test_default_operators_are_the_papers(output_type, expected):
+def test_default_operators(output_type, expected):
     pset = gp.make_pset(np.int64(2), output_type=output_type)
     assert type(pset) is deap_gp.PrimitiveSetTyped
     assert pset.arguments == ["x0", "x1"]

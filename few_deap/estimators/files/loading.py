@@ -9,9 +9,9 @@ from deap.tools import Logbook
 from sklearn import config_context
 
 from ... import gp
-from ...gp.generate import converted
-from ...gp.operators import BUILTIN, Array
-from ...gp.pset import resolve_operators
+from ...gp.operators import EVERY_BUILTIN, Array
+from ...gp.pset import operators_of, resolve_operators
+from ...gp.trees import converted
 from ...learners.representation import Representation, make_pipeline
 from ...tables import TableEncoder
 from ..attributes import feature_table
@@ -89,7 +89,7 @@ def _model(document: dict[str, Any], content: bytes | None, decoder: Decoder) ->
     pset = gp.make_pset(
         [gp.Column(one.source, kind=one.kind, level=one.level) for one in encoder.columns_],
         output_type="mixed",
-        operators=[*BUILTIN, *map(decoder.operator, document["operators"])],
+        operators=[*EVERY_BUILTIN, *map(decoder.operator, document["operators"])],
     )
     mean, scale = _set_features(model, document["features"], pset, decoder)
     saved = learner.Saved(document["learner"], content)
@@ -125,7 +125,8 @@ def _set_features(model: Any, saved: list[Any], pset: Any, decoder: Decoder) -> 
     require(isinstance(saved, list) and saved, "the list of features")
     trees = [_tree(one, pset) for one in saved]
     used = {node.name for tree in trees for node in tree if node.arity}
-    if absent := sorted(used - BUILTIN.keys() - decoder.operators.keys()):
+    own = {name for name in used if operators_of(pset)[name] is not EVERY_BUILTIN.get(name)}
+    if absent := sorted(own - decoder.operators.keys()):
         raise Refusal(
             f"its formulas use your own operator {', '.join(map(repr, absent))}. Pass each as a "
             "gp.Operator, in load(..., operators=[...])"

@@ -8,7 +8,7 @@ from sklearn.base import is_classifier
 
 from ... import gp
 from ..._version import __version__
-from ...gp.operators import BUILTIN, Total
+from ...gp.operators import EVERY_BUILTIN, Total
 from ...gp.trees import Tree
 from . import archive, learner
 from .atomic import write_atomically
@@ -31,7 +31,9 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 def _document(model: Any) -> dict[str, Any]:
     features, scaler = model._representation, model.estimator_[0]
     own = _own_operators(features.pset)
-    pset = gp.make_pset([v.column for v in features.pset.variables], operators=[*BUILTIN, *own])
+    pset = gp.make_pset(
+        [v.column for v in features.pset.variables], operators=[*EVERY_BUILTIN, *own]
+    )
     return {
         "written_by": f"few-deap {__version__}",
         "task": "classification" if is_classifier(model) else "regression",

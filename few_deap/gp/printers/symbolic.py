@@ -34,6 +34,6 @@ def to_sympy(tree: Tree, pset: PrimitiveSetTyped, *, exact: bool = False) -> Any
     >>> gp.to_sympy(tree, pset), gp.to_sympy(tree, pset, exact=True)
     (a/b, protected_div(a, b))
     """
-    from .. import sympy_exact, sympy_readable
+    from . import sympy_exact, sympy_readable
 
     return (sympy_exact if exact else sympy_readable).expression(tree, pset.context)
