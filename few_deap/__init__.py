@@ -8,8 +8,8 @@ from ._version import __version__
 if TYPE_CHECKING:
     from . import datasets, feature_selection, gp, guided, report, tools
     from .algorithms import eaFEW
-    from .estimators.files.loading import load
     from .estimators.supervised import FEWClassifier, FEWRegressor
+    from .model.files.loading import load
     from .toolbox import make_toolbox
 
 __all__ = [
@@ -32,7 +32,7 @@ _HOMES = {
     "FEWClassifier": "estimators.supervised",
     "FEWRegressor": "estimators.supervised",
     "eaFEW": "algorithms",
-    "load": "estimators.files.loading",
+    "load": "model.files.loading",
     "make_toolbox": "toolbox",
 }
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..estimators.files.loading import load
+from ..model.files.loading import load
 from ..tables import ReadOptions, TableFile, read_table
 from ..tables.columns import MAX_LEVELS
 from ..tables.names import clean_text, name_key

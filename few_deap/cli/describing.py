@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..estimators.files.loading import load
 from ..gp.printers.text import quote_name
+from ..model.files.loading import load
 from ..report.model_report import model_report
 from .applying import needed_columns
 from .console import show

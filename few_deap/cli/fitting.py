@@ -8,8 +8,8 @@ from typing import Any
 import click
 from sklearn.base import is_classifier
 
-from ..estimators.files.loading import load
 from ..estimators.supervised import FEWClassifier, FEWRegressor
+from ..model.files.loading import load
 from ..report.model_report import model_report
 from .console import INTERRUPTED, aligned, show_results, tell, tell_notes
 from .dataset import Dataset, read_dataset

@@ -12,7 +12,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..estimators.files import write_atomically
+from ..model.files import write_atomically
 from ..tables.files.spelled_numbers import read_number
 
 _STDOUT = Path("-")

@@ -1,1 +1,1 @@
-"""The scikit-learn face of FEW, and its model files."""
+"""The scikit-learn face of FEW."""

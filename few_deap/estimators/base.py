@@ -14,12 +14,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ..gp.operators import Array, Operator
 from ..learners.representation import Representation
 from ..learners.validation import prediction_range
+from ..model.files.stand_ins import check_loaded
+from ..model.summary import summary_text
 from ..tables import TableEncoder, as_table
 from ..tables.inputs import column_names
-from .exports.mixin import ExportMixin
-from .files.stand_ins import check_loaded
+from .exporting import ExportMixin
 from .fitting import Run, check_parameters
-from .summary import summary_text
 
 _INPUT_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
 

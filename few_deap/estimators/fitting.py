@@ -16,15 +16,15 @@ from .. import gp
 from ..algorithms import eaFEW
 from ..data.checks import check_target, check_weights
 from ..gp.pset import operators_for
+from ..model.attributes import coefficients, feature_table, importance_shares
 from ..options import check_count, check_flag, check_real, look_up, make_seed
 from ..parallel import one_thread
 from ..tables import TableEncoder
 from ..toolbox import OUTPUT_TYPES, make_toolbox
 from ..tools import BestEnsemble, Ensemble
 from ..tools.ensemble import refit
-from .attributes import coefficients, feature_table, importance_shares
-from .auto import Contest
-from .candidates import learner_name
+from .auto.candidates import learner_name
+from .auto.contest import Contest
 from .stopping import Monitor
 
 GUIDED_PATIENCE = 5

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..estimators.summary import score_name
+from ..model.summary import score_name
 from ._drawing import PLAIN_TEXT, axes_or_new, check_limit, cut_note, labels
 from ._features import by_importance, check_model
 

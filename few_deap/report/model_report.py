@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..estimators.summary import learner_name, score_name
+from ..model.summary import learner_name, score_name
 from ._features import MOST_CLASSES, by_importance
 from .feature_map import plot_feature_map, two_column_features
 from .feature_plot import plot_feature

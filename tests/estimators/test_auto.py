@@ -13,8 +13,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from few_deap import FEWClassifier, FEWRegressor, make_toolbox
-from few_deap.estimators import auto, candidates, trials
-from few_deap.estimators.svc import SoftSVC
+from few_deap.estimators.auto import candidates, contest, trials
+from few_deap.learners.svc import SoftSVC
 
 KERNEL, _, BOOSTING, _, NEIGHBOURS = candidates.FAMILIES
 #: With no engineered feature, only another learner can bend the boundary.
@@ -36,7 +36,7 @@ def small_forests():
 @pytest.fixture
 def only(monkeypatch):
     """Keep a test quick by entering only some families."""
-    return lambda *families: monkeypatch.setattr(auto, "FAMILIES", families)
+    return lambda *families: monkeypatch.setattr(contest, "FAMILIES", families)
 
 
 @pytest.fixture
@@ -147,7 +147,7 @@ def test_a_long_table_is_spared_the_learners_that_grow_fast():
 
 def test_a_long_table_is_tuned_on_a_sample_and_judged_whole(only, fits, monkeypatch):
     only(KERNEL)
-    monkeypatch.setattr(auto, "_TUNING_ROWS", 100)
+    monkeypatch.setattr(contest, "_TUNING_ROWS", 100)
     model = FEWClassifier("auto", **RAW_ONLY).fit(RINGS, INSIDE)
     lengths = [len(trained) for name, _, trained in fits if name == "SoftSVC"]
     assert lengths == sorted(lengths)

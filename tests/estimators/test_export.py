@@ -15,10 +15,10 @@ from sklearn.tree import DecisionTreeClassifier
 from sympy.core.symbol import Str
 
 from few_deap import FEWClassifier, FEWRegressor, gp, load
-from few_deap.estimators.attributes import feature_table
 from few_deap.gp.operators import BUILTIN
 from few_deap.learners.representation import Representation
 from few_deap.learners.representation import make_pipeline as scaled
+from few_deap.model.attributes import feature_table
 
 NUMBER, TEXT, FLAG, DATE = "sin", 'say """hi"""\n\\ `#`', "да", "1/0 {x}"
 LEVELS = ["'); raise SystemExit #", 'a"b\\', "紅\n"]

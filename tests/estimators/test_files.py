@@ -16,7 +16,7 @@ from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.pipeline import make_pipeline
 
 from few_deap import FEWClassifier, FEWRegressor, gp, load, tools
-from few_deap.estimators.files import archive, write_atomically
+from few_deap.model.files import archive, write_atomically
 
 QUICK = {"search": "paper", "generations": 1, "population_size": 8, "random_state": 0}
 RNG = np.random.default_rng(0)

@@ -14,7 +14,7 @@ from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, PolynomialF
 from sklearn.tree import DecisionTreeRegressor
 
 from few_deap import FEWClassifier, FEWRegressor, gp, load, make_toolbox
-from few_deap.estimators.candidates import FAMILIES, LINEAR
+from few_deap.estimators.auto.candidates import FAMILIES, LINEAR
 
 X = np.random.default_rng(0).normal(size=(60, 3))
 Y = X[:, 0] * X[:, 1] + X[:, 2] + 9

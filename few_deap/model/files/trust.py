@@ -13,8 +13,8 @@ from deap import tools as deap_tools
 from sklearn.base import BaseEstimator
 
 from ... import tools
+from ...learners.svc import SoftSVC
 from ...linear.estimators import LinearClassifier, LinearRegressor
-from ..svc import SoftSVC
 
 #: Files hold these names, so a class that moves keeps its earlier ones here.
 OWN_LEARNERS = {
@@ -22,6 +22,7 @@ OWN_LEARNERS = {
     "few_deap.linear.estimators.LinearRegressor": LinearRegressor,
     "few_deap.tools.linear.estimators.LinearClassifier": LinearClassifier,
     "few_deap.tools.linear.estimators.LinearRegressor": LinearRegressor,
+    "few_deap.learners.svc.SoftSVC": SoftSVC,
     "few_deap.estimators.svc.SoftSVC": SoftSVC,
 }
 _MEASURES = ("r2", "correlation", "fisher", "silhouette")

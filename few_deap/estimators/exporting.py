@@ -5,11 +5,11 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from ... import gp
-from ...learners.representation import Representation
-from ...options import check_flag
-from ..files.saving import save
-from .module import module_source
+from .. import gp
+from ..learners.representation import Representation
+from ..model.exports.module import module_source
+from ..model.files.saving import save
+from ..options import check_flag
 
 
 class ExportMixin:
@@ -35,7 +35,7 @@ class ExportMixin:
         check_is_fitted(self)
         check_flag("exact", exact)
         if exact:
-            from .sympy_columns import exact_expressions
+            from ..model.exports.sympy_columns import exact_expressions
 
             return exact_expressions(self)
         return [gp.to_sympy(tree, self._representation.pset) for tree in self._representation.trees]

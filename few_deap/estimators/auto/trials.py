@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from ..data.splits import Fold
-from ..gp.operators import Array
-from ..learners.validation import (
+from ...data.splits import Fold
+from ...gp.operators import Array
+from ...learners.validation import (
     FoldResult,
     mean_score,
     output_matrix,
     target_matrix,
     validate_fold,
 )
-from ..parallel import spread
-from ..tools import Task
+from ...parallel import spread
+from ...tools import Task
 
 _SHARPNESS_GRID = 1.4 ** np.arange(-4, 7)
 #: A trial leaves a race when it trails by this many standard errors, on enough rows to tell.

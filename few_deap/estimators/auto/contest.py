@@ -11,10 +11,10 @@ import numpy as np
 from sklearn.exceptions import FitFailedWarning
 from tqdm.auto import tqdm
 
-from ..data.splits import sample_rows
-from ..gp.trees import is_raw, size
-from ..learners.validation import check_scoring
-from ..tools import Ensemble
+from ...data.splits import sample_rows
+from ...gp.trees import is_raw, size
+from ...learners.validation import check_scoring
+from ...tools import Ensemble
 from .candidates import FAMILIES, LINEAR, Family, Setting, final_parameters, learner_name
 from .trials import Judge, Trial
 

@@ -9,13 +9,13 @@ from deap.tools import Logbook
 from sklearn import config_context
 
 from ... import gp
+from ...estimators.supervised import FEWClassifier, FEWRegressor
 from ...gp.operators import EVERY_BUILTIN, Array
 from ...gp.pset import operators_of, resolve_operators
 from ...gp.trees import converted
 from ...learners.representation import Representation, make_pipeline
 from ...tables import TableEncoder
 from ..attributes import feature_table
-from ..supervised import FEWClassifier, FEWRegressor
 from . import archive, learner
 from .archive import Refusal, require
 from .saving import ROUTED_METHODS

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from sklearn import ensemble, neighbors, svm
 
-from ..linear.estimators import LinearClassifier, LinearRegressor
-from ..tools import Task
-from .svc import SoftSVC
+from ...learners.svc import SoftSVC
+from ...linear.estimators import LinearClassifier, LinearRegressor
+from ...tools import Task
 
 #: A point on a family's grid, in steps from its usual setting.
 Setting = tuple[int, ...]

@@ -15,6 +15,7 @@ from .archive import LEARNER, Refusal, check_size, require
 from .indices import CHECKED_TYPES, TREE, check_boosting, check_indices
 from .trust import OWN_LEARNERS, Trust
 
+_SCHEMA = "schema.json"
 #: Boosting's losses and bins, which only newer releases of skops trust.
 _BOOSTING_PARTS = re.compile(
     r"sklearn\._loss\.(link\.(Interval|\w+Link|\w+Logit)|loss\.(?!Cy)\w+(Loss|Error))"
@@ -42,7 +43,7 @@ def dumps(learner: Any) -> bytes:
         content = bytes(skops.io.dumps(learner))
     except Exception as error:  # skops passes on whatever an object raises.
         raise Refusal(f"skops cannot write {type(learner).__name__} ({error})") from error
-    for node in _nodes(content):
+    for node in _nodes(_schema(content)):
         if node.get("__loader__") == "FunctionNode" and node["__class__"] == "<lambda>":
             raise Refusal("its learner holds a lambda. Use a function defined in a module")
     return content
@@ -53,6 +54,7 @@ def loads(content: bytes, trust: Trust) -> Any:
     import skops.io
 
     _check_schema(content)
+    content = _with_current_modules(content)
     found = skops.io.get_untrusted_types(data=content)
     known = {*CHECKED_TYPES, *OWN_LEARNERS, *trust.given}
     if unknown := [
@@ -67,12 +69,31 @@ def loads(content: bytes, trust: Trust) -> Any:
     return learner
 
 
+def _with_current_modules(content: bytes) -> bytes:
+    """Point skops, which imports a class by its saved module, to where our learners are now."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        schema, moved = json.loads(archive.read(_SCHEMA)), False
+        for node in _nodes(schema):
+            kind = OWN_LEARNERS.get(f"{node.get('__module__')}.{node.get('__class__')}")
+            if kind is not None and node["__module__"] != kind.__module__:
+                node["__module__"], node["__class__"], moved = kind.__module__, kind.__name__, True
+        if not moved:
+            return content
+        check_size(LEARNER, sum(entry.file_size for entry in archive.infolist()))
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w") as renamed:
+            for name in dict.fromkeys(archive.namelist()):
+                member = json.dumps(schema) if name == _SCHEMA else archive.read(name)
+                renamed.writestr(name, member)
+    return buffer.getvalue()
+
+
 def _check_schema(content: bytes) -> None:
     """Check what skops would act on before `check_indices` can."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         # Uncompressed, the members cannot unpack to more than the bytes at hand.
         require(all(e.compress_type == zipfile.ZIP_STORED for e in archive.infolist()), LEARNER)
-        nodes = [node for node in _nodes(content) if "__loader__" in node]
+        nodes = [node for node in _nodes(_schema(content)) if "__loader__" in node]
         # A member is unpacked once for each node that names it.
         files = [archive.getinfo(node["file"]) for node in nodes if "file" in node]
         check_size(LEARNER, sum(entry.file_size for entry in files))
@@ -92,9 +113,13 @@ def _check_tree_arguments(arguments: list[Any], archive: zipfile.ZipFile) -> Non
         require(array.shape == (int(width["content"]),), "a tree's number of features")
 
 
-def _nodes(content: bytes) -> Iterator[dict[str, Any]]:
+def _schema(content: bytes) -> Any:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        pending = [json.loads(archive.read("schema.json"))]
+        return json.loads(archive.read(_SCHEMA))
+
+
+def _nodes(schema: Any) -> Iterator[dict[str, Any]]:
+    pending = [schema]
     while pending:
         node = pending.pop()
         if isinstance(node, dict):

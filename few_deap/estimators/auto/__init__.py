@@ -1,0 +1,1 @@
+"""Let validation choose the learner: ``estimator="auto"``."""

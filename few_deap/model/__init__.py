@@ -1,0 +1,1 @@
+"""A fitted model as one value, with its front, its files and its exports."""
