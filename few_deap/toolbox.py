@@ -35,13 +35,14 @@ def make_toolbox(
     search: str = "guided",
     classification: bool | None = None,
     pset: PrimitiveSetTyped | None = None,
-    max_depth: int = 3,
+    max_depth: int | None = None,
     output_type: str | None = None,
     operators: Iterable[str | gp.Operator] | None = None,
     fitness: Any = None,
     survival: Any = "epsilon_lexicase",
     crossover_rate: float = 0.5,
     max_engineered: int | None = None,
+    max_terms: int | None = None,
     initial_features: Iterable[str] | None = None,
     scoring: Any = None,
     cv: Any = None,
@@ -68,7 +69,7 @@ def make_toolbox(
         From :func:`few_deap.gp.make_pset`, in place of ``output_type`` and ``operators``.
     max_depth, output_type, operators, fitness, survival, crossover_rate
         As for :class:`FEWClassifier`.
-    max_engineered, initial_features, scoring, cv, n_jobs
+    max_engineered, max_terms, initial_features, scoring, cv, n_jobs
         As for :class:`FEWClassifier`.
     sample_weight, groups
         As for :meth:`FEWClassifier.fit`.
@@ -92,7 +93,8 @@ def make_toolbox(
     True
     """
     preset_type = look_up("search", search, OUTPUT_TYPES)
-    check_count("max_depth", max_depth, 1)
+    check_count("max_depth", max_depth, 1, optional=True)
+    max_depth = 3 if max_depth is None else max_depth
     check_count("max_engineered", max_engineered, 0, optional=True)
     check_real("crossover_rate", crossover_rate, 0, 1)
     check_jobs(n_jobs)
@@ -126,7 +128,12 @@ def make_toolbox(
         rng=rng,
     )
     limits = {"max_depth": max_depth, "rng": rng}
-    judging = {"scoring": scoring, "max_engineered": max_engineered, "n_jobs": n_jobs}
+    judging = {
+        "scoring": scoring,
+        "max_engineered": max_engineered,
+        "max_terms": max_terms,
+        "n_jobs": n_jobs,
+    }
     breeding = {"toolbox": toolbox, "crossover_rate": crossover_rate, **limits}
     toolbox.register(
         "population", tools.initSeeded, toolbox=toolbox, pset=pset, seeds=seeds, **limits

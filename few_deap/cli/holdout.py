@@ -10,9 +10,9 @@ from sklearn.model_selection import GroupShuffleSplit
 
 from ..data.checks import MIN_ROWS
 from ..data.task import Rows
-from ..feature_selection._learners import one_vs_rest_auc
 from ..gp.operators import Array
 from ..gp.pset import variables
+from ..learners.auc import one_vs_rest_auc
 from ..learners.representation import fit_model
 from ..tables.names import list_names
 from .console import counted, tell

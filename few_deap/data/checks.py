@@ -1,15 +1,16 @@
 """Check the data of a task, with errors that name the cause."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from ..gp.operators import Array
+Array: TypeAlias = NDArray[Any]
 
 MIN_ROWS = 4
 #: Outside these sizes of y, its squared errors overflow or vanish.
@@ -82,40 +83,40 @@ def check_target(y: Any, n_rows: int, classification: bool) -> Array:
     return target
 
 
-def check_weights(sample_weight: Any, n_rows: int) -> Array | None:
+def check_weights(sample_weight: Any, n_rows: int, name: str = "sample_weight") -> Array | None:
     """Return finite weights, none negative and not all zero."""
     if sample_weight is None:
         return None
     try:
         weights = np.asarray(sample_weight, dtype=np.float64)
     except (TypeError, ValueError) as error:
-        raise ValueError(f"sample_weight must hold numbers ({error}).") from error
+        raise ValueError(f"{name} must hold numbers ({error}).") from error
     weights = weights if weights.ndim else np.full(n_rows, weights)
-    _check_length("sample_weight", weights, n_rows)
+    _check_length(name, weights, n_rows)
     for bad, what in (
         (~np.isfinite(weights), "a missing or infinite"),
         (weights < 0, "a negative"),
     ):
         if bad.any():
             raise ValueError(
-                f"sample_weight has {what} value, first at row {bad.argmax()}. "
-                "Negative and non-finite weights are not supported."
+                f"{name} has {what} value, first at row {bad.argmax()}. "
+                "Negative weights are not supported, nor those that are not finite: drop or "
+                "reweight such rows."
             )
     if not weights.any():
-        raise ValueError("sample_weight is zero for every row; all weights cannot be zero.")
+        raise ValueError(f"{name} is zero for every row; all weights cannot be zero.")
     return weights
 
 
 def check_groups(groups: Any, n_rows: int) -> Array | None:
-    """Return each row's group as a number."""
+    """Return one group label for each row."""
     if groups is None:
         return None
     values = np.asarray(groups)
     _check_length("groups", values, n_rows)
-    codes: Array = pd.factorize(values, sort=True)[0]
-    if (codes < 0).any():
-        raise ValueError(f"groups has a missing value, first at row {(codes < 0).argmax()}.")
-    return codes
+    if (missing := pd.isna(values)).any():
+        raise ValueError(f"groups has a missing value, first at row {missing.argmax()}.")
+    return values
 
 
 def _check_length(name: str, values: Array, n_rows: int) -> None:

@@ -75,6 +75,18 @@ def shuffled_folds(
     return [(rows[fold_of != fold], rows[fold_of == fold]) for fold in range(n_folds)]
 
 
+def purged(folds: list[Fold], first: Array, codes: Array | None) -> list[Fold]:
+    """Put each row's first copy in its place, and train on no copy of a validation row."""
+    apart = [(np.setdiff1d(first[a], first[b]), np.unique(first[b])) for a, b in folds]
+    try:
+        return _usable(apart, codes)
+    except ValueError:
+        raise ValueError(
+            "Too few rows to validate: in each split of cv and groups, the training rows are "
+            "copies of the validation rows. Drop the repeated rows, or leave out cv and groups."
+        ) from None
+
+
 def _usable(folds: list[Fold], codes: Array | None) -> list[Fold]:
     kept = [
         (train, test)

@@ -1,10 +1,11 @@
 """The data of one run, and the rows that each step may see."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from deap.gp import PrimitiveSetTyped
 
 from ..gp.generate import or_global
@@ -14,7 +15,8 @@ from ..gp.pset import variables
 from ..gp.trees import Feature, Tree, tree_key
 from .cache import BoundedCache
 from .checks import MIN_ROWS, check_groups, check_matrix, check_target, check_weights
-from .splits import Fold, make_folds, sample_rows, shuffled_folds
+from .repeats import first_copies
+from .splits import Fold, make_folds, purged, sample_rows, shuffled_folds
 
 SEARCH_ROWS = 8_000
 FOLD_ROWS = 20_000
@@ -49,6 +51,9 @@ class Task:
     Fitness and the guided screen see only rows that train in some split, and at most 8,000 of
     them. While the search runs, each side of a split is a sample of at most 20,000 rows. The
     best ensemble is refitted on all rows.
+
+    A row that repeats exactly is one piece of evidence: the search and the splits hold it once,
+    with its count in its weight. Repeats that coarse columns give by chance are left alone.
 
     Parameters
     ----------
@@ -95,9 +100,13 @@ class Task:
     ) -> None:
         self.pset = pset
         self.seed = or_global(rng).getrandbits(31)
-        X = check_matrix(X, [variable.column.name for variable in variables(pset)])
+        names = [variable.column.name for variable in variables(pset)]
+        self.named = [str(name) for name in getattr(X, "columns", ())] == names
+        self.target_name = None if getattr(y, "name", None) is None else str(y.name)
+        X = check_matrix(X, names)
         y = check_target(y, len(X), classification)
         weights, groups = check_weights(sample_weight, len(X)), check_groups(groups, len(X))
+        groups = None if groups is None else pd.factorize(groups, sort=True)[0]
         weighted = np.ones(len(X), dtype=bool) if weights is None else weights > 0
         self.classes: Array | None = None
         codes = None
@@ -114,15 +123,20 @@ class Task:
                 f"{MIN_ROWS} such rows."
             )
         table = Rows(X, y, y if codes is None else codes, weights, groups)
-        n_units = weighted.sum() // 2 if groups is None else len(np.unique(groups[weighted]))
-        if cv is None and weighted.sum() < few_rows and n_units >= 4:
+        self.all_rows = rows = table if weighted.all() else table[weighted]
+        first = first_copies([rows.target, *rows.X.T], [None, *names])
+        self.n_repeats = 0 if first is None else len(rows) - len(np.unique(first))
+        n_distinct = len(rows) - self.n_repeats
+        n_units = n_distinct // 2 if rows.groups is None else len(np.unique(rows.groups))
+        if cv is None and n_distinct < few_rows and n_units >= 4:
             cv = 4
-        if weighted.all():
-            folds = make_folds(cv, X, y, codes, groups, self.seed)
-        else:
-            table, folds = _without_weightless_rows(table, weighted, classification, cv, self.seed)
-        self.all_rows = table
-        self._draw_samples(folds)
+        if cv is not None and not isinstance(cv, int | np.integer) and not weighted.all():
+            cv = _among(make_folds(cv, X, y, codes, groups, self.seed), weighted)
+        folds = self._split(cv, first)
+        if first is not None:
+            counts = np.bincount(first, rows.weights, len(rows))
+            rows = replace(rows, weights=counts.astype(np.float64))
+        self._draw_samples(rows, folds)
         self._outputs: BoundedCache[Array] = BoundedCache(_CACHE_BYTES // (8 * len(self.sample)))
 
         #: What operators have worked out from the data. It is rebuilt, and not pickled.
@@ -131,7 +145,20 @@ class Task:
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "derived": {}}
 
-    def _draw_samples(self, folds: list[Fold]) -> None:
+    def _split(self, cv: Any, first: Array | None) -> list[Fold]:
+        """Split the rows. Of those that repeat, only the first copy takes part."""
+        rows = self.all_rows
+        codes = None if self.classes is None else rows.target
+        if first is None:
+            return make_folds(cv, rows.X, rows.y, codes, rows.groups, self.seed)
+        if rows.groups is None and (cv is None or isinstance(cv, int | np.integer)):
+            own = np.unique(first)
+            codes = None if codes is None else codes[own]
+            folds = make_folds(cv, own, rows.y[own], codes, None, self.seed)
+            return [(own[train], own[test]) for train, test in folds]
+        return purged(make_folds(cv, rows.X, rows.y, codes, rows.groups, self.seed), first, codes)
+
+    def _draw_samples(self, table: Rows, folds: list[Fold]) -> None:
         rng = np.random.default_rng(self.seed)
         codes = None if self.classes is None else self.all_rows.target
         training = np.unique(np.concatenate([train for train, _ in folds]))
@@ -145,7 +172,7 @@ class Task:
         order = np.concatenate([search, others])
         position = np.empty(len(self.all_rows), dtype=np.intp)
         position[order] = np.arange(len(order))
-        sample = self.all_rows[order]
+        sample = table[order]
         self.sample = Rows(
             np.asfortranarray(sample.X), sample.y, sample.target, sample.weights, sample.groups
         )
@@ -205,17 +232,7 @@ class Task:
         return shuffled_folds(min(3, units), len(rows), codes, rows.groups, self.seed)
 
 
-def _without_weightless_rows(
-    table: Rows, weighted: Array, classification: bool, cv: Any, seed: int
-) -> tuple[Rows, list[Fold]]:
-    kept = table[weighted]
-    if cv is not None and not isinstance(cv, int | np.integer):
-        # A user's splitter numbers the rows as they were given.
-        codes = table.target if classification else None
-        position = np.cumsum(weighted) - 1
-        cv = [
-            (position[train[weighted[train]]], position[test[weighted[test]]])
-            for train, test in make_folds(cv, table.X, table.y, codes, table.groups, seed)
-        ]
-    codes = kept.target if classification else None
-    return kept, make_folds(cv, kept.X, kept.y, codes, kept.groups, seed)
+def _among(folds: list[Fold], kept: Array) -> list[Fold]:
+    """Number a user's splits, which count the rows as they were given, by the rows kept."""
+    position = np.cumsum(kept) - 1
+    return [(position[train[kept[train]]], position[test[kept[test]]]) for train, test in folds]

@@ -114,37 +114,6 @@ def check_target(X: Any, y: Any) -> Array:
     return target
 
 
-def check_weights(sample_weight: Any, n_rows: int, name: str = "sample_weight") -> Array | None:
-    """Return finite, non-negative weights, or None where none were given."""
-    if sample_weight is None:
-        return None
-    weights = np.asarray(sample_weight, dtype=float)
-    if weights.shape != (n_rows,):
-        raise ValueError(f"{name} has shape {weights.shape}; expected one per row: ({n_rows},).")
-    if not np.isfinite(weights).all():
-        raise ValueError(f"{name} contains NaN or infinity.")
-    if (weights < 0).any():
-        raise ValueError(
-            f"Negative weights are not supported, and {name} has {(weights < 0).sum()} negative "
-            "values. Drop those rows, or reweight the events so that no weight is below zero."
-        )
-    if not weights.any():
-        raise ValueError(f"Every value of {name} is zero. At least one weight must be positive.")
-    return weights
-
-
-def check_groups(groups: Any, n_rows: int) -> Array | None:
-    """Return one group label per row, or None where none were given."""
-    if groups is None:
-        return None
-    labels = np.asarray(groups)
-    if labels.shape != (n_rows,):
-        raise ValueError(f"groups has shape {labels.shape}; expected one per row: ({n_rows},).")
-    if pd.isna(labels).any():
-        raise ValueError("groups has missing values. Give every row a group.")
-    return labels
-
-
 def check_integer(value: Any, name: str, low: int, high: float = np.inf, why: str = "") -> int:
     """Return an integer in [low, high], or raise."""
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:

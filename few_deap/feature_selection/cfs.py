@@ -5,12 +5,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import validate_data
 
+from ..data.checks import check_weights
 from ._base import SupervisedSelector
 from ._inputs import (
     Array,
     check_integer,
     check_target,
-    check_weights,
     encode_target,
     target_matrix,
     unit_range,

@@ -9,16 +9,15 @@ import pandas as pd
 from sklearn.base import is_classifier
 from sklearn.utils.parallel import delayed
 
+from ..data.checks import check_groups, check_weights
 from ..seeding import seeded
 from ._folds import Fold, bootstrap_folds, folds_with_two_classes, make_folds
 from ._inputs import (
     Array,
     Seed,
     as_table,
-    check_groups,
     check_integer,
     check_target,
-    check_weights,
     column_names,
     draw_seed,
     take,

@@ -7,17 +7,16 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import validate_data
 
+from ..data.checks import check_groups, check_weights
 from ..seeding import seeded
 from ._base import SupervisedSelector
 from ._inputs import (
     Array,
     Seed,
     as_table,
-    check_groups,
     check_integer,
     check_number,
     check_target,
-    check_weights,
     column_names,
     draw_seed,
     encode_target,

@@ -9,16 +9,15 @@ from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegress
 from sklearn.utils.parallel import delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ..data.checks import check_groups, check_weights
 from ._base import SupervisedSelector
 from ._folds import make_folds, weighted_rows
 from ._inputs import (
     Array,
     Seed,
-    check_groups,
     check_integer,
     check_number,
     check_target,
-    check_weights,
     default_names,
     draw_seed,
 )

@@ -10,6 +10,7 @@ from joblib import effective_n_jobs
 from sklearn.base import clone, is_classifier
 from sklearn.utils.parallel import delayed
 
+from ..data.checks import check_groups, check_weights
 from ..seeding import seeded
 from ._folds import folds_with_two_classes, make_folds, pack, unpack
 from ._inputs import (
@@ -17,9 +18,7 @@ from ._inputs import (
     ColumnIndex,
     Seed,
     as_table,
-    check_groups,
     check_target,
-    check_weights,
     column_names,
     draw_seed,
     take,

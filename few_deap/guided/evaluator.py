@@ -59,7 +59,7 @@ class GuidedEvaluator(EnsembleEvaluator):
 
     Parameters
     ----------
-    task, learner, scoring, max_engineered, n_jobs
+    task, learner, scoring, max_engineered, max_terms, n_jobs
         As for :class:`few_deap.tools.EnsembleEvaluator`. With no ``scoring``, ensembles are
         compared by their validation loss plus their price.
     given : sequence of deap.gp.PrimitiveTree, default=()
@@ -73,11 +73,17 @@ class GuidedEvaluator(EnsembleEvaluator):
         *,
         scoring: Any = None,
         max_engineered: int | None = None,
+        max_terms: int | None = None,
         given: Sequence[Tree] = (),
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(
-            task, learner, scoring=scoring, max_engineered=max_engineered, n_jobs=n_jobs
+            task,
+            learner,
+            scoring=scoring,
+            max_engineered=max_engineered,
+            max_terms=max_terms,
+            n_jobs=n_jobs,
         )
         self._given = [from_tree(tree, task.pset) for tree in given]
         self._linear = isinstance(learner, LinearClassifier | LinearRegressor)
@@ -111,6 +117,14 @@ class GuidedEvaluator(EnsembleEvaluator):
             failed = self._failure(list(population), error)
             return GuidedEnsemble(**vars(failed), guide=guide)
         best = max(scored, key=lambda one: one.score if one.criterion is None else one.criterion)
+        if (few := self._within_cap(best)) is not best:
+            best = replace(
+                best,
+                members=few.members,
+                learner=few.learner,
+                score=few.score,
+                importances=few.importances,
+            )
         members = [trees.get(from_tree(tree, self._task.pset), tree) for tree in best.members]
         return replace(best, members=members, guide=guide)
 
@@ -162,6 +176,7 @@ class GuidedEvaluator(EnsembleEvaluator):
                 mean_score(task, results, self._scorer),
                 mean_importances(results, len(trees)),
                 task=task,
+                scoring=self._scoring,
                 criterion=criterion,
                 criterion_name=name,
                 find_residual=partial(out_of_fold_residual, task, trees, self._learner),

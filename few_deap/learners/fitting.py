@@ -34,14 +34,14 @@ def check_takes_weights(learner: Any) -> None:
 
 
 def fit_clone(learner: Any, X: Array, y: Array, weights: Array | None) -> Any:
-    """Fit a fresh copy of a learner."""
+    """Fit a fresh copy of a learner. One that takes no weights counts a repeated row once."""
     twin = clone(learner)
-    if weights is None:
+    if weights is None or (parameter := weight_parameter(learner)) is None:
         twin.fit(X, y)
         return twin
     # The weights were routed to us; the learner inside need not ask for them again.
     with config_context(enable_metadata_routing=False):
-        twin.fit(X, y, **{str(weight_parameter(learner)): weights})
+        twin.fit(X, y, **{parameter: weights})
     return twin
 
 

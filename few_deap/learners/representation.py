@@ -37,6 +37,11 @@ class Representation:
         """List the columns that any tree reads."""
         return sorted({variable.index for tree in self.trees for variable in columns_read(tree)})
 
+    def take(self, positions: list[int]) -> "Representation":
+        """Give some of the features."""
+        trees = [self.trees[position] for position in positions]
+        return Representation(trees, self.pset, self.lower[positions], self.upper[positions])
+
     def formulas(self, names: Mapping[str, str]) -> list[str]:
         """Write the trees with other names for their columns."""
 
@@ -74,6 +79,14 @@ def fit_model(
     trees: Sequence[Tree], pset: PrimitiveSetTyped, learner: Any, rows: Rows
 ) -> tuple[Representation, Pipeline]:
     """Learn the bounds, the scaling and the learner from the given rows."""
+    features, outputs, mean, scale = standardised_outputs(trees, pset, rows)
+    return features, make_pipeline(mean, scale, fit_clone(learner, outputs, rows.y, rows.weights))
+
+
+def standardised_outputs(
+    trees: Sequence[Tree], pset: PrimitiveSetTyped, rows: Rows
+) -> tuple[Representation, Array, Array, Array]:
+    """Give the trees with their bounds, their standardised outputs, and each mean and scale."""
     features = [Feature(tree) for tree in trees]
     limit = np.full(len(features), OUTPUT_LIMIT)
     outputs = Representation(features, pset, -limit, limit).transform(rows.X.T, len(rows))
@@ -81,5 +94,4 @@ def fit_model(
     margin = REACH * (high - low)
     lower, upper = np.maximum(low - margin, -limit), np.minimum(high + margin, limit)
     mean, scale = standardise(outputs, rows.weights)
-    fitted = fit_clone(learner, outputs, rows.y, rows.weights)
-    return Representation(features, pset, lower, upper), make_pipeline(mean, scale, fitted)
+    return Representation(features, pset, lower, upper), outputs, mean, scale

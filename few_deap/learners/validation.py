@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -50,9 +51,23 @@ def check_scoring(scoring: Any) -> Any:
 
 
 def prediction_range(y: Array) -> tuple[float, float]:
-    """Give the bounds on a regressor's predictions."""
-    margin = CLIP_MARGIN * np.ptp(y)
-    return float(y.min() - margin), float(y.max() + margin)
+    """Give the bounds on a regressor's predictions. A target of one sign keeps that sign."""
+    low, high = float(y.min()), float(y.max())
+    margin = CLIP_MARGIN * (high - low)
+    return (
+        max(low - margin, 0.0) if low >= 0 else low - margin,
+        min(high + margin, 0.0) if high <= 0 else high + margin,
+    )
+
+
+def scorer_for(task: Task, scorer: Any) -> Any:
+    """Keep the counts of repeated rows from a scorer, which need take no weights unless given."""
+    counts_only = task.all_rows.weights is None and task.sample.weights is not None
+    return partial(_unweighted, scorer) if counts_only and scorer is not None else scorer
+
+
+def _unweighted(scorer: Any, learner: Any, X: Array, y: Array, sample_weight: Array) -> Any:
+    return scorer(learner, X, y)
 
 
 def output_matrix(task: Task, trees: Sequence[Tree]) -> Array:
@@ -80,7 +95,7 @@ def validate(
     n_jobs: int | None = None,
 ) -> list[FoldResult]:
     """Validate a learner on the outputs of some trees."""
-    rows = task.sample
+    rows, scorer = task.sample, scorer_for(task, scorer)
     data = (output_matrix(task, trees), rows.y, rows.weights, task.classes)
     jobs = [(learner, fold, scorer, probabilities) for fold in (folds or task.folds)]
     return spread(validate_fold, data, jobs, n_jobs)

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
@@ -17,6 +18,7 @@ from ..gp.printers.text import to_text
 from ..gp.pset import variables
 from ..gp.trees import Feature, size
 from ..learners.fitting import importances_of
+from ..learners.front import front_table
 from ..learners.representation import Representation, fit_model
 
 
@@ -36,6 +38,10 @@ class Ensemble:
         Magnitudes, or None for a learner that has none.
     task : Task
         The data.
+    scoring : str or callable, optional
+        The scikit-learn scorer that gave ``score``. By default it is the accuracy, or R².
+    substitute : Ensemble, optional
+        What :class:`BestEnsemble` takes in place of this one, which has more than ``max_terms``.
     criterion : float, optional
         What :class:`BestEnsemble` maximises, where that is not ``score``.
     criterion_name : str, optional
@@ -52,6 +58,8 @@ class Ensemble:
     importances: Array | None = None
     _: KW_ONLY
     task: Task = field(repr=False)
+    scoring: Any = field(default=None, repr=False)
+    substitute: "Ensemble | None" = field(default=None, repr=False)
     criterion: float | None = None
     criterion_name: str | None = None
     find_residual: Callable[[], Array] | None = field(default=None, repr=False)
@@ -106,6 +114,16 @@ def _unselective(learner: Any) -> Any:
     return clone(inner).set_params(**dict.fromkeys(selectors, "passthrough"))
 
 
+def alternatives(result: Ensemble) -> list[Ensemble]:
+    """List the ensembles on a result's front, other than the result itself."""
+
+    def identity(ensemble: Ensemble) -> tuple[type, set[str]]:
+        return type(ensemble.learner), set(map(to_text, ensemble.used()))
+
+    own = identity(result)
+    return [one for one in result.front if one.used() and identity(one) != own]
+
+
 def _standing(ensemble: Ensemble) -> tuple[float, int]:
     value = ensemble.score if ensemble.criterion is None else ensemble.criterion
     # Rounding lets scores that differ only by the order of a sum count as a tie.
@@ -142,6 +160,7 @@ class BestEnsemble:
         bool
             Whether it is the new best.
         """
+        ensemble = ensemble.substitute or ensemble
         if self.ensemble is not None and _standing(ensemble) <= _standing(self.ensemble):
             return False
         self._model = None
@@ -165,6 +184,12 @@ class BestEnsemble:
     def formulas(self) -> list[str]:
         """The features as text."""
         return [to_text(feature) for feature in self.features]
+
+    @property
+    def front(self) -> pd.DataFrame:
+        """The best model of each size, as ``front_`` of :class:`few_deap.FEWClassifier`."""
+        others = [(one.used(), one.score) for one in alternatives(self._require())]
+        return front_table((self.features, self.score), others)
 
     def transform(self, X: Any) -> Array:
         """Compute the features.
@@ -210,3 +235,8 @@ class BestEnsemble:
         if self._model is None:
             self._model = refit(self._require())
         return self._model
+
+
+def last_fit(best: BestEnsemble) -> tuple[Representation, Pipeline]:
+    """Give the very fit that ``best`` predicts with."""
+    return best._fitted()

@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -19,8 +20,10 @@ from ..learners.validation import (
     out_of_fold_residual,
     validate,
 )
+from ..options import check_count
 from ..seeding import seeded
 from .ensemble import Ensemble
+from .fitness import correlation, evalFeature
 
 
 class EnsembleEvaluator:
@@ -40,6 +43,9 @@ class EnsembleEvaluator:
     max_engineered : int, optional
         Where the learner uses more engineered features than this, it is refitted on the most
         important of them, or on the fittest if it has no importances.
+    max_terms : int, optional
+        Where the learner uses more features than this, raw columns included, the least important
+        are eliminated in steps.
     n_jobs : int, optional
         Workers for the splits.
     """
@@ -51,13 +57,16 @@ class EnsembleEvaluator:
         *,
         scoring: Any = None,
         max_engineered: int | None = None,
+        max_terms: int | None = None,
         n_jobs: int | None = None,
     ) -> None:
-        if task.sample_weight is not None:
+        check_count("max_terms", max_terms, 1, optional=True)
+        if task.all_rows.weights is not None:
             check_takes_weights(learner)
         self._task = task
         self._learner = seeded(learner, task.seed)
-        self._scorer = check_scoring(scoring)
+        self._scoring, self._scorer = scoring, check_scoring(scoring)
+        self._max_terms = max_terms
         self._max_engineered = max_engineered
         self._n_jobs = n_jobs
         self._baseline: Ensemble | None = None
@@ -68,10 +77,15 @@ class EnsembleEvaluator:
         Returns
         -------
         Ensemble
-            The raw columns.
+            The raw columns. If they are more than ``max_terms``, it has a ``substitute``.
         """
         if self._baseline is None:
-            self._baseline = self._first_fit()
+            raw = self._first_fit()
+            if (few := self._within_cap(raw)) is not raw:
+                # A plain score cannot be set against a criterion, so there it is a last resort.
+                few = few if raw.criterion is None else replace(few, criterion=-math.inf)
+                raw = replace(raw, substitute=few)
+            self._baseline = raw
         return self._baseline
 
     def __call__(self, population: Sequence[Any]) -> Ensemble:
@@ -91,7 +105,7 @@ class EnsembleEvaluator:
         self.baseline()
         members = self._distinct(population)
         try:
-            return self._evaluate(members)
+            return self._within_cap(self._evaluate(members))
         except Exception as error:
             return self._failure(members, error)
 
@@ -120,14 +134,30 @@ class EnsembleEvaluator:
         ensemble = self._fit(members)
         if self._max_engineered is None:
             return ensemble
-        ranked = ensemble.used() or members[:1]
-        if ensemble.importances is None:
-            ranked.sort(key=lambda member: member.fitness.wvalues, reverse=True)
+        ranked = self._ranked(ensemble)
         engineered = [member for member in ranked if not is_raw(member)]
         if len(engineered) <= self._max_engineered:
             return ensemble
         kept = [member for member in ranked if is_raw(member)] + engineered[: self._max_engineered]
         return self._fit(kept) if kept else self.baseline()
+
+    def _within_cap(self, ensemble: Ensemble) -> Ensemble:
+        """Halve the features until few enough are left. Refits let one of two twins take over."""
+        while self._max_terms is not None and len(ensemble.used()) > self._max_terms:
+            ranked = self._ranked(ensemble)
+            ensemble = self._fit(ranked[: max(len(ranked) // 2, self._max_terms)])
+        return ensemble
+
+    def _ranked(self, ensemble: Ensemble) -> list[Any]:
+        """Order the members in use by importance or, if the learner has none, by fitness."""
+        ranked, task = ensemble.used() or list(ensemble.members[:1]), self._task
+        if ensemble.importances is not None:
+            return ranked
+        if all(member.fitness.valid for member in ranked):
+            return sorted(ranked, key=lambda member: member.fitness.wvalues, reverse=True)
+        return sorted(
+            ranked, key=lambda member: -evalFeature(member, task=task, fitness=correlation)[0]
+        )
 
     def _fit(self, members: list[Any]) -> Ensemble:
         results = validate(self._task, members, self._learner, self._scorer, n_jobs=self._n_jobs)
@@ -138,6 +168,7 @@ class EnsembleEvaluator:
             mean_score(self._task, results, self._scorer),
             mean_importances(results, len(members)),
             task=self._task,
+            scoring=self._scoring,
             find_residual=partial(out_of_fold_residual, self._task, snapshot, self._learner),
         )
 

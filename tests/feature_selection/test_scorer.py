@@ -115,7 +115,7 @@ def test_folds_with_one_class_are_left_out_with_a_warning():
     [
         ({"sample_weight": np.r_[-1, np.ones(89)]}, "Negative weights are not supported"),
         ({"sample_weight": np.zeros(90)}, "is zero"),
-        ({"sample_weight": np.ones(3)}, "one per row"),
+        ({"sample_weight": np.ones(3)}, "one value for each of the 90 rows"),
         ({"estimator": KNeighborsRegressor(), "sample_weight": np.ones(90)}, "does not take"),
         ({"groups": np.arange(90) % 3}, "as many groups"),
         ({"estimator": Ridge}, "must be a scikit-learn classifier or regressor"),

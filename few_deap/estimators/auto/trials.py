@@ -16,6 +16,7 @@ from ...learners.validation import (
     FoldResult,
     mean_score,
     output_matrix,
+    scorer_for,
     target_matrix,
     validate_fold,
 )
@@ -77,7 +78,13 @@ class Judge:
         trees = {id(tree): tree for trial, _ in pending for tree in trial.members}
         row_of = {key: row for row, key in enumerate(trees)}
         outputs, rows = output_matrix(self.task, list(trees.values())), self.task.sample
-        shared = (outputs, rows.y, rows.weights, self.task.classes, self.scorer)
+        shared = (
+            outputs,
+            rows.y,
+            rows.weights,
+            self.task.classes,
+            scorer_for(self.task, self.scorer),
+        )
         jobs = [
             (trial.learner, [row_of[id(tree)] for tree in trial.members], self.folds[i], i == 0)
             for trial, i in pending

@@ -1,0 +1,60 @@
+"""The models of a front: their table, and their last fit."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import Pipeline
+
+from ..data.splits import sample_rows
+from ..data.task import Task
+from ..gp.printers.text import to_text
+from ..gp.trees import Tree, size, tree_key
+from .fitting import fit_clone
+from .representation import Representation, make_pipeline, standardised_outputs
+
+#: Models that were not chosen are fitted on at most this many rows, which fix a few coefficients.
+FRONT_ROWS = 50_000
+#: A model's features, and its validation score.
+Entry = tuple[Sequence[Tree], float]
+
+
+def front_table(chosen: Entry, others: Sequence[Entry]) -> pd.DataFrame:
+    """Make ``front_``."""
+    entries = sorted([*others, chosen], key=lambda entry: extent(entry[0]))
+    return pd.DataFrame(
+        {
+            "terms": [len(trees) for trees, _ in entries],
+            "nodes": [sum(map(size, trees)) for trees, _ in entries],
+            "score": [float(score) for _, score in entries],
+            "formulas": [list(map(to_text, trees)) for trees, _ in entries],
+            "chosen": [entry is chosen for entry in entries],
+        }
+    )
+
+
+def extent(trees: Sequence[Tree]) -> tuple[int, int]:
+    """Give what a front is ordered by: the terms, and then the nodes."""
+    return len(trees), sum(map(size, trees))
+
+
+def fit_front(
+    task: Task, models: Sequence[tuple[Sequence[Tree], Any]]
+) -> list[tuple[Representation, Pipeline]]:
+    """Fit each learner on its features. A formula that several share is computed once."""
+    if not models:
+        return []
+    rows = task.all_rows
+    if len(rows) > FRONT_ROWS:
+        codes, rng = None if task.classes is None else rows.target, np.random.default_rng(task.seed)
+        rows = rows[sample_rows(np.arange(len(rows)), FRONT_ROWS, codes, rng)]
+    distinct = {tree_key(tree): tree for trees, _ in models for tree in trees}
+    position = {key: index for index, key in enumerate(distinct)}
+    features, outputs, mean, scale = standardised_outputs(list(distinct.values()), task.pset, rows)
+    fits = []
+    for trees, learner in models:
+        own = [position[tree_key(tree)] for tree in trees]
+        fitted = fit_clone(learner, outputs[:, own], rows.y, rows.weights)
+        fits.append((features.take(own), make_pipeline(mean[own], scale[own], fitted)))
+    return fits
