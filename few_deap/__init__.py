@@ -8,8 +8,9 @@ from ._version import __version__
 if TYPE_CHECKING:
     from . import datasets, feature_selection, gp, guided, report, tools
     from .algorithms import eaFEW
+    from .estimators.loading import load
     from .estimators.supervised import FEWClassifier, FEWRegressor
-    from .model.files.loading import load
+    from .estimators.toolbox_result import to_estimator
     from .toolbox import make_toolbox
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "load",
     "make_toolbox",
     "report",
+    "to_estimator",
     "tools",
 ]
 
@@ -32,8 +34,9 @@ _HOMES = {
     "FEWClassifier": "estimators.supervised",
     "FEWRegressor": "estimators.supervised",
     "eaFEW": "algorithms",
-    "load": "model.files.loading",
+    "load": "estimators.loading",
     "make_toolbox": "toolbox",
+    "to_estimator": "estimators.toolbox_result",
 }
 
 if not TYPE_CHECKING:  # Type checkers must still see a misspelt name.

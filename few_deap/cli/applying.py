@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..model.files.loading import load
+from ..estimators.loading import load
 from ..tables import ReadOptions, TableFile, read_table
-from ..tables.columns import MAX_LEVELS
 from ..tables.names import clean_text, name_key
-from .console import counted, tell_notes
+from .console import tell_notes
 from .dataset import find_columns
 from .output import check_csv_name, check_outputs, write_csv
 
@@ -28,6 +27,12 @@ def predict(probabilities: bool, **given: Any) -> None:
 def transform(**given: Any) -> None:
     """Write each row's features."""
     _apply(_features, **given)
+
+
+def open_model(path: Path, terms: int | None, trust: Sequence[str]) -> Any:
+    """Load a model, or another from its front."""
+    model = load(path, trusted=trust)
+    return model if terms is None else model.at(terms=terms)
 
 
 def needed_columns(model: Any) -> dict[str, str]:
@@ -58,12 +63,13 @@ def _apply(
     output: Path | None,
     keep: Sequence[str],
     verbatim: bool,
+    terms: int | None,
     trust: Sequence[str],
     reading: Mapping[str, Any],
 ) -> None:
     check_csv_name(output)
     check_outputs({"--output": output}, model, data)
-    fitted = load(model, trusted=trust)
+    fitted = open_model(model, terms, trust)
     table = read_table(data, ReadOptions(**reading), expected=list(needed_columns(fitted)))
     kept = table.frame(dict.fromkeys(find_columns(table, keep), "category"))
     result = compute(fitted, _inputs(fitted, table))
@@ -88,7 +94,7 @@ def _inputs(model: Any, table: TableFile) -> Any:
 
 
 def _as_fitted(column: pd.Series, levels: list[str], notes: list[str]) -> pd.Series:
-    """Spell categories as the fit did, where only a file's format differs, and note new ones."""
+    """Spell categories as the fit did, where only a file's format differs, and note near misses."""
     known = {_plain(level): level for level in levels} | {level: level for level in levels}
     column = column.map(lambda text: known.get(text, known.get(_plain(text), text)), "ignore")
     unseen = column[column.notna() & ~column.isin(levels)].astype(object)
@@ -98,11 +104,6 @@ def _as_fitted(column: pd.Series, levels: list[str], notes: list[str]) -> pd.Ser
         notes.append(
             f"Column {column.name!r} has {slips.iloc[0]!r:.60} in row {slips.index[0]}, which "
             f"counts as a new value: the model knows {lookalikes[_loose(slips.iloc[0])]!r:.60}."
-        )
-    elif len(unseen) and 0 < len(levels) < MAX_LEVELS:  # A full list lacks the rare levels.
-        notes.append(
-            f"Column {column.name!r} has a value that the fit never saw in "
-            f"{counted(len(unseen), 'row')}, first {unseen.iloc[0]!r:.60} in row {unseen.index[0]}."
         )
     return column
 

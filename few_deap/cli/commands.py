@@ -52,13 +52,14 @@ def _option(name: str, kind: Any, text: str, default: Any = None, **more: Any) -
         callback=options.population_size,
     ),
     _option("--generations", click.IntRange(min=0), "The most generations.", 100),
-    _option("--max-depth", COUNT, "The most nested operators.", 3),
+    _option("--max-depth", COUNT, "The most nested operators. For the paper, 3 by default."),
     _option("--output-type", ["float", "bool", "mixed"], "The type of engineered features."),
     _option("--operators", str, "Such as add,mul,div, or plain.", metavar="NAMES", multiple=True),
     _option("--fitness", ["r2", "correlation", "fisher", "silhouette"], "Judges one feature."),
     _option("--survival", _SURVIVALS, "Chooses the next generation.", _SURVIVALS[0]),
     _option("--crossover-rate", Number(0, 1), "The share of crossovers.", 0.5),
     _option("--max-engineered", click.IntRange(min=0), "The most engineered features."),
+    _option("--max-terms", COUNT, "The most features, raw columns included."),
     _option(
         "--initial-feature --initial-features initial_features",
         str,
@@ -94,6 +95,7 @@ def fit(**given: Any) -> None:
 @click.option("--probabilities", is_flag=True, help="Add each class's probability.")
 @options.keep
 @options.verbatim
+@options.terms
 @options.trust
 @options.reading
 def predict(**given: Any) -> None:
@@ -109,6 +111,7 @@ def predict(**given: Any) -> None:
 @options.csv_output
 @options.keep
 @options.verbatim
+@options.terms
 @options.trust
 @options.reading
 def transform(**given: Any) -> None:
@@ -121,6 +124,7 @@ def transform(**given: Any) -> None:
 @main.command()
 @click.argument("model", type=INPUT)
 @options.report
+@options.terms
 @options.trust
 def show(**given: Any) -> None:
     """Describe a model, and the columns that it needs."""
@@ -138,6 +142,8 @@ def show(**given: Any) -> None:
     type=click.Choice(["python", "latex", "sympy", "text"]),
     help="By default python, or what a name in .tex or .txt suggests.",
 )
+@click.option("--equation", is_flag=True, help="Write the whole linear model, by default as text.")
+@options.terms
 @options.trust
 def export(**given: Any) -> None:
     """Write the formulas as Python, LaTeX, SymPy or text."""

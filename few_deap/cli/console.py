@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import logging
 import os
 import re
 import sys
@@ -13,7 +14,9 @@ import click
 
 INTERRUPTED, PIPE_CLOSED = 130, 141
 # The library's messages start with the name of its parameter.
-_PARAMETER = re.compile(r"^(initial_features|operators|output_type|fitness|scoring|cv|groups)\b")
+_PARAMETER = re.compile(
+    r"^(initial_features|operators|output_type|fitness|scoring|cv|groups|terms)\b"
+)
 _OPTIONS = {"initial_features": "initial-feature", "groups": "group"}
 
 
@@ -76,7 +79,11 @@ class Program(click.Group):
 
     def main(self, *args: Any, **options: Any) -> Any:
         """Run a command, and exit with its status."""
-        with contextlib.redirect_stderr(_Forgiving(sys.stderr)), warnings.catch_warnings():
+        with (
+            contextlib.redirect_stderr(_Forgiving(sys.stderr)),
+            warnings.catch_warnings(),
+            _notes(),
+        ):
             warnings.simplefilter("always", UserWarning)
             warnings.showwarning = _Warnings()
             try:
@@ -122,6 +129,22 @@ def _silence(stream: TextIO) -> None:
     """Send what a stream still holds to nowhere, or Python's last flush would complain."""
     with contextlib.suppress(OSError), open(os.devnull, "wb") as nowhere:
         os.dup2(nowhere.fileno(), stream.fileno())
+
+
+class _NoteHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell_notes([record.getMessage()])
+
+
+@contextlib.contextmanager
+def _notes() -> Iterator[None]:
+    """Show what the library logs."""
+    logger, handler = logging.getLogger("few_deap"), _NoteHandler()
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
 
 
 class _Warnings:

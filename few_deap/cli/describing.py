@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..gp.printers.text import quote_name
-from ..model.files.loading import load
+from ..model.exports.equation import has_equation
 from ..report.model_report import model_report
-from .applying import needed_columns
+from .applying import needed_columns, open_model
 from .console import show
 from .output import check_files, check_outputs, write
 
 _FORM_OF_SUFFIX = {".tex": "latex", ".txt": "text"}
 
 
-def describe(model: Path, report: Path | None, trust: Sequence[str]) -> None:
-    """Print the summary, the target and the columns that new rows need."""
+def describe(model: Path, report: Path | None, terms: int | None, trust: Sequence[str]) -> None:
+    """Print the summary, the equation, the target and the columns that new rows need."""
     check_files({"--report": report}, model)
-    fitted = load(model, trusted=trust)
+    fitted = open_model(model, terms, trust)
     needed = [f"{quote_name(name)} ({kind})" for name, kind in needed_columns(fitted).items()]
     facts = [f"Target: {quote_name(fitted.target_name_)}"] if fitted.target_name_ else []
     if hasattr(fitted, "classes_"):
@@ -24,14 +24,30 @@ def describe(model: Path, report: Path | None, trust: Sequence[str]) -> None:
     facts.append(f"Columns needed: {', '.join(needed) or 'none'}")
     if report is not None:
         write(report, model_report(fitted, facts=facts))
-    show("\n".join([fitted.summary(), "", *facts]))
+    equation = ["Equation:", fitted.equation(), ""] if has_equation(fitted.model_) else []
+    show("\n".join([fitted.summary(), "", *equation, *facts]))
 
 
-def export(model: Path, output: Path | None, form: str | None, trust: Sequence[str]) -> None:
-    """Write a Python module, or one formula a line."""
+def export(
+    model: Path,
+    output: Path | None,
+    form: str | None,
+    equation: bool,
+    terms: int | None,
+    trust: Sequence[str],
+) -> None:
+    """Write a Python module, one formula a line, or the equation."""
     check_outputs({"--output": output}, model)
-    fitted = load(model, trusted=trust)
-    form = form or _FORM_OF_SUFFIX.get(output.suffix.lower() if output else "", "python")
+    fitted = open_model(model, terms, trust)
+    usual = "text" if equation else "python"
+    form = form or _FORM_OF_SUFFIX.get(output.suffix.lower() if output else "", usual)
+    if equation:
+        if form == "python":
+            raise ValueError("--equation is text, latex or sympy. A Python module has predict.")
+        written = fitted.equation(form)
+        lines = written if isinstance(written, list) else [written]
+        write(output, "".join(f"{line}\n" for line in lines))
+        return
     if form == "python":
         write(output, fitted.to_python())
         return

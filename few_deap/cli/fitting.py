@@ -8,12 +8,12 @@ from typing import Any
 import click
 from sklearn.base import is_classifier
 
+from ..estimators.loading import load
 from ..estimators.supervised import FEWClassifier, FEWRegressor
-from ..model.files.loading import load
 from ..report.model_report import model_report
 from .console import INTERRUPTED, aligned, show_results, tell, tell_notes
 from .dataset import Dataset, read_dataset
-from .holdout import describe_split, score_table, split_rows
+from .holdout import describe_split, missing_classes, score_table, split_rows
 from .learners import check_score_suits, check_shared, make_learner
 from .output import check_files, write
 
@@ -57,6 +57,9 @@ def fit(
     if not quiet:
         for fact in facts:
             tell(fact)
+    for warning in missing_classes(train, test):
+        facts.append(warning)
+        tell(warning)
 
     if interrupted := _search(model, train):
         facts.append("The search was interrupted: this is the best model so far.")

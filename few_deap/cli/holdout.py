@@ -1,6 +1,7 @@
 """Hold out test rows, and score a model on them beside the same learner on the raw columns."""
 
 import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,17 @@ from sklearn import metrics
 from sklearn.model_selection import GroupShuffleSplit
 
 from ..data.checks import MIN_ROWS
+from ..data.repeats import first_copies
 from ..data.task import Rows
 from ..gp.operators import Array
 from ..gp.pset import variables
 from ..learners.auc import one_vs_rest_auc
 from ..learners.representation import fit_model
+from ..model.fitted import Fit
+from ..model.notices import Notices
+from ..tables.columns import looks_like_ids
 from ..tables.names import list_names
+from ..tables.readers import ColumnReader
 from .console import counted, tell
 from .dataset import Dataset
 
@@ -23,26 +29,43 @@ _GROUP_DRAWS = 20
 
 
 def split_rows(data: Dataset, share: float, seed: int) -> tuple[Array, Array]:
-    """Give the positions of training and test rows. Groups stay whole, and classes balanced."""
+    """Give the positions of training and test rows. Groups stay whole, and classes balanced.
+
+    No test row has a copy among the training rows.
+    """
     held = np.zeros(len(data), dtype=bool)
     codes = pd.factorize(data.y)[0] if data.classify else np.zeros(len(data), dtype=int)
     if len(data) < MIN_ROWS:
         raise ValueError(
             f"the table has {counted(len(data), 'row')}; it needs at least {MIN_ROWS}."
         )
+    first = _first_copies(data) if share else np.arange(len(data))
     if share and data.groups is not None:
         held[_test_groups(data.groups, codes, share, seed)] = True
     elif share:
-        order = np.random.default_rng(seed).permutation(len(data))
+        order = np.random.default_rng(seed).permutation(np.unique(first))
         for code in range(codes.max() + 1):
             members = order[codes[order] == code]
             held[members[: min(round(share * len(members)), len(members) - 1)]] = True
-    if share and (held.sum() < 2 or (~held).sum() < MIN_ROWS):
+        held = held[first]
+    test = np.flatnonzero(held & ~np.isin(first, first[~held]))  # Groups may share a copy.
+    if share and (len(test) < 2 or (~held).sum() < MIN_ROWS):
         raise ValueError(
             f"--test-size {share:g} leaves {(~held).sum()} of {len(data)} rows to learn from, and "
-            f"{held.sum()} to test on: too few. Change it; 0 learns from every row."
+            f"{len(test)} to test on: too few. Change it; 0 learns from every row."
         )
-    return np.flatnonzero(~held), np.flatnonzero(held)
+    return np.flatnonzero(~held), test
+
+
+def _first_copies(data: Dataset) -> Array:
+    """Give each row's first copy. IDs make no difference, since the fit sets them aside."""
+    columns = [data.y] + [
+        column
+        for _, column in data.X.items()
+        if column.dtype.kind != "O" or not looks_like_ids(ColumnReader(column))
+    ]
+    first = first_copies(columns, range(len(columns)))
+    return np.arange(len(data)) if first is None else first
 
 
 def _test_groups(groups: Array, codes: Array, share: float, seed: int) -> Array:
@@ -68,24 +91,38 @@ def describe_split(train: Dataset, test: Dataset) -> str:
     whole = "" if test.groups is None else f" in {counted(len(np.unique(test.groups)), 'group')}"
     rough = ", so its scores are rough" if len(test) < FEW_TEST_ROWS else ""
     line += f". The test has {counted(len(test), 'other row')}{whole}{rough}."
-    if train.classify and (absent := sorted(map(str, set(train.y) - set(test.y)))):
-        line += f" It has no row of class {list_names(absent, 5)}."
     return line
 
 
-def on_raw_columns(model: Any, train: Dataset) -> Any:
-    """Give a twin of the model, whose learner is fitted on the encoded columns themselves."""
-    pset, y = model._representation.pset, train.y.to_numpy()
-    rows = Rows(model.encoder_.transform(train.X), y, y, train.weights, train.groups)
+def missing_classes(train: Dataset, test: Dataset) -> list[str]:
+    """Warn of the classes that the test cannot speak for."""
+    if not (train.classify and len(test)):
+        return []
+    absent = sorted(map(str, set(train.y) - set(test.y)))
+    warning = f"Warning: the test has no row of class {list_names(absent, 5)}."
+    return [warning] if absent else []
+
+
+def on_raw_columns(estimator: Any, train: Dataset) -> Any:
+    """Give a twin of the estimator, whose learner is fitted on the encoded columns themselves."""
+    model, y = estimator.model_, train.y.to_numpy()
+    rows = Rows(model.encoder.transform(train.X), y, y, train.weights, train.groups)
+    pset, learner = model.chosen.features.pset, model.chosen.pipeline[-1]
     trees = [[variable] for variable in variables(pset)]
-    twin = copy.copy(model)
-    twin._representation, twin.estimator_ = fit_model(trees, pset, model.estimator_[-1], rows)
+    features, pipeline = fit_model(trees, pset, learner, rows)
+    return _scored_twin(estimator, replace(model.chosen, features=features, pipeline=pipeline))
+
+
+def _scored_twin(estimator: Any, fit: Fit) -> Any:
+    """Predict with a fit, and say nothing of single test rows: their score is the result."""
+    twin = copy.copy(estimator)
+    twin.model_ = replace(estimator.model_, chosen=fit, notices=Notices(silent=True))
     return twin
 
 
 def score_table(model: Any, train: Dataset, test: Dataset) -> list[list[str]]:
     """Score the raw columns and the features on the test rows."""
-    models = [on_raw_columns(model, train), model]
+    models = [on_raw_columns(model, train), _scored_twin(model, model.model_.chosen)]
     cells = [[f"Test on {counted(len(test), 'row')}", "raw columns", "features"]]
     for name, scorer in _scorers(model, test).items():
         try:

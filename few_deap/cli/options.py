@@ -144,3 +144,6 @@ csv_output = click.option("-o", "--output", type=OUTPUT, help="The CSV file. By 
 verbatim = click.option(
     "--verbatim", is_flag=True, help="Put no ' before text that a spreadsheet would run."
 )
+terms = click.option(
+    "--terms", type=COUNT, metavar="N", help="Use the front's best model of at most N terms."
+)

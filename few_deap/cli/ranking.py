@@ -13,7 +13,7 @@ from ..gp.printers.text import quote_name
 from ..report.ranking_report import Ranking, ranking_report
 from .console import aligned, counted, show_results, tell, tell_notes, without_bars
 from .dataset import Dataset, read_dataset
-from .holdout import describe_split, split_rows
+from .holdout import describe_split, missing_classes, split_rows
 from .learners import check_score_suits, check_shared, make_learner
 from .output import check_files, write
 from .ranker import ColumnRanker, Encoding
@@ -54,6 +54,9 @@ def rank(
     if not quiet:
         for fact in [*facts, "Scoring subsets of the columns."]:
             tell(fact)
+    for warning in missing_classes(train, test):
+        facts.append(warning)
+        tell(warning)
     with without_bars() if quiet else contextlib.nullcontext():
         ranking = _rank(ranker, dataset, split, resamples)
     dropped = [f"Column {name!r} is not ranked: {why}." for name, why in ranking.dropped.items()]

@@ -6,22 +6,19 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..gp.operators import Array, Operator
-from ..learners.representation import Representation
-from ..learners.validation import prediction_range
 from ..model.files.stand_ins import check_loaded
+from ..model.fitted import Model
 from ..model.summary import summary_text
 from ..tables import TableEncoder, as_table
-from ..tables.inputs import column_names
+from ..tables.inputs import Table, column_names
 from .exporting import ExportMixin
 from .fitting import Run, check_parameters
-
-_INPUT_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
 
 
 class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -30,7 +27,6 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
     encoder_: TableEncoder
     estimator_: Pipeline
     features_: pd.DataFrame
-    _representation: Representation
 
     def __init__(
         self,
@@ -39,13 +35,14 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         search: str = "guided",
         population_size: int | float = 50,
         generations: int = 100,
-        max_depth: int = 3,
+        max_depth: int | None = None,
         output_type: str | None = None,
         operators: Sequence[str | Operator] | None = None,
         fitness: Any = None,
         survival: Any = "epsilon_lexicase",
         crossover_rate: float = 0.5,
         max_engineered: int | None = None,
+        max_terms: int | None = None,
         initial_features: Sequence[str] | None = None,
         scoring: Any = None,
         cv: Any = None,
@@ -67,6 +64,7 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         self.survival = survival
         self.crossover_rate = crossover_rate
         self.max_engineered = max_engineered
+        self.max_terms = max_terms
         self.initial_features = initial_features
         self.scoring = scoring
         self.cv = cv
@@ -101,28 +99,44 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         check_loaded(self)
         check_parameters(self)
         checked = copy.copy(self)  # A fit that fails must leave the last one whole.
-        table = checked._check_table(X, reset=not (self.warm_start and hasattr(self, "features_")))
+        table = check_table(checked, X, reset=not (self.warm_start and hasattr(self, "model_")))
+        named = hasattr(checked, "feature_names_in_")
         run = Run(self, table, y, sample_weight, groups)
         try:
             run.search()
-            self._adopt(run, checked, y)
+            adopt(self, run.fitted(named=named))
         except KeyboardInterrupt:
             if run.best.ensemble is not None and (run.monitor is not None or not run.warm):
-                self._adopt(run, checked, y)
+                adopt(self, run.fitted(named=named))
             raise
         return self
 
-    def _adopt(self, run: Run, checked: "BaseFEW", y: Any) -> None:
-        state, task = run.fitted(), run.toolbox.task
-        state |= {name: vars(checked)[name] for name in _INPUT_ATTRIBUTES if name in vars(checked)}
-        state["target_name_"] = None if getattr(y, "name", None) is None else str(y.name)
-        if task.classes is None:
-            state["_target_range"] = prediction_range(task.all_rows.y)
-        else:
-            state["classes_"] = task.classes
-        for name in ("coef_", "intercept_", "feature_names_in_"):
-            self.__dict__.pop(name, None)
-        self.__dict__.update(state)
+    def at(self, terms: int) -> Self:
+        """Take the best model of at most so many terms from the front. This needs no data.
+
+        Parameters
+        ----------
+        terms : int
+            The most rows in ``features_``.
+
+        Returns
+        -------
+        FEWClassifier or FEWRegressor
+            A new fitted estimator with the default learner: the row of ``front_`` with the highest
+            score or, where a class is rare, the highest ROC AUC. A front of one model gives that.
+
+        Raises
+        ------
+        ValueError
+            If no model on the front is so small.
+        """
+        check_is_fitted(self)
+        model = self.model_.at(terms)
+        twin: Self = clone(self).set_params(max_terms=terms)
+        if model.chosen.default_learner:
+            twin.estimator = None
+        adopt(twin, model)
+        return twin
 
     def transform(self, X: Any) -> Any:
         """Compute the features.
@@ -180,7 +194,7 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
                 f"({self.n_features_in_}), got {len(names)}"
             )
         renamed = dict(zip(self.encoder_.names_, names, strict=True))
-        return np.array(self._representation.formulas(renamed), dtype=object)
+        return np.array(self.model_.chosen.features.formulas(renamed), dtype=object)
 
     def summary(self) -> str:
         """Describe the model.
@@ -189,43 +203,66 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         -------
         str
             The validation scores before and after, the features by importance with a linear
-            learner's coefficients, and the columns that were dropped.
+            learner's coefficients, the front, the bounds of ``clip``, warnings about the training
+            rows, and the columns that were dropped.
         """
         check_is_fitted(self)
-        return summary_text(self)
-
-    def _check_table(self, X: Any, *, reset: bool) -> Any:
-        table = as_table(X)
-        # scikit-learn checks only names that are text, so it is shown their text.
-        named = isinstance(table, pd.DataFrame)
-        shell = (
-            pd.DataFrame(
-                np.empty((0, table.shape[1])), columns=pd.Index(column_names(table), dtype=object)
-            )
-            if named
-            else table
-        )
-        validate_data(self, shell, reset=reset, skip_check_array=True)
-        return table
+        return summary_text(self.model_, type(self).__name__, clip=getattr(self, "clip", False))
 
     def _features(self, X: Any) -> Array:
         check_is_fitted(self)
-        table = self._check_table(X, reset=False)
-        columns = self.encoder_.columns(table, self._representation.columns_used())
-        return self._representation.transform(columns, len(table))
+        return self.model_.transform(check_table(self, X))
 
     def _apply(self, method: str, X: Any) -> Array:
-        features = self._features(X)
-        scaler, learner = self.estimator_[0], self.estimator_[-1]
-        features -= scaler.mean_
-        features /= scaler.scale_
-        return np.asarray(getattr(learner, method)(features))
+        check_is_fitted(self)
+        return self.model_.apply(method, check_table(self, X))
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "features_")
+        return hasattr(self, "model_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.target_tags.required = True
         return tags
+
+
+def check_table(estimator: BaseFEW, X: Any, *, reset: bool = False) -> Table:
+    """Give X as a table, if its columns are those of the fit."""
+    table = shell = as_table(X)
+    if isinstance(table, pd.DataFrame):
+        # scikit-learn checks only names that are text, so it is shown their text.
+        names = pd.Index(column_names(table), dtype=object)
+        shell = pd.DataFrame(np.empty((0, len(names))), columns=names)
+    validate_data(estimator, shell, reset=reset, skip_check_array=True)
+    return table
+
+
+def adopt(estimator: BaseFEW, model: Model) -> None:
+    """Give an estimator a model's fitted attributes, all at once."""
+    fit, search, names = model.chosen, model.search, model.encoder.names_
+    coef, intercept = fit.linear or (None, None)
+    optional = {
+        "coef_": coef,
+        "intercept_": intercept,
+        "classes_": model.target.classes,
+        "feature_names_in_": np.array(names, dtype=object) if model.named else None,
+    }
+    state = {
+        "model_": model,
+        "encoder_": model.encoder,
+        "n_features_in_": len(names),
+        "target_name_": model.target.name,
+        "estimator_": fit.pipeline,
+        "features_": fit.table(),
+        "front_": model.front_table(),
+        "column_importances_": model.column_importances(),
+        "baseline_score_": search.baseline_score,
+        "best_score_": fit.score,
+        "logbook_": search.logbook,
+        "population_": search.population,
+        **{name: value for name, value in optional.items() if value is not None},
+    }
+    for name in optional:
+        estimator.__dict__.pop(name, None)
+    estimator.__dict__.update(state)

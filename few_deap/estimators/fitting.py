@@ -1,4 +1,4 @@
-"""One fit of an estimator: from a table, through the toolbox and the loop, to fitted attributes."""
+"""One fit of an estimator: from a table, through the toolbox and the loop, to a model."""
 
 import math
 import time
@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from deap.gp import PrimitiveSetTyped
-from deap.tools import Logbook
 from sklearn.base import is_classifier
 from sklearn.utils import check_random_state
 
@@ -16,23 +15,21 @@ from .. import gp
 from ..algorithms import eaFEW
 from ..data.checks import check_target, check_weights
 from ..gp.pset import operators_for
-from ..model.attributes import coefficients, feature_table, importance_shares
+from ..model.building import build_model, watching_levels
+from ..model.fitted import Model
 from ..options import check_count, check_flag, check_real, look_up, make_seed
 from ..parallel import one_thread
 from ..tables import TableEncoder
 from ..toolbox import OUTPUT_TYPES, make_toolbox
 from ..tools import BestEnsemble, Ensemble
 from ..tools.ensemble import refit
-from .auto.candidates import learner_name
 from .auto.contest import Contest
 from .stopping import Monitor
 
 GUIDED_PATIENCE = 5
-#: What a fit hands to the estimator, all at once, so that a failed fit changes nothing.
-Fitted = dict[str, Any]
 _TOOLBOX_OPTIONS = (
     *("search", "max_depth", "fitness", "survival", "crossover_rate", "max_engineered"),
-    *("initial_features", "scoring", "cv", "n_jobs"),
+    *("max_terms", "initial_features", "scoring", "cv", "n_jobs"),
 )
 
 
@@ -73,14 +70,15 @@ class Run:
     """A search for one estimator. It reads the estimator, and never changes it."""
 
     def __init__(self, model: Any, table: Any, y: Any, sample_weight: Any, groups: Any) -> None:
-        self.model, self.started = model, time.monotonic()
-        self.warm = bool(model.warm_start) and hasattr(model, "features_")
+        self.model, self.table, self.started = model, table, time.monotonic()
+        self.target_name = None if getattr(y, "name", None) is None else str(y.name)
+        self.warm = bool(model.warm_start) and hasattr(model, "model_")
         self.auto = isinstance(model.estimator, str)
         y = check_target(y, len(table), is_classifier(model))
         weights = check_weights(sample_weight, len(table))
         self.encoder = model.encoder_ if self.warm else TableEncoder().fit(table, weights)
         if self.warm:
-            self.seed = model._seed  # The same splits, so that scores stay comparable.
+            self.seed = model.model_.search.seed  # The same splits, so that scores stay comparable.
         else:
             unseeded = model.random_state is None
             self.seed = make_seed(check_random_state(None) if unseeded else model.random_state)
@@ -117,37 +115,33 @@ class Run:
                 eaFEW(population, toolbox, model.generations, best=self.best, callback=self.monitor)
             if self.auto:
                 self.contest = Contest(
-                    toolbox.baseline(), self._leader(), scoring=model.scoring, n_jobs=model.n_jobs
+                    toolbox.baseline(),
+                    self._leader(),
+                    scoring=model.scoring,
+                    max_terms=model.max_terms,
+                    n_jobs=model.n_jobs,
                 )
                 self.contest.run(self.started + limit, bool(model.verbose))
 
-    def fitted(self) -> Fitted:
+    def fitted(self, *, named: bool) -> Model:
         """Refit the best ensemble on all rows, and describe it."""
-        task, ensemble = self.toolbox.task, self._leader()
-        baseline_score = self.toolbox.baseline().score
+        result, baseline = self._leader(), self.toolbox.baseline()
         if self.contest is not None:
-            ensemble, baseline_score = self.contest.result()
+            result, baseline = self.contest.result()
         with one_thread():
-            representation, pipeline = refit(ensemble)
-            trees = representation.trees
-            importances = importance_shares(pipeline[-1], len(trees), ensemble)
-        population = self.monitor.population if self.monitor else []
-        state: Fitted = {
-            "encoder_": self.encoder,
-            "estimator_": pipeline,
-            "features_": feature_table(trees, importances),
-            "baseline_score_": baseline_score,
-            "best_score_": ensemble.score,
-            "logbook_": self._logbook(),
-            "population_": [_detached(individual) for individual in population],
-            "_representation": representation,
-            "_seed": self.seed,
-            "_criterion": ensemble.criterion_name,
-            "_learner_name": learner_name(pipeline[-1]),
-        }
-        if (linear := coefficients(pipeline, task.classes is not None)) is not None:
-            state["coef_"], state["intercept_"] = linear
-        return state
+            model = build_model(
+                result,
+                refit(result),
+                baseline,
+                self.encoder,
+                named=named,
+                target_name=self.target_name,
+                scoring=self.model.scoring,
+                seed=self.seed,
+                records=self._records(),
+                population=self.monitor.population if self.monitor else [],
+            )
+        return watching_levels(model, self.table)
 
     def _leader(self) -> Ensemble:
         assert self.best.ensemble is not None
@@ -162,7 +156,7 @@ class Run:
         fresh = self.toolbox.population(n=max(int(size), n_given))
         if not self.warm:
             return list(fresh)
-        features = self._carried_over(self.model._representation.trees)
+        features = self._carried_over(self.model.model_.chosen.features.trees)
         for feature in features:
             feature.importance, feature.fitness.values = 1.0, self.toolbox.evaluate(feature)
         self.best.update(self.toolbox.evaluate_ensemble(features))
@@ -177,19 +171,9 @@ class Run:
         except ValueError as error:
             raise ValueError(f"warm_start needs the operators of the last fit. {error}") from error
 
-    def _logbook(self) -> Logbook:
-        logbook = Logbook()
-        logbook.header = ["gen", "nevals", "score", "best_score"]
-        logbook.extend(self.model.logbook_ if self.warm else [])
-        first = logbook[-1]["gen"] if logbook else 0
+    def _records(self) -> list[dict[str, Any]]:
+        earlier = list(self.model.logbook_) if self.warm else []
+        first = earlier[-1]["gen"] if earlier else 0
         records = list(self.monitor.logbook) if self.monitor else []
         # A warm generation 0 only repeats the last one.
-        logbook.extend({**one, "gen": first + one["gen"]} for one in records[bool(logbook) :])
-        return logbook
-
-
-def _detached(individual: Any) -> gp.Feature:
-    """Copy an individual without the search's state, which holds training rows."""
-    twin = gp.Feature(individual)
-    twin.fitness.wvalues, twin.importance = individual.fitness.wvalues, individual.importance
-    return twin
+        return earlier + [{**one, "gen": first + one["gen"]} for one in records[bool(earlier) :]]

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
@@ -36,9 +35,10 @@ class FEWClassifier(ClassifierMixin, BaseFEW):  # type: ignore[misc]
         The number of features in the population. A float is a multiple of the number of columns.
     generations : int, default=100
         The most generations to run.
-    max_depth : int, default=3
+    max_depth : int, optional
         The most operators on a path through a formula. In the guided search a chain of one
-        operator counts once, and an operator on a constant does not count.
+        operator counts once, and an operator on a constant does not count. By default 3 for the
+        paper, and the guided search's own, looser limit.
     output_type : {"float", "bool", "mixed"}, optional
         The type of engineered features. By default ``"mixed"``, or ``"float"`` for the paper.
     operators : list of str or few_deap.gp.Operator, optional
@@ -53,6 +53,8 @@ class FEWClassifier(ClassifierMixin, BaseFEW):  # type: ignore[misc]
         The share of blind offspring that come from crossover. The others are mutants.
     max_engineered : int, optional
         The most engineered features in the result.
+    max_terms : int, optional
+        The most rows in ``features_``, raw columns included.
     initial_features : list of str, optional
         Formulas to start from, such as ``"weight / height**2"``. The population grows to hold
         them all.
@@ -81,6 +83,11 @@ class FEWClassifier(ClassifierMixin, BaseFEW):  # type: ignore[misc]
     features_ : DataFrame
         One row for each column of :meth:`transform`: ``formula``, ``engineered``, ``inputs``,
         ``size`` (nodes) and ``importance`` (shares that add up to 1).
+    front_ : DataFrame
+        The best model of each size, the smallest first: ``terms``, ``nodes``, the validation
+        ``score``, ``formulas``, and ``chosen``, which marks this model. :meth:`at` takes another.
+    column_importances_ : ndarray of shape (n_columns,)
+        Each feature's importance, shared equally among the input columns that it reads.
     baseline_score_, best_score_ : float
         The validation score of the raw columns, and of the result. Neither is a test score.
     coef_, intercept_ : ndarray
@@ -168,13 +175,14 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
         chooses among that, an RBF SVR, forests, boosting and nearest neighbours.
     search, population_size, generations, max_depth, output_type, operators
         As for :class:`FEWClassifier`.
-    fitness, survival, crossover_rate, max_engineered, initial_features
+    fitness, survival, crossover_rate, max_engineered, max_terms, initial_features
         As for :class:`FEWClassifier`. ``"fisher"`` and ``"silhouette"`` need classes.
     scoring, cv, patience, max_time, warm_start, n_jobs, random_state, verbose
         As for :class:`FEWClassifier`. By default scores are R².
     clip : bool, default=True
-        Hold predictions to the training range of y, widened by a tenth on each side. Formulas can
-        explode on new rows; turn this off if you trust them to extrapolate.
+        Hold predictions to the training range of y, widened by a tenth on each side but never
+        across zero. Formulas can explode on new rows; turn this off if you trust them to
+        extrapolate.
 
     Examples
     --------
@@ -185,8 +193,6 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
     ['x0 / x1']
     """
 
-    _target_range: tuple[float, float]
-
     def __init__(
         self,
         estimator: Any = None,
@@ -194,13 +200,14 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
         search: str = "guided",
         population_size: int | float = 50,
         generations: int = 100,
-        max_depth: int = 3,
+        max_depth: int | None = None,
         output_type: str | None = None,
         operators: Sequence[str | Operator] | None = None,
         fitness: Any = None,
         survival: Any = "epsilon_lexicase",
         crossover_rate: float = 0.5,
         max_engineered: int | None = None,
+        max_terms: int | None = None,
         initial_features: Sequence[str] | None = None,
         scoring: Any = None,
         cv: Any = None,
@@ -224,6 +231,7 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
             survival=survival,
             crossover_rate=crossover_rate,
             max_engineered=max_engineered,
+            max_terms=max_terms,
             initial_features=initial_features,
             scoring=scoring,
             cv=cv,
@@ -250,4 +258,4 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
             Numbers.
         """
         predicted = self._apply("predict", X).reshape(-1)
-        return np.clip(predicted, *self._target_range) if self.clip else predicted
+        return self.model_.clipped(predicted) if self.clip else predicted

@@ -1,37 +1,19 @@
-"""Describe a fitted model: its table of features, and its coefficients."""
+"""Read a fitted learner's importances and coefficients."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.inspection import permutation_importance
 from sklearn.pipeline import Pipeline
 
 from ..gp.operators import Array
-from ..gp.printers.text import to_text
-from ..gp.trees import Tree, columns_read, is_raw, size
 from ..learners.fitting import class_probabilities, importances_of
 from ..learners.validation import output_matrix, split_outputs, target_matrix
 from ..tools import Ensemble
 
 #: About this many rows are predicted for a permutation importance, over all features.
 _PERMUTED_ROWS = 12_000
-
-
-def feature_table(trees: Sequence[Tree], importances: Sequence[float] | Array) -> pd.DataFrame:
-    """Make ``features_``."""
-    names = [[variable.column.name for variable in columns_read(tree)] for tree in trees]
-    return pd.DataFrame(
-        {
-            "formula": pd.Series([to_text(tree) for tree in trees], dtype=object),
-            "engineered": [not is_raw(tree) for tree in trees],
-            "inputs": pd.Series([tuple(dict.fromkeys(read)) for read in names], dtype=object),
-            "size": [size(tree) for tree in trees],
-            "importance": np.asarray(importances, dtype=np.float64),
-        }
-    )
 
 
 def importance_shares(learner: Any, n_features: int, ensemble: Ensemble) -> Array:

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.metaestimators import available_if
 
 from ..gp.operators import Array
+from .fitted import Fit
 
 METHODS = ("predict", "predict_proba", "decision_function")
 #: How scores become predictions, for regression, or probabilities.
@@ -111,14 +112,14 @@ def is_complete(form: LinearForm, learner: Any) -> bool:
     return all(hasattr(form, method) for method in METHODS if hasattr(learner, method))
 
 
-def linear_form(model: Any) -> LinearForm | None:
-    """Reduce a model's learner to numbers, if that changes none of its predictions."""
-    learner, classes = model.estimator_[-1], getattr(model, "classes_", None)
+def linear_form(fit: Fit, classes: Array | None) -> LinearForm | None:
+    """Reduce a fit's learner to numbers, if that changes none of its predictions."""
+    learner = fit.pipeline[-1]
     if isinstance(learner, LinearForm):
         return learner
-    width = len(model.features_)
+    width = fit.terms
     n_scores = 1 if classes is None or len(classes) == 2 else len(classes)
-    for coef, intercept in _candidates(model, learner):
+    for coef, intercept in _candidates(fit, classes is not None):
         if np.size(coef) != n_scores * width or np.size(intercept) not in (1, n_scores):
             continue
         coef = np.array(coef, dtype=np.float64).reshape(n_scores, width)
@@ -129,15 +130,13 @@ def linear_form(model: Any) -> LinearForm | None:
     return None
 
 
-def _candidates(model: Any, learner: Any) -> list[tuple[Any, Any]]:
-    found = []
+def _candidates(fit: Fit, classifies: bool) -> list[tuple[Any, Any]]:
+    learner, found = fit.pipeline[-1], []
     if isinstance(getattr(learner, "coef_", None), np.ndarray) and hasattr(learner, "intercept_"):
         found.append((learner.coef_, learner.intercept_))
-    method = getattr(
-        learner, "decision_function" if hasattr(model, "classes_") else "predict", None
-    )
-    if hasattr(model, "coef_") and method is not None and not hasattr(learner, "unavailable"):
+    method = getattr(learner, "decision_function" if classifies else "predict", None)
+    if fit.linear is not None and method is not None and not hasattr(learner, "unavailable"):
         # A pipeline or a search. Its intercept is more accurate when asked for than worked back.
-        origin = method(np.zeros((1, len(model.features_))))
-        found.append((model.coef_ * model.estimator_[0].scale_, origin))
+        origin = method(np.zeros((1, fit.terms)))
+        found.append((fit.linear[0] * fit.pipeline[0].scale_, origin))
     return found

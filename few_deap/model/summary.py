@@ -1,66 +1,100 @@
 """A fitted model as text."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
 from ..gp.printers.text import quote_name
+from .fitted import Model
 
 _MOST_CLASSES = 4
+_SIZES_PER_LINE = 10
 
 
-def summary_text(model: Any) -> str:
-    """Write the scores, the features by importance, and the columns that were left out."""
-    table = model.features_
-    lines = [
-        f"{type(model).__name__}: {len(table)} feature{'s' * (len(table) != 1)} "
-        f"({table['engineered'].sum()} engineered) for {learner_name(model)}",
-        f"Validation {score_name(model)}: {model.baseline_score_:.4f} on the raw columns, "
-        f"{model.best_score_:.4f} on these features.",
-        "best_score_ was used for choosing, and is no test score.",
+def summary_text(model: Model, title: str, *, clip: bool) -> str:
+    """Write the scores, what to beware of, the front, and the features by importance."""
+    search, dropped = model.search, model.encoder.dropped_
+    lines = [f"{title}: {size_text(model)} for {model.chosen.learner_name}"]
+    lines += [
+        f"Validation {name}: {before:.4f} on the raw columns, {after:.4f} on these features."
+        for name, before, after in validation_scores(model)
     ]
-    if model._criterion is not None:
-        lines.append(f"The choice was made by {model._criterion}.")
+    lines.append("best_score_ was used for choosing, and is no test score.")
+    if search.criterion is not None:
+        lines.append(f"The choice was made by {search.criterion}.")
+    lines += remarks(model, clip=clip) + [f"Warning: {text}" for text in model.findings.warnings]
+    if model.others:
+        lines += ["", *_front_lines(model)]
     lines += ["", *_feature_lines(model)]
-    for reason in dict.fromkeys(model.encoder_.dropped_.values()):
-        names = [quote_name(name) for name, why in model.encoder_.dropped_.items() if why == reason]
+    for reason in dict.fromkeys(dropped.values()):
+        names = [quote_name(name) for name, why in dropped.items() if why == reason]
         lines += ["", f"Columns dropped ({reason}): {', '.join(names)}"]
     return "\n".join(lines)
 
 
-def score_name(model: Any) -> str:
-    """Name what the scores measure."""
-    if model.scoring is None:
-        return "accuracy" if hasattr(model, "classes_") else "R²"
-    return model.scoring if isinstance(model.scoring, str) else "score"
+def size_text(model: Model) -> str:
+    """Count the features."""
+    terms, engineered = model.chosen.terms, model.chosen.table()["engineered"].sum()
+    return f"{terms} feature{'s' * (terms != 1)} ({engineered} engineered)"
 
 
-def learner_name(model: Any) -> str:
-    """Name the fitted learner."""
-    return str(model._learner_name)
+def validation_scores(model: Model) -> list[tuple[str, float, float]]:
+    """List each validation score on the raw columns and on the features, the telling one first."""
+    search, fit = model.search, model.chosen
+    usual = [(search.score_name, search.baseline_score, fit.score)]
+    if fit.auc is None or search.baseline_auc is None:
+        return usual
+    return [("ROC AUC", search.baseline_auc, fit.auc), *usual]
 
 
-def _feature_lines(model: Any) -> list[str]:
-    table = model.features_
-    coef = np.atleast_2d(getattr(model, "coef_", np.empty((0, len(table)))))
-    notes = []
+def remarks(model: Model, *, clip: bool) -> list[str]:
+    """Say what the formulas and the scores do not show."""
+    lines = []
+    if model.chosen.auc is not None:
+        lines.append("A class is rare, so accuracy says little. ROC AUC is 0.5 for a guess.")
+    if clip and (bounds := model.target.bounds) is not None:
+        lines.append("Predictions are clipped to the range from {:.6g} to {:.6g}.".format(*bounds))
+    if count := model.findings.n_repeats:
+        lines.append(
+            f"{count:,} training {'row repeats' if count == 1 else 'rows repeat'} an earlier row. "
+            "Copies count as one piece of evidence, and stay on one side of every split."
+        )
+    return lines
+
+
+def _front_lines(model: Model) -> list[str]:
+    front, name = model.front, model.leading_score_name
+    lines = [f"The front: validation {name} by the number of terms. This model has the *."]
+    for start in range(0, len(front), _SIZES_PER_LINE):
+        fits = front[start : start + _SIZES_PER_LINE]
+        sizes = [f"{'*' * (fit is model.chosen)}{fit.terms}" for fit in fits]
+        values = [f"{fit.leading_score:.4f}" for fit in fits]
+        lines += _right_aligned([["terms", *sizes], ["score", *values]])
+    return lines
+
+
+def _feature_lines(model: Model) -> list[str]:
+    table, classes = model.chosen.table(), model.target.classes
+    labels = [] if classes is None else classes.tolist()
+    coef, intercept = model.chosen.linear or (np.empty((0, len(table))), [])
+    coef, notes = np.atleast_2d(coef), []
     if len(coef) > _MOST_CLASSES:
         notes = [f"coef_ and intercept_ have a row for each of the {len(coef)} classes."]
         coef = coef[:0]
-    elif len(coef) == 1 and hasattr(model, "classes_"):
-        notes = [f"A positive total favours the class {model.classes_.tolist()[1]!r}."]
-    several = len(coef) > 1
-    heads = [f"coef {label!r}" for label in model.classes_.tolist()] if several else ["coefficient"]
-    rows = [["importance", *heads[: len(coef)], "formula"]]
+    elif len(coef) == 1 and labels:
+        notes = [f"A positive total favours the class {labels[1]!r}."]
+    heads = [f"coef {label!r}" for label in labels] if len(coef) > 1 else ["coefficient"]
+    rows, formulas = [["importance", *heads[: len(coef)]]], ["formula"]
     for index in np.argsort(-table["importance"].to_numpy(), kind="stable"):
         values = [f"{value:.6g}" for value in coef[:, index]]
-        rows.append(
-            [f"{table['importance'].iloc[index]:.3f}", *values, table["formula"].iloc[index]]
-        )
+        rows.append([f"{table['importance'].iloc[index]:.3f}", *values])
+        formulas.append(table["formula"].iloc[index])
     if len(coef):
-        rows.append(["", *(f"{value:.6g}" for value in np.ravel(model.intercept_)), "(intercept)"])
-    widths = [max(len(row[i]) for row in rows) for i in range(len(coef) + 1)]
-    return [
-        "  ".join([*(cell.rjust(width) for cell, width in zip(row, widths, strict=False)), row[-1]])
-        for row in rows
-    ] + notes
+        rows.append(["", *(f"{value:.6g}" for value in np.ravel(intercept))])
+        formulas.append("(intercept)")
+    return [*map("  ".join, zip(_right_aligned(rows), formulas, strict=True)), *notes]
+
+
+def _right_aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.rjust, row, widths)) for row in rows]

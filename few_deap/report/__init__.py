@@ -2,12 +2,13 @@
 
 from .feature_map import plot_feature_map
 from .feature_plot import plot_feature
-from .model_plots import plot_history, plot_importances
+from .model_plots import plot_front, plot_history, plot_importances
 from .selection_plots import plot_interactions, plot_subset_importance, plot_subset_sizes
 
 __all__ = [
     "plot_feature",
     "plot_feature_map",
+    "plot_front",
     "plot_history",
     "plot_importances",
     "plot_interactions",

@@ -1,7 +1,7 @@
 """One feature of a fitted model, and the target that it is drawn against."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from ..estimators.base import BaseFEW
+from ..estimators.base import BaseFEW, check_table
 from ..gp.operators import Array
 from ..tables.inputs import column_at
 from ..tables.names import list_names
@@ -52,15 +52,14 @@ def find_feature(model: Any, feature: int | str) -> int:
 
 def input_columns(model: Any, X: Any, index: int) -> dict[str, pd.Series]:
     """Take from a table the columns that a feature reads."""
-    table, names = model._check_table(X, reset=False), model.encoder_.names_
+    table, names = check_table(model, X), model.encoder_.names_
     inputs = model.features_["inputs"].iloc[index]
     return {name: column_at(table, names.index(name), name) for name in inputs}
 
 
 def compute(model: Any, index: int, inputs: Mapping[str, pd.Series], n_rows: int) -> Array:
     """Compute one column of ``transform`` from its own inputs alone."""
-    whole, one = model._representation, slice(index, index + 1)
-    single = replace(whole, trees=whole.trees[one], lower=whole.lower[one], upper=whole.upper[one])
+    single = model.model_.chosen.features.take([index])
     readers = {name: ColumnReader(series) for name, series in inputs.items()}
     encoded = {at: model.encoder_.columns_[at] for at in single.columns_used()}
     columns = {at: readers[c.source].read(c.kind, c.level, c.fill) for at, c in encoded.items()}
@@ -69,7 +68,7 @@ def compute(model: Any, index: int, inputs: Mapping[str, pd.Series], n_rows: int
 
 def is_flag(model: Any, index: int) -> bool:
     """Tell whether a feature is true or false."""
-    root = model._representation.trees[index][0]
+    root = model.model_.chosen.features.trees[index][0]
     return root.ret is bool or root.name == "to_float"
 
 

@@ -132,7 +132,8 @@ def _levels(
     model: Any, index: int, name: str, reader: ColumnReader, rng: np.random.Generator
 ) -> _Side:
     """Give a band to each level in the formula and to the most common others."""
-    read = [getattr(node, "column", None) for node in model._representation.trees[index]]
+    tree = model.model_.chosen.features.trees[index]
+    read = [getattr(node, "column", None) for node in tree]
     named = [column.level for column in read if column and column.name == name and column.level]
     codes, texts = reader.levels
     common = texts[np.argsort(-np.bincount(codes + 1)[1:], kind="stable")]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..estimators.base import check_table
 from ..gp.operators import Array
 from ._drawing import PLAIN_TEXT, axes_or_new, label, legend
 from ._features import (
@@ -56,7 +57,7 @@ def plot_feature(
     """
     check_model(model)
     index = by_importance(model)[0] if feature is None else find_feature(model, feature)
-    n_rows = len(model._check_table(X, reset=False))
+    n_rows = len(check_table(model, X))
     values = compute(model, index, input_columns(model, X, index), n_rows)
     target = read_target(model, y, n_rows)
     ax = axes_or_new(ax, 6.4, 3.8)

@@ -1,4 +1,4 @@
-"""Plots of a fitted model: its score by generation, and its features' importances."""
+"""Plots of a fitted model: its score by generation and by size, and its features' importances."""
 
 from __future__ import annotations
 
@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..model.summary import score_name
-from ._drawing import PLAIN_TEXT, axes_or_new, check_limit, cut_note, labels
+from ..model.summary import validation_scores
+from ._drawing import PLAIN_TEXT, axes_or_new, check_limit, cut_note, label, labels
 from ._features import by_importance, check_model
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_MOST_EVEN_TERMS = 30
 
 
 def plot_history(model: Any, *, ax: Axes | None = None) -> Axes:
@@ -46,8 +48,50 @@ def plot_history(model: Any, *, ax: Axes | None = None) -> Axes:
         ax.set_ylim(low - reach, max(high, *scores) + 0.1 * reach)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.set_xlabel("Generation")
-    ax.set_ylabel(f"Validation {score_name(model)}", **PLAIN_TEXT)
+    ax.set_ylabel(f"Validation {model.model_.search.score_name}", **PLAIN_TEXT)
     ax.set_title("Score by generation")
+    ax.legend(loc="best")
+    return ax
+
+
+def plot_front(model: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw the validation score against the number of terms, and mark the chosen model.
+
+    Where a class is rare the score is ROC AUC, as in ``summary()``.
+
+    Parameters
+    ----------
+    model : FEWClassifier or FEWRegressor
+        A fitted model.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+        The plot.
+    """
+    from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+
+    check_model(model)
+    front, chosen = model.model_.front, model.model_.chosen
+    name, baseline, _ = validation_scores(model.model_)[0]
+    ax = axes_or_new(ax, 6.4, 3.6)
+    if linear := [fit for fit in front if fit.default_learner]:
+        sizes, scores = [fit.terms for fit in linear], [fit.leading_score for fit in linear]
+        ax.plot(sizes, scores, "C0", marker="o", ms=4, label="best linear model of each size")
+    mark = "chosen" if chosen.default_learner else f"chosen: {label(chosen.learner_name)}"
+    ax.plot([chosen.terms], [chosen.leading_score], "C1*", ms=14, label=mark)
+    ax.axhline(baseline, color="0.4", linestyle="--", label="raw columns")
+    if front[-1].terms > _MOST_EVEN_TERMS:  # Or all raw columns would squash the small models.
+        ax.set_xscale("log")
+        ax.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter=NullFormatter())
+        ax.xaxis.set_major_formatter("{x:g}")
+    else:
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.set_xlabel("Terms")
+    ax.set_ylabel(f"Validation {name}", **PLAIN_TEXT)
+    ax.set_title("Score by size")
     ax.legend(loc="best")
     return ax
 

@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ..model.summary import learner_name, score_name
+from ..model.exports.equation import has_equation
+from ..model.summary import remarks, size_text, validation_scores
 from ._features import MOST_CLASSES, by_importance
 from .feature_map import plot_feature_map, two_column_features
 from .feature_plot import plot_feature
-from .model_plots import plot_history, plot_importances
+from .model_plots import plot_front, plot_history, plot_importances
 from .page import Cells, Page, picture
 
-_MOST_BARS, _MOST_PLOTS, _MOST_MAPS = 20, 4, 2
+_MOST_BARS, _MOST_PLOTS, _MOST_MAPS, _MOST_CHANGES = 20, 4, 2, 5
 
 
 def model_report(
@@ -26,19 +27,24 @@ def model_report(
 ) -> str:
     """Write a model's scores, formulas and plots. Features are drawn on ``rows``: X and y."""
     page = Page(f"Features for {model.target_name_ or 'the target'}")
-    table = model.features_
-    page.paragraph(
-        f"The learner is {learner_name(model)}, on {len(table)} feature{'s' * (len(table) != 1)} "
-        f"({table['engineered'].sum()} engineered)."
-    )
+    fitted = model.model_
+    page.paragraph(f"The learner is {fitted.chosen.learner_name}, on {size_text(fitted)}.")
     for fact in facts:
         page.paragraph(fact)
+    for warning in fitted.findings.warnings:
+        page.paragraph(f"Warning: {warning}")
     _scores(page, model, test_scores)
     _features(page, model)
+    if has_equation(fitted):
+        page.heading("Equation")
+        page.code(model.equation().splitlines())
+    if fitted.others:
+        _front(page, model)
     if rows is not None:
         _feature_plots(page, model, *rows)
-    page.heading("The search")
-    page.plots(picture(partial(plot_history, model), "Score by generation", 6.4, 3.6))
+    if model.logbook_:
+        page.heading("The search")
+        page.plots(picture(partial(plot_history, model), "Score by generation", 6.4, 3.6))
     dropped = [
         f"Column {name!r} is not used: {why}." for name, why in model.encoder_.dropped_.items()
     ]
@@ -53,10 +59,38 @@ def _scores(page: Page, model: Any, test_scores: Cells) -> None:
     if test_scores:
         page.table(test_scores, text=[0])
         page.paragraph("The fit never saw the test rows. Both columns use the same learner.")
-    page.paragraph(
-        f"Validation {score_name(model)} was {model.baseline_score_:.4f} on the raw columns, and "
-        f"{model.best_score_:.4f} on these features. It guided the search, and is no test score."
-    )
+    for name, before, after in validation_scores(model.model_):
+        page.paragraph(
+            f"Validation {name} was {before:.4f} on the raw columns, and {after:.4f} on these "
+            "features. Those rows guided the search, so it is no test score."
+        )
+    for remark in remarks(model.model_, clip=getattr(model, "clip", False)):
+        page.paragraph(remark)
+
+
+def _front(page: Page, model: Any) -> None:
+    fitted = model.model_
+    page.heading("Score by size")
+    page.paragraph("For another of these models, give --terms to the command, or call at(terms=).")
+    page.plots(picture(partial(plot_front, model), "Score by size", 6.4, 3.6))
+    cells = [["Terms", f"Validation {fitted.leading_score_name}", "Changes from the row above"]]
+    before: list[str] = []
+    for fit, formulas in zip(fitted.front, model.front_["formulas"], strict=True):
+        changes = [
+            f"{verb} {', '.join(names[:_MOST_CHANGES])}"
+            + f" and {len(names) - _MOST_CHANGES:,} more" * (len(names) > _MOST_CHANGES)
+            for verb, new, old in (
+                ("adds", formulas, set(before)),
+                ("drops", before, set(formulas)),
+            )
+            if (names := [formula for formula in new if formula not in old])
+        ]
+        if not fit.default_learner:
+            changes.append(f"uses {fit.learner_name}")
+        terms = f"{'(chosen) ' * (fit is fitted.chosen)}{fit.terms}"
+        cells.append([terms, f"{fit.leading_score:.4f}", "; ".join(changes)])
+        before = formulas
+    page.table(cells, code=[2])
 
 
 def _features(page: Page, model: Any) -> None:

@@ -31,7 +31,7 @@ th, td { padding: .3rem .8rem; border-bottom: 1px solid #e4e8ec; text-align: rig
   vertical-align: top; white-space: nowrap }
 th { background: #f3f5f7 }
 .text, .code { text-align: left; white-space: pre-wrap; min-width: 8rem }
-td.code { font-family: ui-monospace, monospace; font-size: .9rem; min-width: 13rem }
+td.code, p.code { font-family: ui-monospace, monospace; font-size: .9rem; min-width: 13rem }
 .plots { display: flex; flex-wrap: wrap; gap: 1rem; align-items: flex-start }
 .plots img { width: 32.5rem; max-width: 100% }
 .plots img.wide { width: 46rem }
@@ -59,6 +59,10 @@ class Page:
     def paragraph(self, text: str) -> None:
         """Add a paragraph."""
         self._parts.append(f"<p>{_escape(text)}</p>")
+
+    def code(self, lines: Sequence[str]) -> None:
+        """Add lines of formulas."""
+        self._parts += [f'<p class="code">{_escape(line)}</p>' for line in lines]
 
     def bullets(self, texts: Sequence[str]) -> None:
         """Add a list."""

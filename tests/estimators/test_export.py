@@ -2,6 +2,7 @@ import random
 import subprocess
 import sys
 import types
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,10 +16,10 @@ from sklearn.tree import DecisionTreeClassifier
 from sympy.core.symbol import Str
 
 from few_deap import FEWClassifier, FEWRegressor, gp, load
+from few_deap.estimators.base import adopt
 from few_deap.gp.operators import BUILTIN
 from few_deap.learners.representation import Representation
 from few_deap.learners.representation import make_pipeline as scaled
-from few_deap.model.attributes import feature_table
 
 NUMBER, TEXT, FLAG, DATE = "sin", 'say """hi"""\n\\ `#`', "да", "1/0 {x}"
 LEVELS = ["'); raise SystemExit #", 'a"b\\', "紅\n"]
@@ -64,7 +65,7 @@ def lambdified(model, rows):
 def every_kind():
     """A model whose features are each encoded column, and random trees of every operator."""
     model = FEWRegressor(output_type="mixed", **QUICK).fit(X, Y)
-    pset, rng = model._representation.pset, random.Random(0)
+    pset, rng = model.model_.chosen.features.pset, random.Random(0)
     trees = [gp.Feature([one]) for one in pset.variables]
     trees += [gp.Feature(gp.genTyped(pset, 1, 4, rng=rng)) for _ in range(60)]
     assert {node.name for tree in trees for node in tree} >= set(BUILTIN)
@@ -72,10 +73,14 @@ def every_kind():
     width = len(trees)
     limit = np.where(np.arange(width) % 3 == 2, 0.75, 1e100)
     learner = linear_model.Ridge().fit(np.eye(width), np.arange(width))
-    model._representation = Representation(trees, pset, -limit, limit)
-    model.features_ = feature_table(trees, np.ones(width))
-    model.estimator_ = scaled(np.zeros(width), np.ones(width), learner)
-    model.coef_, model.intercept_ = learner.coef_, learner.intercept_
+    fit = replace(
+        model.model_.chosen,
+        features=Representation(trees, pset, -limit, limit),
+        importances=np.ones(width),
+        pipeline=scaled(np.zeros(width), np.ones(width), learner),
+        linear=(learner.coef_, learner.intercept_),
+    )
+    adopt(model, replace(model.model_, chosen=fit))
     return model
 
 

@@ -157,7 +157,7 @@ def test_formulas_use_only_the_chosen_operators(search):
     operators = ["mul", gp.Operator("larger", np.maximum, (float, float), float)]
     model = FEWRegressor(search=search, operators=operators, **QUICK | {"generations": 3})
     model.fit(PEOPLE, np.maximum(PEOPLE["weight"] - 20, PEOPLE["age"]))
-    trees = [*model.population_, *model._representation.trees]
+    trees = [*model.population_, *model.model_.chosen.features.trees]
     used = {node.name for tree in trees for node in tree if node.arity}
     assert "larger" in used
     assert used <= {"larger", "mul", "to_float"}

@@ -126,13 +126,3 @@ def final_parameters(learner: Any, sharpness: float, n_rows: int) -> dict[str, A
     if hasattr(learner, "learning_rate"):
         return {"learning_rate": learner.learning_rate / 2, "max_iter": learner.max_iter * 5 // 2}
     return {}
-
-
-def learner_name(learner: Any) -> str:
-    """Name a learner for people."""
-    names = {
-        LinearClassifier: "logistic regression",
-        LinearRegressor: "ridge regression",
-        SoftSVC: "SVC",
-    }
-    return names.get(type(learner), type(learner).__name__)

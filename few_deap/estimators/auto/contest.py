@@ -13,9 +13,10 @@ from tqdm.auto import tqdm
 
 from ...data.splits import sample_rows
 from ...gp.trees import is_raw, size
+from ...learners.names import learner_name
 from ...learners.validation import check_scoring
 from ...tools import Ensemble
-from .candidates import FAMILIES, LINEAR, Family, Setting, final_parameters, learner_name
+from .candidates import FAMILIES, LINEAR, Family, Setting, final_parameters
 from .trials import Judge, Trial
 
 #: A search gains about this many rows' worth of loss by luck, for each node that it chose.
@@ -37,7 +38,13 @@ class Contest:
     """
 
     def __init__(
-        self, baseline: Ensemble, found: Ensemble, *, scoring: Any, n_jobs: int | None
+        self,
+        baseline: Ensemble,
+        found: Ensemble,
+        *,
+        scoring: Any,
+        max_terms: int | None,
+        n_jobs: int | None,
     ) -> None:
         self._baseline, self._found, task = baseline, found, found.task
         self._judge = Judge(task, task.folds, check_scoring(scoring), n_jobs)
@@ -46,7 +53,8 @@ class Contest:
         self._inputs = [raw]
         if engineered or len(kept) < len(raw):
             self._inputs.insert(0, kept)
-        if engineered and len(kept) < len(engineered) + len(raw):
+        self._max_terms = math.inf if max_terms is None else max_terms
+        if engineered and len(kept) < len(engineered) + len(raw) <= self._max_terms:
             self._inputs.append(engineered + raw)
         self._raw = raw
         validating = np.concatenate([rows for _, rows in task.folds])
@@ -65,7 +73,9 @@ class Contest:
             if judge.scorer is None and judge.loss(linear) <= _LEAST_LEAD:
                 continue
             trials = self._entrants(family, judge)
-            winner = judge.race([best, *trials]) or best
+            # Over the cap, the raw columns only give the baseline.
+            allowed = [trial for trial in trials if len(trial.members) <= self._max_terms]
+            winner = judge.race([best, *allowed]) or best
             if winner is not best and self._beats(winner, family, linear):
                 best = winner
                 self._judge.advance(trials[:1], len(task.folds))
@@ -79,20 +89,29 @@ class Contest:
                     stacklevel=2,
                 )
 
-    def result(self) -> tuple[Ensemble, float]:
-        """Give the best ensemble, and the score of its kind of learner on the raw columns."""
+    def result(self) -> tuple[Ensemble, Ensemble]:
+        """Give the best ensemble, and its kind of learner on the raw columns."""
         if self._standing is None:
-            return self._found, self._baseline.score
+            return self._found, self._baseline
         judge, (winner, on_raw) = self._judge, self._standing
         task, learner = judge.task, copy.copy(winner.results[0].learner)
         # The fitted learner serves for permutation importance, and its clone for the last fit.
         learner.set_params(**final_parameters(learner, judge.sharpness(winner), len(task.all_rows)))
-        ensemble = Ensemble(winner.members, learner, judge.score(winner), task=task)
+        ensemble = Ensemble(
+            winner.members,
+            learner,
+            judge.score(winner),
+            task=task,
+            find_front=self._found.find_front,
+        )
         if judge.scorer is None:
             loss = "squared error" if task.classes is None else "Brier score"
             name = f"the validation {loss}, with a price on each feature"
             ensemble = replace(ensemble, criterion=-judge.loss(winner), criterion_name=name)
-        return ensemble, judge.score(on_raw) if judge.finished(on_raw) else self._baseline.score
+        if not judge.finished(on_raw):
+            return ensemble, self._baseline
+        raw_learner = on_raw.results[0].learner
+        return ensemble, Ensemble(on_raw.members, raw_learner, judge.score(on_raw), task=task)
 
     def _beats(self, trial: Trial, family: Family, linear: Trial) -> bool:
         judge = self._judge

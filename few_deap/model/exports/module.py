@@ -16,13 +16,15 @@ from ...gp.operators import Array
 from ...gp.printers import python
 from ...tables import TableEncoder, readers
 from ...tables.columns import is_code
+from ..fitted import Model
 from ..linear_form import LinearForm, linear_form
 from . import templates
 
 
-def module_source(model: Any) -> str:
+def module_source(model: Model, *, clip: bool) -> str:
     """Write the module."""
-    features, encoder, form = model._representation, model.encoder_, linear_form(model)
+    features, encoder = model.chosen.features, model.encoder
+    form = linear_form(model.chosen, model.target.classes)
     used = {encoder.columns_[index].source for index in features.columns_used()}
     refused = {name: _refused_dtypes(encoder, name) for name in encoder.names_ if name in used}
     reading = inspect.getsource(readers).split('"""', 2)[2].strip()
@@ -32,14 +34,14 @@ def module_source(model: Any) -> str:
             version=__version__,
             imports=imports,
             columns=_listing(map(ascii, encoder.names_)),
-            named=hasattr(model, "feature_names_in_"),
+            named=model.named,
             refused=_listing((f"{name!a}: {kinds!a}" for name, kinds in refused.items()), "{}"),
-            formulas=_listing(map(ascii, model.features_["formula"])),
+            formulas=_listing(map(ascii, model.chosen.table()["formula"])),
             lower=_numbers(features.lower),
             upper=_numbers(features.upper),
         ),
         _transform(model),
-        *([] if form is None else _predictions(model, form)),
+        *([] if form is None else _predictions(model, form, clip)),
         *python.definitions(features.trees, features.pset.context),
         templates.READERS,
         "DATE_KINDS" + reading,
@@ -47,10 +49,10 @@ def module_source(model: Any) -> str:
     return "\n\n\n".join(parts) + "\n"
 
 
-def _transform(model: Any) -> str:
-    features, reads, steps = model._representation, [], []
+def _transform(model: Model) -> str:
+    features, reads, steps = model.chosen.features, [], []
     for index in features.columns_used():
-        column = model.encoder_.columns_[index]
+        column = model.encoder.columns_[index]
         options = f", level={column.level!a}" if column.kind == "level" else ""
         options += "" if column.kind in ("level", "missing") else f", fill={float(column.fill)!r}"
         test = " != 0" if features.pset.variables[index].ret is bool else ""
@@ -63,8 +65,8 @@ def _transform(model: Any) -> str:
     )
 
 
-def _predictions(model: Any, form: LinearForm) -> list[str]:
-    scaler = model.estimator_[0]
+def _predictions(model: Model, form: LinearForm, clip: bool) -> list[str]:
+    scaler = model.chosen.pipeline[0]
     scores = templates.SCORES.format(
         mean=_numbers(scaler.mean_),
         scale=_numbers(scaler.scale_),
@@ -73,8 +75,8 @@ def _predictions(model: Any, form: LinearForm) -> list[str]:
     )
     if form.classes is None:
         value = "np.exp(_scores(X))" if form.link == "exp" else "_scores(X)"
-        if model.clip:
-            low, high = map(float, model._target_range)
+        if clip and model.target.bounds is not None:
+            low, high = map(float, model.target.bounds)
             value = f"np.clip({value}, {_literal(low)}, {_literal(high)})"
         return [scores, templates.REGRESSION.format(value=value)]
     labels = _listing(map(_literal, _labels(form.classes_)))

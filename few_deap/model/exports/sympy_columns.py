@@ -11,6 +11,7 @@ from ...gp.nodes import Variable
 from ...gp.printers.sympy_exact import bounded, expression, number
 from ...gp.printers.sympy_readable import Level
 from ...tables.readers import DATE_KINDS, read_column
+from ..fitted import Model
 
 
 class _Read(sympy.Function):  # type: ignore[misc]
@@ -63,19 +64,19 @@ _FILLED = {
 }
 
 
-def exact_expressions(model: Any) -> list[Any]:
+def exact_expressions(model: Model) -> list[Any]:
     """Build each feature's expression, with its imputation and its bounds."""
 
     def leaf(variable: Variable) -> Any:
-        column = model.encoder_.columns_[variable.index]
+        column = model.encoder.columns_[variable.index]
         symbol = sympy.Symbol(column.source)
-        if column.kind == "level":
+        if column.level is not None:
             return is_level(symbol, Level(column.level))
         if column.kind == "missing":
             return is_missing(symbol)
         return _FILLED[column.kind](symbol, number(column.fill))
 
-    features = model._representation
+    features = model.chosen.features
     return [
         bounded(expression(tree, features.pset.context, leaf), number(lower), number(upper))
         for tree, lower, upper in zip(features.trees, features.lower, features.upper, strict=True)

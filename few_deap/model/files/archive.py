@@ -7,7 +7,7 @@ import zlib
 from typing import Any, BinaryIO
 
 FORMAT = "few-deap model"
-VERSION = 1
+VERSION = 2
 DOCUMENT, LEARNER = "model.json", "learner.skops"
 #: The most bytes that each member may unpack to.
 LIMITS = {DOCUMENT: 2**28, LEARNER: 2**31}

@@ -14,6 +14,7 @@ from sklearn.preprocessing import LabelBinarizer
 
 from ..._version import __version__
 from ...gp.operators import Array
+from ..fitted import Fit
 from ..linear_form import (
     CLASS_LINKS,
     METHODS,
@@ -53,12 +54,12 @@ class Saved:
     content: bytes | None
 
 
-def write(model: Any) -> Saved:
+def write(fit: Fit, classes: Array | None) -> Saved:
     """Describe a model's learner: in JSON if it is linear, and otherwise through skops."""
-    learner = model.estimator_[-1]
+    learner = fit.pipeline[-1]
     if isinstance(kept := vars(learner).get("_saved"), Saved):
         return kept
-    name, form = public_name(type(learner)), linear_form(model)
+    name, form = public_name(type(learner)), linear_form(fit, classes)
     section: dict[str, Any] = {
         "class": name,
         "methods": [method for method in METHODS if hasattr(learner, method)],
@@ -72,7 +73,7 @@ def write(model: Any) -> Saved:
             section |= {"object": encode(learner), "attributes": encode_all(fitted)}
             return Saved(section, None)
     content = through_skops.dumps(learner)
-    section |= {"versions": _versions(), "check": _check(learner, len(model.features_))}
+    section |= {"versions": _versions(), "check": _check(learner, fit.terms)}
     return Saved(section, content)
 
 

@@ -1,56 +1,94 @@
 """A fitted model to a file."""
 
 import os
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
 
 from ... import gp
 from ..._version import __version__
 from ...gp.operators import EVERY_BUILTIN, Total
 from ...gp.trees import Tree
+from ..fitted import Fit, Model
 from . import archive, learner
 from .atomic import write_atomically
 from .values import encode, encode_all
 
-ROUTED_METHODS = ("fit", "score")
+
+@dataclass(frozen=True)
+class Settings:
+    """What a file keeps of the estimator around a model."""
+
+    parameters: dict[str, Any]
+    #: What ``set_output`` was told.
+    output: str | None
+    #: For each method, what ``set_fit_request`` and its like were told.
+    requests: dict[str, Any]
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
+def save(model: Model, settings: Settings, path: str | os.PathLike[str]) -> None:
     """Write a model file."""
     name = os.fspath(path)
     try:
-        saved = learner.write(model)
-        content = archive.pack({**_document(model), "learner": saved.section}, saved.content)
+        saved = learner.write(model.chosen, model.target.classes)
+        content = archive.pack(_document(model, settings, saved), saved.content)
     except archive.Refusal as error:
         raise ValueError(f"Cannot save the model as {name!r}: {error}.") from error
     write_atomically(name, content)
 
 
-def _document(model: Any) -> dict[str, Any]:
-    features, scaler = model._representation, model.estimator_[0]
-    own = _own_operators(features.pset)
-    pset = gp.make_pset(
-        [v.column for v in features.pset.variables], operators=[*EVERY_BUILTIN, *own]
-    )
+def _document(model: Model, settings: Settings, saved: learner.Saved) -> dict[str, Any]:
+    target, search, searched = model.target, model.search, model.chosen.features.pset
+    own = _own_operators(searched)
+    pset = gp.make_pset([v.column for v in searched.variables], operators=[*EVERY_BUILTIN, *own])
+    others = [(fit, learner.write(fit, target.classes)) for fit in model.others]
+    if any(one.content is not None for _, one in others):
+        raise archive.Refusal("only the chosen model of a front may have a non-linear learner")
     return {
         "written_by": f"few-deap {__version__}",
-        "task": "classification" if is_classifier(model) else "regression",
-        "parameters": encode_all(model.get_params(deep=False)),
-        "output": getattr(model, "_sklearn_output_config", {}).get("transform"),
-        "requests": _requests(model),
-        "table": {**model.encoder_.to_dict(), "named": hasattr(model, "feature_names_in_")},
+        "task": "regression" if target.classes is None else "classification",
+        "parameters": encode_all(settings.parameters),
+        "output": settings.output,
+        "requests": settings.requests,
+        "table": {**model.encoder.to_dict(), "named": model.named},
+        "levels": {name: sorted(known) for name, known in model.notices.levels.items()},
         "target": {
-            "name": model.target_name_,
-            "classes": encode(getattr(model, "classes_", None)),
-            "range": encode(list(getattr(model, "_target_range", ()))) or None,
+            "name": target.name,
+            "classes": encode(target.classes),
+            "range": encode(list(target.bounds or ())) or None,
         },
         "operators": encode(own),
+        **_fit(model.chosen, saved, pset),
+        "front": [_fit(fit, one, pset) for fit, one in others],
+        "findings": asdict(model.findings),
+        "search": {
+            "score_name": search.score_name,
+            "baseline_score": encode(search.baseline_score),
+            "baseline_auc": encode(search.baseline_auc),
+            "criterion": search.criterion,
+            "seed": int(search.seed),
+            "logbook": [encode_all(record) for record in search.logbook],
+            "population": [
+                {
+                    **_formula(one, pset),
+                    "fitness": encode(list(one.fitness.wvalues)),
+                    "importance": encode(one.importance),
+                }
+                for one in search.population
+            ],
+        },
+    }
+
+
+def _fit(fit: Fit, saved: learner.Saved, pset: Any) -> dict[str, Any]:
+    features, scaler = fit.features, fit.pipeline[0]
+    coef, intercept = (encode(np.asarray(part).tolist()) for part in fit.linear or (None, None))
+    return {
         "features": [
             {
                 **_formula(tree, pset),
-                "importance": encode(model.features_["importance"].iloc[j]),
+                "importance": encode(fit.importances[j]),
                 "lower": float(features.lower[j]),
                 "upper": float(features.upper[j]),
                 "mean": float(scaler.mean_[j]),
@@ -58,24 +96,13 @@ def _document(model: Any) -> dict[str, Any]:
             }
             for j, tree in enumerate(features.trees)
         ],
-        "coef": encode(np.asarray(model.coef_).tolist()) if hasattr(model, "coef_") else None,
-        "intercept": encode(np.asarray(getattr(model, "intercept_", None)).tolist()),
-        "search": {
-            "learner_name": model._learner_name,
-            "baseline_score": encode(model.baseline_score_),
-            "best_score": encode(model.best_score_),
-            "criterion": model._criterion,
-            "seed": int(model._seed),
-            "logbook": [encode_all(record) for record in model.logbook_],
-            "population": [
-                {
-                    **_formula(one, pset),
-                    "fitness": encode(list(one.fitness.wvalues)),
-                    "importance": encode(one.importance),
-                }
-                for one in model.population_
-            ],
-        },
+        "coef": coef,
+        "intercept": intercept,
+        "score": encode(fit.score),
+        "auc": encode(fit.auc),
+        "learner_name": fit.learner_name,
+        "default_learner": fit.default_learner,
+        "learner": saved.section,
     }
 
 
@@ -95,14 +122,3 @@ def _formula(tree: Tree, pset: Any) -> dict[str, str]:
     except ValueError as error:
         raise archive.Refusal(str(error).rstrip(".")) from error
     return {"formula": text, "type": tree[0].ret.__name__}
-
-
-def _requests(model: Any) -> dict[str, Any]:
-    """List what ``set_fit_request`` and its like were told."""
-    routing = model.get_metadata_routing()
-    asked = {method: getattr(routing, method).requests for method in ROUTED_METHODS}
-    return {
-        method: chosen
-        for method, requests in asked.items()
-        if (chosen := {name: alias for name, alias in requests.items() if alias is not None})
-    }

@@ -1,0 +1,22 @@
+"""What people call a learner."""
+
+from typing import Any
+
+from ..linear.estimators import LinearClassifier, LinearRegressor
+from .svc import SoftSVC
+
+_NAMES = {
+    LinearClassifier: "logistic regression",
+    LinearRegressor: "ridge regression",
+    SoftSVC: "SVC",
+}
+
+
+def learner_name(learner: Any) -> str:
+    """Name a learner for people."""
+    return _NAMES.get(type(learner), type(learner).__name__)
+
+
+def is_default(learner: Any) -> bool:
+    """Tell whether a learner is the one that ``estimator=None`` stands for."""
+    return isinstance(learner, LinearClassifier | LinearRegressor)

@@ -1,0 +1,121 @@
+"""Turn the ensemble that a search chose into a model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from ..data.task import Task
+from ..gp.trees import Feature
+from ..learners.auc import one_vs_rest_auc
+from ..learners.front import fit_front
+from ..learners.names import is_default, learner_name
+from ..learners.representation import Representation
+from ..learners.validation import mean_score, prediction_range, validate
+from ..tables import TableEncoder
+from ..tables.inputs import Table, column_at
+from ..tables.readers import ColumnReader
+from ..tools.ensemble import Ensemble, alternatives
+from .attributes import coefficients, importance_shares
+from .findings import examine
+from .fitted import Fit, Model, Search, Target, make_logbook
+from .notices import Notices, checksums
+
+#: A class is rare if it has less than this part of an equal share: of two classes, 20% of the rows.
+_RARE = 0.4
+
+
+def build_model(
+    result: Ensemble,
+    refitted: tuple[Representation, Pipeline],
+    baseline: Ensemble,
+    encoder: TableEncoder,
+    *,
+    named: bool,
+    target_name: str | None,
+    scoring: Any,
+    seed: int,
+    records: Sequence[dict[str, Any]] = (),
+    population: Sequence[Any] = (),
+) -> Model:
+    """Describe the result, which is refitted already, and fit the rest of its front."""
+    task, rest = result.task, alternatives(result)
+    fitted = fit_front(task, [(one.used(), one.learner) for one in rest])
+    fits = [_fit(*pair) for pair in zip([result, *rest], [refitted, *fitted], strict=True)]
+    baseline_auc = None
+    if scoring in (None, "accuracy") and _has_rare_class(task):
+        baseline_auc, *areas = _areas_under_roc([baseline, result, *rest])
+        fits = [replace(fit, auc=area) for fit, area in zip(fits, areas, strict=True)]
+    search = Search(
+        seed,
+        score_name(scoring, classifies=task.classes is not None),
+        baseline.score,
+        baseline_auc,
+        result.criterion_name,
+        make_logbook(records),
+        [_detached(individual) for individual in population],
+    )
+    bounds = prediction_range(task.all_rows.y) if task.classes is None else None
+    target = Target(target_name, task.classes, bounds)
+    return Model(encoder, named, target, fits[0], fits[1:], search, examine(task))
+
+
+def watching_levels(model: Model, table: Table) -> Model:
+    """Let a model remember the training levels of the categories that its front reads."""
+    encoder = model.encoder
+    used = [encoder.columns_[i] for fit in model.front for i in fit.features.columns_used()]
+    levels = {
+        name: frozenset(checksums(ColumnReader(column_at(table, position, name)).levels[1]))
+        for name, position in {one.source: one.position for one in used}.items()
+        if encoder.kinds_[name] == "category"
+    }
+    return replace(model, notices=Notices(levels))
+
+
+def score_name(scoring: Any, *, classifies: bool) -> str:
+    """Name what the scores measure."""
+    if scoring is None:
+        return "accuracy" if classifies else "R²"
+    return scoring if isinstance(scoring, str) else "score"
+
+
+def _fit(ensemble: Ensemble, refitted: tuple[Representation, Pipeline]) -> Fit:
+    features, pipeline = refitted
+    learner = pipeline[-1]
+    return Fit(
+        features,
+        pipeline,
+        learner_name(learner),
+        is_default(learner),
+        importance_shares(learner, len(features.trees), ensemble),
+        coefficients(pipeline, ensemble.task.classes is not None),
+        ensemble.score,
+    )
+
+
+def _has_rare_class(task: Task) -> bool:
+    if task.classes is None:
+        return False
+    sizes = np.bincount(task.all_rows.target, task.all_rows.weights)
+    return bool(sizes.min() < _RARE * sizes.mean())
+
+
+def _areas_under_roc(ensembles: Sequence[Ensemble]) -> list[float | None]:
+    """Validate by ROC AUC. Either all have one or none, so that they can be compared."""
+    task, scorer = ensembles[0].task, one_vs_rest_auc
+    try:
+        return [
+            mean_score(task, validate(task, one.members, one.learner, scorer), scorer)
+            for one in ensembles
+        ]
+    except ValueError:  # The learner does not rank, or no split validates on two classes.
+        return [None] * len(ensembles)
+
+
+def _detached(individual: Any) -> Feature:
+    """Copy an individual without the search's state, which holds training rows."""
+    twin = Feature(individual)
+    twin.fitness.wvalues, twin.importance = individual.fitness.wvalues, individual.importance
+    return twin

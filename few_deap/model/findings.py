@@ -1,0 +1,85 @@
+"""Look for what makes a good score misleading."""
+
+import numpy as np
+from scipy.stats import rankdata
+
+from ..data.splits import sample_rows
+from ..data.task import Task
+from ..gp.operators import Array
+from ..gp.pset import variables
+from .fitted import Findings
+
+_LEAK_ROWS = 500
+#: Fewer rows than this, or than half of it in the second class, are sorted perfectly by luck.
+_LEAST_ROWS = 30
+#: A column gives the target away if it leaves less than this share of the variance unexplained.
+_UNEXPLAINED_RANKS, _UNEXPLAINED_CLASSES = 0.02, 0.05
+#: The bulk of the target leaves out this share on each side, and a wild value is this many of the
+#: bulk's ranges outside it.
+_TAIL, _WILD_RANGES = 0.02, 5
+
+
+def examine(task: Task) -> Findings:
+    """Count the repeated rows, and word the warnings."""
+    warnings = []
+    if (name := _giveaway(task)) is not None:
+        warnings.append(
+            f"Column {name!r} alone predicts the target almost perfectly. If it is derived from "
+            "the target, or is known only afterwards, leave it out."
+        )
+    if task.classes is None and len(wild := _wild_values(task.all_rows.y)):
+        extreme = wild[np.abs(wild - np.median(task.all_rows.y)).argmax()]
+        what = "a wild outlier," if len(wild) == 1 else f"{len(wild):,} wild outliers, as far as"
+        warnings.append(
+            f"The target has {what} {extreme:.6g}, and the squared error depends on little else. "
+            "Correct or drop such rows, or take the target's logarithm."
+        )
+    return Findings(task.n_repeats, tuple(warnings))
+
+
+def _giveaway(task: Task) -> str | None:
+    """Find a column in whose order neighbouring rows have nearly the same target."""
+    sources: dict[str, list[int]] = {}
+    for variable in variables(task.pset):
+        sources.setdefault(variable.column.name, []).append(variable.index)
+    rng, codes = np.random.default_rng(task.seed), None if task.classes is None else task.target
+    rows = sample_rows(np.arange(len(task.search)), _LEAK_ROWS, codes, rng, balance=True)
+    rows = rng.permutation(rows)  # Ties must not keep the order of a sorted file.
+    target = task.target[rows]
+    if len(sources) < 2 or len(rows) < _LEAST_ROWS or not np.ptp(target):
+        return None
+    if codes is not None and len(rows) - np.bincount(target).max() < _LEAST_ROWS / 2:
+        return None
+    target = rankdata(target) if codes is None else target
+    measure = _rank_steps if codes is None else _class_changes
+    limit = _UNEXPLAINED_RANKS if codes is None else _UNEXPLAINED_CLASSES
+    unexplained = {
+        name: measure(target[np.lexsort(task.search.X[rows[:, None], own[::-1]].T)])
+        for name, own in sources.items()
+    }
+    best = min(unexplained, key=unexplained.__getitem__)
+    return best if unexplained[best] < limit else None
+
+
+def _rank_steps(ranks: Array) -> float:
+    """Give von Neumann's ratio, which is 1 for a random order."""
+    return float(np.square(np.diff(ranks)).mean() / (2 * ranks.var()))
+
+
+def _class_changes(codes: Array) -> float:
+    """Give the needless changes of class between neighbours, as a share of a random order's."""
+    counts = np.bincount(codes)
+    needless = np.count_nonzero(np.diff(codes)) - (np.count_nonzero(counts) - 1)
+    return float(needless / (len(codes) - counts @ counts / len(codes)))
+
+
+def _wild_values(y: Array) -> Array:
+    """Give the values far outside the bulk, if they hold most of the squared deviation."""
+    tail = max(int(_TAIL * len(y)), 1)
+    low, high = np.partition(y, [tail, len(y) - 1 - tail])[[tail, -1 - tail]]
+    reach = _WILD_RANGES * (high - low)
+    wild = (y < low - reach) | (y > high + reach)
+    if len(y) < _LEAST_ROWS / 2 or not reach or not wild.any():
+        return y[:0]
+    squares = np.square((y - np.median(y)) / np.ptp(y))
+    return np.asarray(y[wild] if squares[wild].sum() > squares.sum() / 2 else y[:0])

@@ -1,0 +1,190 @@
+"""A fitted model as one value. It holds no training rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from deap.tools import Logbook
+from sklearn.pipeline import Pipeline
+
+from ..gp.operators import Array
+from ..gp.printers.text import to_text
+from ..gp.trees import Feature, columns_read, is_raw, size
+from ..learners.front import extent, front_table
+from ..learners.representation import Representation
+from ..options import check_count
+from ..tables import TableEncoder
+from ..tables.inputs import Table
+from .notices import Notices
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """What is predicted."""
+
+    name: str | None
+    #: The labels, or None for regression.
+    classes: Array | None
+    #: What clipping holds a regressor to.
+    bounds: tuple[float, float] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """One row of the front: features, and a learner that was fitted on them."""
+
+    features: Representation
+    #: A scaler and the learner.
+    pipeline: Pipeline
+    learner_name: str
+    default_learner: bool
+    importances: Array
+    #: A linear learner's coefficients and intercept, on the scale of the features.
+    linear: tuple[Array, Any] | None
+    score: float
+    #: The validation ROC AUC, where a class is so rare that accuracy says little.
+    auc: float | None = None
+
+    @property
+    def terms(self) -> int:
+        """The number of features."""
+        return len(self.features.trees)
+
+    @property
+    def leading_score(self) -> float:
+        """The score to compare by."""
+        return self.score if self.auc is None else self.auc
+
+    def table(self) -> pd.DataFrame:
+        """Make ``features_``."""
+        trees = self.features.trees
+        names = [[variable.column.name for variable in columns_read(tree)] for tree in trees]
+        return pd.DataFrame(
+            {
+                "formula": pd.Series([to_text(tree) for tree in trees], dtype=object),
+                "engineered": [not is_raw(tree) for tree in trees],
+                "inputs": pd.Series([tuple(dict.fromkeys(read)) for read in names], dtype=object),
+                "size": [size(tree) for tree in trees],
+                "importance": np.asarray(self.importances, dtype=np.float64),
+            }
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """How a model was found."""
+
+    seed: int
+    score_name: str
+    baseline_score: float
+    baseline_auc: float | None
+    #: What chose the result, where that was not the score.
+    criterion: str | None
+    logbook: Logbook
+    population: list[Feature]
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a reader should know about the training rows."""
+
+    n_repeats: int = 0
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Everything that a fit has learned."""
+
+    encoder: TableEncoder
+    #: Whether the training table had column names.
+    named: bool
+    target: Target
+    chosen: Fit
+    #: The rest of the front.
+    others: Sequence[Fit]
+    search: Search
+    findings: Findings
+    notices: Notices = field(default_factory=Notices)
+
+    @property
+    def front(self) -> list[Fit]:
+        """Every fit, the smallest first."""
+        return sorted([*self.others, self.chosen], key=lambda fit: extent(fit.features.trees))
+
+    @property
+    def leading_score_name(self) -> str:
+        """What each fit's ``leading_score`` measures."""
+        return self.search.score_name if self.chosen.auc is None else "ROC AUC"
+
+    def front_table(self) -> pd.DataFrame:
+        """Make ``front_``."""
+        chosen, *others = [(fit.features.trees, fit.score) for fit in (self.chosen, *self.others)]
+        return front_table(chosen, others)
+
+    def at(self, terms: int) -> "Model":
+        """Choose the fit that validates best among those of at most so many terms."""
+        check_count("terms", terms, 1)
+        front = [fit for fit in self.front if fit.default_learner]
+        small = [fit for fit in front if fit.terms <= terms]
+        if not small and self.chosen.terms > terms:
+            raise ValueError(
+                f"terms is {terms}, but the smallest model on the front has {self.front[0].terms}. "
+                f"Fit again with max_terms={terms} (for the command, --max-terms)."
+            )
+        # A tie goes to the result, and then to the larger model, which the search ranked higher.
+        best = max(
+            reversed(small),
+            key=lambda fit: (fit.leading_score, fit is self.chosen),
+            default=self.chosen,
+        )
+        search = self.search
+        if best is not self.chosen:
+            limit = f"{terms} term{'s' * (terms != 1)}"
+            criterion = f"the validation {self.leading_score_name}, among models of at most {limit}"
+            search = replace(search, criterion=criterion)
+        others = [fit for fit in front if fit is not best]
+        notices = Notices(self.notices.levels)
+        return replace(self, chosen=best, others=others, search=search, notices=notices)
+
+    def column_importances(self) -> Array:
+        """Share each feature's importance equally among the input columns that it reads."""
+        shares = dict.fromkeys(self.encoder.names_, 0.0)
+        for tree, share in zip(self.chosen.features.trees, self.chosen.importances, strict=True):
+            names = {variable.column.name for variable in columns_read(tree)}
+            for name in names:
+                shares[name] += share / len(names)
+        return np.array(list(shares.values()))
+
+    def transform(self, table: Table) -> Array:
+        """Compute the features."""
+        features = self.chosen.features
+        used = features.columns_used()
+        columns = self.encoder.columns(table, used)
+        sources = [self.encoder.columns_[index] for index in used]
+        self.notices.check_levels(table, {one.source: one.position for one in sources})
+        return features.transform(columns, len(table))
+
+    def apply(self, method: str, table: Table) -> Array:
+        """Call a method of the learner."""
+        features = self.transform(table)
+        scaler, learner = self.chosen.pipeline[0], self.chosen.pipeline[-1]
+        features -= scaler.mean_
+        features /= scaler.scale_
+        return np.asarray(getattr(learner, method)(features))
+
+    def clipped(self, predicted: Array) -> Array:
+        """Hold a regressor's predictions to the target's bounds."""
+        assert self.target.bounds is not None
+        self.notices.check_bounds(predicted, *self.target.bounds)
+        return np.clip(predicted, *self.target.bounds)
+
+
+def make_logbook(records: Sequence[dict[str, Any]] = ()) -> Logbook:
+    """Make ``logbook_``."""
+    logbook = Logbook()
+    logbook.header = ["gen", "nevals", "score", "best_score"]
+    logbook.extend(records)
+    return logbook
