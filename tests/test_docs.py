@@ -11,7 +11,7 @@ from deap import creator
 from matplotlib import pyplot as plt
 
 import few_deap
-from few_deap.gp.operators import BUILTIN
+from few_deap.gp.operators import EVERY_BUILTIN
 
 ROOT = Path(__file__).parents[1]
 PYTHON_BLOCK = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
@@ -81,7 +81,7 @@ def test_the_api_page_lists_exactly_the_public_names():
 
 def test_the_method_page_lists_every_operator():
     page = read("docs/method.md")
-    assert [name for name in BUILTIN if f"`{name}`" not in page] == []
+    assert [name for name in EVERY_BUILTIN if f"`{name}`" not in page] == []
 
 
 def test_the_readme_links_to_every_page_and_to_nothing_missing():

@@ -87,8 +87,10 @@ def _inputs(model: Any, table: TableFile) -> Any:
         if len(table.row_numbers) > 1 and columns[name].isna().all():
             table.notes.append(f"Column {found!r} is empty, though the model uses it.")
         if kinds[name] == "category":
-            levels = [one.level for one in model.encoder_.columns_ if one.source == name]
-            columns[name] = _as_fitted(columns[name], [x for x in levels if x], table.notes)
+            encoded = [one for one in model.encoder_.columns_ if one.source == name and one.level]
+            levels = encoded[-1].order if encoded else ()  # An order lists every level.
+            levels = levels or [one.level for one in encoded]
+            columns[name] = _as_fitted(columns[name], list(levels), table.notes)
     X = pd.DataFrame(columns, index=table.row_numbers).reindex(columns=model.encoder_.names_)
     return X if hasattr(model, "feature_names_in_") else X.to_numpy(dtype=object)
 

@@ -1,5 +1,6 @@
 """A file and the roles of its columns, as what a fit needs."""
 
+import csv
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +13,7 @@ import pandas as pd
 from ..gp.operators import Array
 from ..tables import ReadOptions, TableFile, read_table
 from ..tables.files.cells import MISSING_MARKS
-from ..tables.names import list_names, name_key
+from ..tables.names import clean_text, list_names, name_key
 from ..tables.readers import ColumnReader
 from .console import counted
 from .target import describe_task, read_target
@@ -67,10 +68,13 @@ def read_dataset(
     for role in ("group", "weight", "ignore"):
         if target in (ignored if role == "ignore" else [named.get(role)]):
             raise ValueError(f"{target!r} is the target, so it cannot be given to --{role}.")
-    kinds = _kinds(table, roles)
+    orders = dict(_order(table, value) for value in roles.get("ordered", ()))
+    kinds = _kinds(table, roles, orders)
     if inputs is None:
         others = {*named.values(), *ignored}
         inputs = {name: kinds.get(name) for name in table.names if name not in others}
+    if strays := [name for name in orders if name not in inputs]:
+        raise ValueError(f"--ordered: {strays[0]!r} is not an input column.")
     if not inputs:
         raise ValueError(f"{path}: no column is left to predict {target!r} from.")
 
@@ -80,6 +84,8 @@ def read_dataset(
     # After the inputs: a row of units has no label either, and their error says more.
     rows = _labelled_rows(table, y, roles["skip_unlabelled"])
     X = X.loc[rows]
+    for name, order in orders.items():
+        X[name] = _in_order(table, X[name], order)
     weights = _weights(table, named["weight"], rows) if "weight" in named else None
     groups = _groups(table, named["group"], rows) if "group" in named else None
     notes = [*table.notes, *_doubts(X, y if classify else None)]
@@ -88,11 +94,38 @@ def read_dataset(
     return data if weights is None else data.take(np.flatnonzero(weights))
 
 
-def _kinds(table: TableFile, roles: Mapping[str, Any]) -> dict[str, str]:
+def _kinds(table: TableFile, roles: Mapping[str, Any], ordered: Iterable[str]) -> dict[str, str]:
     categories, numbers = (find_columns(table, roles[key]) for key in ("categorical", "numeric"))
     if both := [name for name in categories if name in numbers]:
         raise ValueError(f"{list_names(both)} cannot be both --categorical and --numeric.")
-    return dict.fromkeys(categories, "category") | dict.fromkeys(numbers, "number")
+    if both := [name for name in ordered if name in numbers]:
+        raise ValueError(f"{list_names(both)} cannot be both --ordered and --numeric.")
+    return dict.fromkeys([*categories, *ordered], "category") | dict.fromkeys(numbers, "number")
+
+
+def _order(table: TableFile, value: str) -> tuple[str, list[str]]:
+    """Read ``COLUMN=a,b,c``. Both the name and the levels may hold an equals sign."""
+    known = set(map(name_key, table.names))
+    signs = [at for at, char in enumerate(value) if char == "="]
+    at = next(
+        (at for at in signs if name_key(value[:at]) in known), signs[0] if signs else len(value)
+    )
+    cells = csv.reader(value[at + 1 :].splitlines(), skipinitialspace=True)
+    levels = [clean_text(level) for row in cells for level in row]
+    if len(levels) < 2 or len(set(levels)) < len(levels) or "" in levels:
+        raise ValueError(
+            f"--ordered needs a column and two or more different levels, such as "
+            f"size=small,medium,large; got {value!r}."
+        )
+    return table.find([value[:at]])[0], levels
+
+
+def _in_order(table: TableFile, column: pd.Series, order: list[str]) -> pd.Series:
+    unlisted = column.notna() & ~column.isin(order)
+    if unlisted.any():
+        found = f"has {column[unlisted].iloc[0]!r:.60}"
+        table.refuse(unlisted, str(column.name), found, "List every level in --ordered")
+    return column.astype(object).astype(pd.CategoricalDtype(order, ordered=True))
 
 
 def _labelled_rows(table: TableFile, y: pd.Series, skip: bool) -> pd.Index:

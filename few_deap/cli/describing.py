@@ -51,6 +51,10 @@ def export(
     if form == "python":
         write(output, fitted.to_python())
         return
-    writers = {"latex": fitted.to_latex, "sympy": fitted.to_sympy}
-    formulas = writers.get(form, fitted.get_feature_names_out)()
+    if form == "sympy":
+        from ..gp.printers.sympy_source import sympy_source  # SymPy is slow to import.
+
+        formulas = [sympy_source(expression) for expression in fitted.to_sympy()]
+    else:
+        formulas = fitted.to_latex() if form == "latex" else list(fitted.get_feature_names_out())
     write(output, "".join(f"{formula}\n" for formula in formulas))

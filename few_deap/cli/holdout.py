@@ -108,7 +108,7 @@ def on_raw_columns(estimator: Any, train: Dataset) -> Any:
     model, y = estimator.model_, train.y.to_numpy()
     rows = Rows(model.encoder.transform(train.X), y, y, train.weights, train.groups)
     pset, learner = model.chosen.features.pset, model.chosen.pipeline[-1]
-    trees = [[variable] for variable in variables(pset)]
+    trees = [[variable] for variable in variables(pset) if not variable.column.is_derived]
     features, pipeline = fit_model(trees, pset, learner, rows)
     return _scored_twin(estimator, replace(model.chosen, features=features, pipeline=pipeline))
 

@@ -109,6 +109,12 @@ roles = bundle(
     _column("--weight", "The weight of each row."),
     _column("--ignore", "Leave out columns. Repeatable, or with commas.", multiple=True),
     _column("--categorical", "Read columns as categories, as written.", multiple=True),
+    click.option(
+        "--ordered",
+        metavar="COLUMN=A,B,C",
+        multiple=True,
+        help="A category's levels, from the lowest up. Repeatable.",
+    ),
     _column("--numeric", "Read columns as numbers, despite leading zeros.", multiple=True),
     click.option("--skip-unlabelled", is_flag=True, help="Leave out rows that have no target."),
 )

@@ -217,8 +217,8 @@ class Task:
         return self._outputs.get(tree_key(tree), compute)
 
     def raw_features(self) -> list[Feature]:
-        """Make one tree for each column."""
-        return [Feature([variable]) for variable in variables(self.pset)]
+        """Make one tree for each column that others do not imply."""
+        return [Feature([one]) for one in variables(self.pset) if not one.column.is_derived]
 
     def search_folds(self) -> list[Fold]:
         """Split the search rows, for out-of-fold predictions."""

@@ -41,9 +41,9 @@ class FEWClassifier(ClassifierMixin, BaseFEW):  # type: ignore[misc]
         paper, and the guided search's own, looser limit.
     output_type : {"float", "bool", "mixed"}, optional
         The type of engineered features. By default ``"mixed"``, or ``"float"`` for the paper.
-    operators : list of str or few_deap.gp.Operator, optional
-        Built-in operators by name or symbol, and your own. By default all that suit
-        ``output_type``.
+    operators : list of str or few_deap.gp.Operator, or "plain", optional
+        Built-in operators by name or symbol, and your own. By default all that suit ``search`` and
+        ``output_type``. ``"plain"`` leaves ``sin``, ``cos`` and ``XOR`` out of those.
     fitness : {"r2", "correlation", "fisher", "silhouette"} or callable, optional
         How survival judges one feature: ``fitness(output, y, sample_weight) -> (value, errors)``.
         By default what it adds to the ensemble, or ``"r2"`` for the paper.

@@ -1,5 +1,6 @@
 """One feature: typed primitives, trees, variation, the interpreter, and written forms."""
 
+from .expr import Expr
 from .generate import genTyped
 from .interpreter import evaluate
 from .nodes import Column
@@ -14,6 +15,7 @@ from .variation import cxSubtree, mutPoint
 
 __all__ = [
     "Column",
+    "Expr",
     "Feature",
     "Operator",
     "cxSubtree",

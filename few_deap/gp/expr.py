@@ -5,21 +5,26 @@ import weakref
 from collections.abc import Hashable, Iterator
 from typing import Any
 
+from deap.gp import PrimitiveSetTyped
+
 from .nodes import Column
 from .operators import EVERY_BUILTIN, Operator
+from .pset import operators_of
 
 #: The positions of the arguments that lead from a formula to one of its parts.
 Path = tuple[int, ...]
 
 _INTERNED: "weakref.WeakValueDictionary[Hashable, Expr]" = weakref.WeakValueDictionary()
 _LOCK = threading.Lock()
+_OR = EVERY_BUILTIN["or_"]
 
 
 class Expr:
     """A column, a constant, or an operator on other formulas.
 
     Formulas are interned, so equal ones are the same object and hashing is free. The conversion
-    from bool to float is implied. ``+``, ``-``, ``*`` and ``/`` build larger formulas.
+    from bool to float is implied. ``+``, ``-``, ``*``, ``/``, ``**`` and :meth:`apply` build
+    larger formulas, and ``str`` gives the text.
 
     Attributes
     ----------
@@ -38,14 +43,16 @@ class Expr:
     type : {float, bool}
         The type of the result.
     size, depth : int
-        The number of nodes, and of operators on the longest path.
+        The number of nodes, and of operators on the longest path. A set has one node a level.
     columns : tuple of int
         The position of each column that is read, with repeats.
+    category : str or None
+        For a level, or an OR of levels of one column: the name of that column.
     """
 
     __slots__ = (
         *("operator", "name", "args", "value", "index", "column"),
-        *("type", "size", "depth", "columns", "__weakref__"),
+        *("type", "size", "depth", "columns", "category", "__weakref__"),
     )
     operator: Any
     name: str
@@ -57,6 +64,7 @@ class Expr:
     size: int
     depth: int
     columns: tuple[int, ...]
+    category: str | None
 
     def __add__(self, other: "Expr | float") -> "Expr":
         return call("add", self, other)
@@ -82,6 +90,25 @@ class Expr:
     def __rtruediv__(self, other: float) -> "Expr":
         return call("div", other, self)
 
+    def __pow__(self, other: "Expr | float") -> "Expr":
+        if isinstance(other, int | float) and other in (2, 3):
+            return call("square" if other == 2 else "cube", self)
+        return call("pow", self, other)
+
+    def __rpow__(self, other: float) -> "Expr":
+        return call("pow", other, self)
+
+    def __neg__(self) -> "Expr":
+        return call("mul", -1.0, self)
+
+    def __str__(self) -> str:
+        from .printers.text import to_text  # The printers are built on this module.
+
+        return to_text(self)
+
+    def __repr__(self) -> str:
+        return f"<Expr {self}>"
+
     def __deepcopy__(self, memo: dict[int, Any]) -> "Expr":
         return self
 
@@ -91,6 +118,39 @@ class Expr:
         if self.value is None:
             return variable, (self.index, self.column)
         return number, (self.value,)
+
+    def apply(
+        self,
+        operator: Operator | str,
+        *others: "Expr | float",
+        pset: PrimitiveSetTyped | None = None,
+    ) -> "Expr":
+        """Apply an operator, with this formula as its first argument.
+
+        Parameters
+        ----------
+        operator : Operator or str
+            Your own operator, or a name such as ``"log"``, ``"max"`` or ``"gt"``.
+        *others : Expr or float
+            The other arguments.
+        pset : deap.gp.PrimitiveSetTyped, optional
+            Where to look the name up. By default among the built-in operators.
+
+        Returns
+        -------
+        Expr
+            The larger formula.
+        """
+        if isinstance(operator, str):
+            known = EVERY_BUILTIN if pset is None else operators_of(pset)
+            if operator not in known:
+                raise ValueError(f"The operator {operator!r} is not one of {', '.join(known)}.")
+            operator = known[operator]
+        if len(operator.inputs) != 1 + len(others):
+            raise ValueError(
+                f"{operator.name} takes {len(operator.inputs)} argument(s), not {1 + len(others)}."
+            )
+        return call(operator, self, *others)
 
     def parts(self, path: Path = ()) -> Iterator[tuple[Path, "Expr"]]:
         """List every part with its path, the whole first.
@@ -146,17 +206,19 @@ def variable(index: int, column: Column) -> Expr:
     return _INTERNED.get(key) or _intern(key, _leaf(column.type, None, index, column))
 
 
-def call(operator: Operator | str, *arguments: Expr | float) -> Expr:
+def call(operator: Operator | str, *operands: Expr | float) -> Expr:
     """Apply an operator, or the built-in one of that name."""
     record = EVERY_BUILTIN[operator] if isinstance(operator, str) else operator
-    args = tuple([one if type(one) is Expr else number(one) for one in arguments])  # type: ignore[arg-type]
+    args = tuple([one if type(one) is Expr else number(one) for one in operands])  # type: ignore[arg-type]
     key = (id(record), *args)
     if (known := _INTERNED.get(key)) is not None:
         return known
     new = Expr()
     new.operator, new.name, new.args, new.type = record, record.name, args, record.output
     new.value = new.index = new.column = None
-    size, depth, columns = 1, 0, args[0].columns[:0]
+    is_set = record is _OR and args[0].category == args[1].category
+    new.category = args[0].category if is_set else None
+    size, depth, columns = int(new.category is None), 0, args[0].columns[:0]
     for one in args:
         size += one.size
         columns += one.columns
@@ -165,10 +227,29 @@ def call(operator: Operator | str, *arguments: Expr | float) -> Expr:
     return _intern(key, new)
 
 
+def members(levels: Expr) -> list[Expr]:
+    """List the level columns of a set, from left to right."""
+    pending, found = [levels], []
+    while pending:
+        part = pending.pop()
+        pending += reversed(part.args)
+        found += [] if part.args else [part]
+    return found
+
+
+def arguments(expr: Expr) -> list[Expr]:
+    """Give an operator's arguments, with ``nonzero`` around a number that is used as a bool."""
+    return [
+        call("nonzero", part) if kind is bool and part.type is not bool else part
+        for part, kind in zip(expr.args, expr.operator.inputs, strict=True)
+    ]
+
+
 def _leaf(kind: type, value: Any, index: int | None, column: Column | None) -> Expr:
     new = Expr()
     new.operator, new.name, new.args, new.type, new.size, new.depth = None, "", (), kind, 1, 0
     new.value, new.index, new.column = value, index, column
+    new.category = column.name if column is not None and column.kind == "level" else None
     new.columns = () if index is None else (index,)
     return new
 

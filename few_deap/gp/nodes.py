@@ -7,8 +7,9 @@ from deap.gp import Primitive, Terminal
 
 #: Kinds of column that formulas write as a call on the source column, such as ``year(born)``.
 ACCESSORS = ("missing", "days", "year", "month", "weekday", "hour")
-_BOOL_KINDS = ("flag", "level", "missing")
-_KINDS = ("number", "flag", "level", *ACCESSORS)
+_LEVEL_KINDS = ("level", "at_least")
+_BOOL_KINDS = ("flag", "missing", *_LEVEL_KINDS)
+_KINDS = ("number", "flag", *_LEVEL_KINDS, *ACCESSORS)
 
 
 @dataclass(frozen=True)
@@ -21,10 +22,11 @@ class Column:
         The name of the source column. It may be any text.
     kind : str, default="number"
         ``"number"`` is a float. ``"flag"`` is a bool. ``"level"`` is the bool
-        ``name == "level"``, and ``"missing"`` the bool ``missing(name)``. ``"days"``, ``"year"``,
+        ``name == "level"``, ``"at_least"`` the bool ``name >= "level"`` (give these from the lowest
+        level up), and ``"missing"`` the bool ``missing(name)``. ``"days"``, ``"year"``,
         ``"month"``, ``"weekday"`` and ``"hour"`` are floats read from a date.
     level : str, optional
-        The category, for the kind ``"level"``.
+        The category, for the kinds ``"level"`` and ``"at_least"``.
     """
 
     name: str
@@ -35,13 +37,18 @@ class Column:
     def __post_init__(self) -> None:
         if self.kind not in _KINDS:
             raise ValueError(f"kind must be one of {_KINDS}; got {self.kind!r}.")
-        if (self.kind == "level") != (self.level is not None):
-            raise ValueError(f"Column {self.name!r}: level goes with kind='level', and only that.")
+        if (self.kind in _LEVEL_KINDS) != (self.level is not None):
+            raise ValueError(f"Column {self.name!r}: level goes with kind 'level' or 'at_least'.")
 
     @property
     def type(self) -> Any:
         """The type of the column in formulas: float or bool."""
         return bool if self.kind in _BOOL_KINDS else float
+
+    @property
+    def is_derived(self) -> bool:
+        """Whether other columns imply this one. Baselines and random trees leave it out."""
+        return self.kind == "at_least"
 
 
 class Variable(Terminal):  # type: ignore[misc]

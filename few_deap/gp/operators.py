@@ -7,6 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from . import functions
+from .notation import AND, COMPARISON, NOT, OR, POWER, PRODUCT, SUM, XOR, Notation
+
 Array = NDArray[Any]
 
 LARGEST = float(np.finfo(np.float64).max)
@@ -73,8 +76,11 @@ class Operator:
         object.__setattr__(self, "output", output)
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class BuiltIn(Operator):
     """One of our operators. There is one record of each name, also after pickling."""
+
+    notation: Notation
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _built_in, (self.name,)
@@ -107,122 +113,194 @@ class Total:
                 return np.clip(self.unguarded(*arguments), -LARGEST, LARGEST)
 
 
-def _divide(a: Array, b: Array) -> Any:
-    quotient, zero = np.divide(a, b), np.equal(b, 0)
-    return np.where(zero, 1, quotient) if zero.any() else quotient
+def _builtin(
+    name: str, function: Any, types: Any, slopes: Any, *forms: Any, **facts: Any
+) -> BuiltIn:
+    """Make a record. ``forms`` and the facts that an `Operator` lacks go to its `Notation`."""
+    own = {key: facts.pop(key) for key in ("domain", "penalty") if key in facts}
+    notation = Notation(*forms, **facts)
+    return BuiltIn(name, Total(function), types[:-1], types[-1], notation, derivative=slopes, **own)
 
 
-def _log(a: Array) -> Any:
-    zero = np.equal(a, 0)
-    return np.log(np.abs(a) + zero if zero.any() else np.abs(a))
-
-
-def _sqrt(a: Array) -> Any:
-    return np.sqrt(np.abs(a))
-
-
-def _cube(a: Array) -> Any:
-    return np.square(a) * a
-
-
-def _nonzero(a: Array) -> Any:
-    return np.not_equal(a, 0)
-
-
-def _to_float(a: Array) -> Any:
-    return np.asarray(a, dtype=np.float64)
-
-
-def _log1p(a: Array) -> Any:
-    outside = np.less_equal(a, -1)
-    return np.where(outside, _log(1 + a), np.log1p(a)) if outside.any() else np.log1p(a)
-
-
-def _power(a: Array, b: Array) -> Any:
-    defined = _power_is_defined(a, b)
-    if defined.all():
-        return np.power(a, b)
-    return np.where(defined, np.power(a, b), np.where(np.equal(a, 0), 1, np.power(np.abs(a), b)))
-
-
-def _power_is_defined(a: Array, b: Array) -> Any:
-    return np.where(np.equal(a, 0), np.greater_equal(b, 0), np.greater(a, 0) | (np.floor(b) == b))
-
-
-def _power_slopes(value: Array, a: Array, b: Array) -> tuple[Any, ...]:
-    return b * value / np.where(np.equal(a, 0), np.inf, a), value * _log(a)
-
-
-def _step_slopes(_: Array, a: Array, b: Array) -> tuple[Any, ...]:
-    """Give the slopes of a smoothed ``a > b``, by which its threshold can be moved."""
-    gap = np.subtract(a, b)
-    width = 0.2 * np.abs(gap).mean() + 1e-300
-    slope = 0.25 / width * (1 - np.square(np.tanh(gap / (2 * width))))
-    return slope, -slope
-
-
-def _reverse_step_slopes(value: Array, a: Array, b: Array) -> tuple[Any, ...]:
-    return _step_slopes(value, a, b)[::-1]
-
-
-def _builtin(name: str, function: Any, types: Any, slopes: Any, **facts: Any) -> Operator:
-    return BuiltIn(name, Total(function), types[:-1], types[-1], derivative=slopes, **facts)
-
-
-def _table(*operators: Operator) -> dict[str, Operator]:
+def _table(*operators: BuiltIn) -> dict[str, BuiltIn]:
     return {operator.name: operator for operator in operators}
 
 
 _UNARY, _BINARY = (float, float), (float, float, float)
 _TEST, _GATE = (float, float, bool), (bool, bool, bool)
 
+# Each record: name, function, types, derivative; Python, LaTeX, SymPy; then the rest.
+# fmt: off
 ARITHMETIC = _table(
-    _builtin("add", np.add, _BINARY, lambda v, a, b: (1.0, 1.0)),
-    _builtin("sub", np.subtract, _BINARY, lambda v, a, b: (1.0, -1.0)),
-    _builtin("mul", np.multiply, _BINARY, lambda v, a, b: (b, a), penalty=1.5),
-    _builtin("div", _divide, _BINARY, lambda v, a, b: (1 / b, -v / b), domain=lambda a, b: b != 0),
-    _builtin("sin", np.sin, _UNARY, lambda v, a: (np.cos(a),), penalty=5.0),
-    _builtin("cos", np.cos, _UNARY, lambda v, a: (-np.sin(a),), penalty=5.0),
-    _builtin("exp", np.exp, _UNARY, lambda v, a: (v,), penalty=3.5),
-    _builtin("log", _log, _UNARY, lambda v, a: (1 / a,), domain=lambda a: a > 0),
-    _builtin("sqrt", _sqrt, _UNARY, lambda v, a: (0.5 / v,), domain=lambda a: a >= 0, penalty=2.5),
-    _builtin("square", np.square, _UNARY, lambda v, a: (2 * a,)),
-    _builtin("cube", _cube, _UNARY, lambda v, a: (3 * a * a,), penalty=3.5),
+    _builtin(
+        "add", np.add, _BINARY, lambda v, a, b: (1.0, 1.0),
+        "saturated(a + b)", "+", lambda s, a, b: a + b,
+        exact=lambda s, a, b: s.saturated(a + b), symbol="+", binding=SUM,
+    ),
+    _builtin(
+        "sub", np.subtract, _BINARY, lambda v, a, b: (1.0, -1.0),
+        "saturated(a - b)", "-", lambda s, a, b: a - b,
+        exact=lambda s, a, b: s.saturated(a - b), symbol="-", binding=SUM, on_dates=True,
+    ),
+    _builtin(
+        "mul", np.multiply, _BINARY, lambda v, a, b: (b, a),
+        "saturated(a * b)", r"\cdot", lambda s, a, b: a * b,
+        exact=lambda s, a, b: s.saturated(a * b), symbol="*", binding=PRODUCT, penalty=1.5,
+    ),
+    _builtin(
+        "div", functions.divide, _BINARY, lambda v, a, b: (1 / b, -v / b),
+        "saturated(np.where(b == 0, 1.0, np.divide(a, b)))", r"\frac{#1}{#2}",
+        lambda s, a, b: s.S.One if b == 0 else a / b,
+        exact="protected_div",
+        piecewise=lambda s, a, b: s.Piecewise((1, s.Eq(b, 0)), (s.finite(a / b), True)),
+        symbol="/", binding=PRODUCT, latex_binding=POWER, domain=lambda a, b: b != 0,
+    ),
+    _builtin(
+        "sin", np.sin, _UNARY, lambda v, a: (np.cos(a),),
+        "np.sin(a)", r"\sin\left(#1\right)", lambda s, a: s.sin(a), penalty=5.0,
+    ),
+    _builtin(
+        "cos", np.cos, _UNARY, lambda v, a: (-np.sin(a),),
+        "np.cos(a)", r"\cos\left(#1\right)", lambda s, a: s.cos(a), penalty=5.0,
+    ),
+    _builtin(
+        "exp", np.exp, _UNARY, lambda v, a: (v,),
+        "saturated(np.exp(a))", r"\exp\left(#1\right)", lambda s, a: s.exp(a),
+        exact=lambda s, a: s.saturated(s.exp(a)), penalty=3.5,
+    ),
+    _builtin(
+        "log", functions.log, _UNARY, lambda v, a: (1 / a,),
+        "np.log(np.abs(a) + (a == 0))", r"\log\left(#1\right)", lambda s, a: s.log(s.magnitude(a)),
+        exact="protected_log",
+        piecewise=lambda s, a: s.Piecewise((0, s.Eq(a, 0)), (s.log(abs(a)), True)),
+        domain=lambda a: a > 0,
+    ),
+    _builtin(
+        "sqrt", functions.sqrt, _UNARY, lambda v, a: (0.5 / v,),
+        "np.sqrt(np.abs(a))", r"\sqrt{#1}", lambda s, a: s.sqrt(s.magnitude(a)),
+        exact="protected_sqrt", latex_binding=POWER, domain=lambda a: a >= 0, penalty=2.5,
+    ),
+    _builtin(
+        "square", np.square, _UNARY, lambda v, a: (2 * a,),
+        "saturated(a * a)", "#1^{2}", lambda s, a: a**2,
+        exact=lambda s, a: s.saturated(a**2), exponent=2, binding=POWER,
+    ),
+    _builtin(
+        "cube", functions.cube, _UNARY, lambda v, a: (3 * a * a,),
+        "saturated(a * a * a)", "#1^{3}", lambda s, a: a**3,
+        exact=lambda s, a: s.saturated(s.saturated(a**2) * a),
+        exponent=3, binding=POWER, penalty=3.5,
+    ),
 )
 #: Not in the published method. A user's operator of the same name takes the place of one of these.
 EXTENDED = _table(
-    _builtin("abs", np.abs, _UNARY, lambda v, a: (np.sign(a),), penalty=3.0),
-    _builtin("min", np.minimum, _BINARY, lambda v, a, b: (a < b, a >= b)),
-    _builtin("max", np.maximum, _BINARY, lambda v, a, b: (a > b, a <= b)),
     _builtin(
-        "log1p", _log1p, _UNARY, lambda v, a: (1 / (1 + a),), domain=lambda a: a > -1, penalty=2.5
+        "abs", np.abs, _UNARY, lambda v, a: (np.sign(a),),
+        "np.abs(a)", r"\left|#1\right|", lambda s, a: s.Abs(a, evaluate=False),
+        exact="absolute", penalty=3.0,
     ),
-    _builtin("tanh", np.tanh, _UNARY, lambda v, a: (1 - v * v,), penalty=5.0),
-    _builtin("pow", _power, _BINARY, _power_slopes, domain=_power_is_defined, penalty=3.0),
+    _builtin(
+        "min", np.minimum, _BINARY, lambda v, a, b: (a < b, a >= b),
+        "np.minimum(a, b)", r"\min\left(#1, #2\right)", lambda s, a, b: s.Min(a, b),
+        exact="smaller", on_dates=True,
+    ),
+    _builtin(
+        "max", np.maximum, _BINARY, lambda v, a, b: (a > b, a <= b),
+        "np.maximum(a, b)", r"\max\left(#1, #2\right)", lambda s, a, b: s.Max(a, b),
+        exact="larger", on_dates=True,
+    ),
+    _builtin(
+        "log1p", functions.log1p, _UNARY, lambda v, a: (1 / (1 + a),),
+        "np.where(a > -1, np.log1p(a), np.log(np.abs(1 + a) + (a == -1)))",
+        r"\log\left(1 + #1\right)", lambda s, a: s.log(s.magnitude(1 + a)),
+        exact="protected_log1p",
+        piecewise=lambda s, a: s.Piecewise((0, s.Eq(1 + a, 0)), (s.log(abs(1 + a)), True)),
+        domain=lambda a: a > -1, penalty=2.5,
+    ),
+    _builtin(
+        "tanh", np.tanh, _UNARY, lambda v, a: (1 - v * v,),
+        "np.tanh(a)", r"\tanh\left(#1\right)", lambda s, a: s.tanh(a), penalty=5.0,
+    ),
+    _builtin(
+        "pow", functions.power, _BINARY, functions.power_slopes,
+        "saturated(np.power(np.where((a == 0) & (b < 0), 1, np.where(b % 1, np.abs(a), a)), b))",
+        "#1^{#2}", lambda s, a, b: (s.magnitude(a) if b.is_Number and b % 1 else a) ** b,
+        exact="protected_pow",
+        piecewise=lambda s, a, b: s.Piecewise(
+            (1, s.Eq(a, 0) & (b < 0)),
+            (s.finite(a**b), s.Eq(b - s.floor(b), 0)),
+            (s.finite(abs(a) ** b), True),
+        ),
+        symbol="**", binding=POWER, domain=functions.power_is_defined, penalty=3.0,
+    ),
 )
 LOGIC = _table(
-    _builtin("and_", np.logical_and, _GATE, lambda v, a, b: (b, a), penalty=1.5),
-    _builtin("or_", np.logical_or, _GATE, lambda v, a, b: (1 - b, 1 - a)),
-    _builtin("xor", np.logical_xor, _GATE, lambda v, a, b: (1 - 2 * b, 1 - 2 * a), penalty=3.0),
-    _builtin("not_", np.logical_not, (bool, bool), lambda v, a: (-1.0,), penalty=0.5),
-    _builtin("eq", np.equal, _TEST, lambda v, a, b: (0.0, 0.0)),
-    _builtin("gt", np.greater, _TEST, _step_slopes),
-    _builtin("ge", np.greater_equal, _TEST, _step_slopes),
-    _builtin("lt", np.less, _TEST, _reverse_step_slopes),
-    _builtin("le", np.less_equal, _TEST, _reverse_step_slopes),
+    _builtin(
+        "and_", np.logical_and, _GATE, lambda v, a, b: (b, a),
+        "np.logical_and(a, b)", r"\wedge", lambda s, a, b: s.And(a, b),
+        exact=lambda s, a, b: s.is_equal(a + b, 2), symbol="AND", binding=AND, penalty=1.5,
+    ),
+    _builtin(
+        "or_", np.logical_or, _GATE, lambda v, a, b: (1 - b, 1 - a),
+        "np.logical_or(a, b)", r"\vee", lambda s, a, b: s.Or(a, b),
+        exact=lambda s, a, b: s.is_greater(a + b, 0), symbol="OR", binding=OR,
+    ),
+    _builtin(
+        "xor", np.logical_xor, _GATE, lambda v, a, b: (1 - 2 * b, 1 - 2 * a),
+        "np.logical_xor(a, b)", r"\oplus", lambda s, a, b: s.Xor(a, b),
+        exact=lambda s, a, b: s.is_equal(a + b, 1), symbol="XOR", binding=XOR, penalty=3.0,
+    ),
+    _builtin(
+        "not_", np.logical_not, (bool, bool), lambda v, a: (-1.0,),
+        "np.logical_not(a)", r"\neg #1", lambda s, a: s.Not(a),
+        exact=lambda s, a: s.is_equal(a, 0), symbol="NOT", binding=NOT, penalty=0.5,
+    ),
+    _builtin(
+        "eq", np.equal, _TEST, lambda v, a, b: (0.0, 0.0),
+        "a == b", "=", lambda s, a, b: s.Eq(a, b),
+        exact="is_equal", symbol="==", binding=COMPARISON, on_dates=True,
+    ),
+    _builtin(
+        "gt", np.greater, _TEST, functions.step_slopes,
+        "a > b", ">", lambda s, a, b: s.Gt(a, b),
+        exact="is_greater", symbol=">", binding=COMPARISON, on_dates=True,
+    ),
+    _builtin(
+        "ge", np.greater_equal, _TEST, functions.step_slopes,
+        "a >= b", r"\geq", lambda s, a, b: s.Ge(a, b),
+        exact="is_at_least", symbol=">=", binding=COMPARISON, on_dates=True,
+    ),
+    _builtin(
+        "lt", np.less, _TEST, functions.reverse_step_slopes,
+        "a < b", "<", lambda s, a, b: s.Lt(a, b),
+        exact=lambda s, a, b: s.is_greater(b, a), symbol="<", binding=COMPARISON, on_dates=True,
+    ),
+    _builtin(
+        "le", np.less_equal, _TEST, functions.reverse_step_slopes,
+        "a <= b", r"\leq", lambda s, a, b: s.Le(a, b),
+        exact=lambda s, a, b: s.is_at_least(b, a), symbol="<=", binding=COMPARISON, on_dates=True,
+    ),
 )
 CONVERSIONS = _table(
-    _builtin("nonzero", _nonzero, (float, bool), lambda v, a: (0.0,), penalty=0.0),
-    _builtin("to_float", _to_float, (bool, float), lambda v, a: (1.0,), penalty=0.0),
+    _builtin(
+        "nonzero", functions.nonzero, (float, bool), lambda v, a: (0.0,),
+        "a != 0", r"#1 \neq 0", lambda s, a: s.Ne(a, 0),
+        exact=lambda s, a: s.is_equal(s.is_equal(a, 0), 0), latex_binding=COMPARISON, penalty=0.0,
+    ),
+    _builtin(
+        "to_float", functions.to_float, (bool, float), lambda v, a: (1.0,),
+        "np.asarray(a, dtype=np.float64)", r"\left[#1\right]", lambda s, a: a,
+        penalty=0.0,
+    ),
 )
+# fmt: on
+
 #: The published operators. A user's :class:`Operator` may not take one of these names.
 BUILTIN = ARITHMETIC | LOGIC | CONVERSIONS
 EVERY_BUILTIN = BUILTIN | EXTENDED
-
-#: How formulas write the operators that are not written as calls.
-SYMBOLS = {
-    **{"add": "+", "sub": "-", "mul": "*", "div": "/"},
-    **{"and_": "AND", "or_": "OR", "xor": "XOR", "not_": "NOT"},
-    **{"eq": "==", "gt": ">", "ge": ">=", "lt": "<", "le": "<="},
+NAME_OF_SYMBOL = {
+    one.notation.symbol: name for name, one in EVERY_BUILTIN.items() if one.notation.symbol
 }
-NAME_OF_SYMBOL = {symbol: name for name, symbol in SYMBOLS.items()}
+NAME_OF_EXPONENT: dict[float, str] = {
+    one.notation.exponent: name for name, one in EVERY_BUILTIN.items() if one.notation.exponent
+}

@@ -1,39 +1,28 @@
 """Read a formula into a tree. Nothing in it is ever run as code."""
 
-import json
 import math
-import re
-from collections.abc import Iterator
-from typing import NamedTuple, NoReturn
+from functools import reduce
 
 from deap.gp import PrimitiveSetTyped
 
+from .dates import days_of
 from .nodes import ACCESSORS, Column, constant
-from .operators import KEYWORDS, NAME_OF_SYMBOL
-from .printers.text import BINDING, COMPARISON, EXPONENTS, NOT, SIGN, column_text
-from .pset import has_operator, variables
+from .notation import COMPARISON, NOT, SIGN
+from .operators import EVERY_BUILTIN, EXTENDED, KEYWORDS, NAME_OF_EXPONENT, NAME_OF_SYMBOL
+from .printers.text import column_text
+from .pset import has_operator, operators_of, variables
+from .tokens import Scanner, Token
 from .trees import Feature, Node, converted, levels
 
 MAX_LENGTH = 100_000
 MAX_NESTING = 100
-
-_TOKEN = re.compile(
-    r"""\s*+(?:
-      (?P<number>(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?)
-    | (?P<quoted>`(?:[^`]|``)*+`)
-    | (?P<string>"(?:[^"\\]|\\.)*+"|'[^']*+')
-    | (?P<symbol>\*\*|[=<>]=|[-+*/<>(),])
-    | (?P<word>[^\s`"'*=<>+/(),-]++)
-    | (?P<stray>.)
-    )""",
-    re.VERBOSE | re.DOTALL,
-)
-
-
-class _Token(NamedTuple):
-    kind: str
-    text: str
-    position: int
+#: A larger set is a chain of chains, so that it keeps within the limit on nesting.
+_LONGEST_CHAIN = 32
+_BINDING = {
+    name: one.notation.binding
+    for name, one in EVERY_BUILTIN.items()
+    if one.notation.symbol and len(one.inputs) == 2
+}
 
 
 def parse(formula: str, pset: PrimitiveSetTyped) -> Feature:
@@ -68,24 +57,14 @@ def parse(formula: str, pset: PrimitiveSetTyped) -> Feature:
     return Feature(_Parser(formula, pset).whole())
 
 
-class _Parser:
+class _Parser(Scanner):
     """Precedence climbing over a list of tokens."""
 
     def __init__(self, formula: str, pset: PrimitiveSetTyped) -> None:
-        self.formula, self.pset = formula, pset
+        self.pset = pset
         if not hasattr(pset, "variable_of"):
             pset.variable_of = {variable.column: variable for variable in variables(pset)}
-        self.tokens = [_Token("end", "", len(formula)), *reversed(list(self.scan()))]
-
-    def scan(self) -> Iterator[_Token]:
-        for match in _TOKEN.finditer(self.formula.rstrip()):
-            kind = str(match.lastgroup)
-            token = _Token(kind, match[kind], match.start(kind))
-            if token[:2] == ("stray", "="):
-                self.fail("unexpected '='; compare with ==", token)
-            if kind == "stray":  # Scanning on from every later quote would take quadratic time.
-                self.fail(f"the quote {token.text} is never closed", token)
-            yield token
+        super().__init__(formula)
 
     def whole(self) -> list[Node]:
         nodes = self.expression(0, 0)
@@ -96,23 +75,7 @@ class _Parser:
             self.fail(f"it is nested more than {MAX_NESTING} deep", token)
         return nodes
 
-    def fail(self, cause: str, token: _Token) -> NoReturn:
-        shown = self.formula if len(self.formula) <= 120 else self.formula[:117] + "..."
-        raise ValueError(
-            f"Cannot read the formula {shown!r} at character {token.position + 1}: {cause}."
-        )
-
-    def accept(self, symbol: str) -> bool:
-        found = self.tokens[-1][:2] == ("symbol", symbol)
-        if found:
-            self.tokens.pop()
-        return found
-
-    def expect(self, symbol: str) -> None:
-        if not self.accept(symbol):
-            self.fail(f"expected {symbol!r}", self.tokens[-1])
-
-    def operator_name(self, token: _Token) -> str:
+    def operator_name(self, token: Token) -> str:
         if token.kind == "symbol" or (token.kind == "word" and token.text in KEYWORDS):
             return NAME_OF_SYMBOL.get(token.text.upper(), "")
         return ""
@@ -126,25 +89,30 @@ class _Parser:
             token = self.tokens[-1]
             name = self.operator_name(token)
             if self.accept("**"):
-                left = self.power(left)
-            elif BINDING.get(name, 0) > binding:
-                if compared and BINDING[name] == COMPARISON:
+                left = self.power(left, token, nesting + 1)
+            elif _BINDING.get(name, 0) > binding:
+                if compared and _BINDING[name] == COMPARISON:
                     self.fail("comparisons do not chain; join them with AND", token)
-                compared = BINDING[name] == COMPARISON
+                compared = _BINDING[name] == COMPARISON
                 self.tokens.pop()
-                left = self.apply(name, [left, self.expression(BINDING[name], nesting + 1)], token)
+                left = self.apply(name, [left, self.expression(_BINDING[name], nesting + 1)], token)
             else:
                 return left
         self.fail(f"it is nested more than {MAX_NESTING} deep", token)
 
-    def power(self, base: list[Node]) -> list[Node]:
-        token = self.tokens.pop()
-        for name, exponent in EXPONENTS.items():
-            if token.kind == "number" and float(token.text) == exponent:
-                if self.tokens[-1].text == "**":
-                    self.fail("put a repeated power in parentheses", token)
-                return self.apply(name, [base], token)
-        self.fail("the exponent must be 2 or 3; use sqrt, exp and log for others", token)
+    def power(self, base: list[Node], sign: Token, nesting: int) -> list[Node]:
+        token = self.tokens[-1]
+        name = NAME_OF_EXPONENT.get(float(token.text)) if token.kind == "number" else None
+        has_pow = operators_of(self.pset).get("pow") is EXTENDED["pow"]
+        if name and (has_operator(self.pset, name) or not has_pow):
+            nodes = self.apply(name, [base], self.tokens.pop())
+        elif has_pow:
+            nodes = self.apply("pow", [base, self.operand(nesting)], sign)
+        else:
+            self.fail("the exponent must be 2 or 3, since the built-in 'pow' is not in use", token)
+        if self.tokens[-1].text == "**":
+            self.fail("put a repeated power in parentheses", token)
+        return nodes
 
     def operand(self, nesting: int) -> list[Node]:
         if self.accept("("):
@@ -170,7 +138,9 @@ class _Parser:
             return self.call(token, nesting)
         return self.column(token)
 
-    def call(self, token: _Token, nesting: int) -> list[Node]:
+    def call(self, token: Token, nesting: int) -> list[Node]:
+        if token.text == "date" and self.tokens[-1].kind == "string":
+            return self.date(token)
         if token.text in ACCESSORS:
             column = Column(self.name(self.tokens.pop()), kind=token.text)
             self.expect(")")
@@ -181,7 +151,7 @@ class _Parser:
         self.expect(")")
         return self.apply(token.text, arguments, token)
 
-    def apply(self, name: str, arguments: list[list[Node]], token: _Token) -> list[Node]:
+    def apply(self, name: str, arguments: list[list[Node]], token: Token) -> list[Node]:
         if not has_operator(self.pset, name):
             self.fail(f"the operator {name!r} is not among the operators in use", token)
         primitive = self.pset.mapping[name]
@@ -192,31 +162,57 @@ class _Parser:
             nodes += converted(argument, kind, self.pset)
         return nodes
 
-    def name(self, token: _Token) -> str:
-        if token.kind == "quoted":
-            return self.unescape(token.text[1:-1].replace("``", "`").replace('"', '\\"'), token)
-        if token.kind != "word" or token.text in KEYWORDS:
-            found = repr(token.text) if token.text else "the end"
-            self.fail(f"expected a column, a number or a function, but found {found}", token)
-        return token.text
-
-    def unescape(self, text: str, token: _Token) -> str:
+    def date(self, token: Token) -> list[Node]:
+        text = self.string()
         try:
-            return str(json.loads(f'"{text}"', strict=False))
+            days = days_of(text)
         except ValueError:
-            self.fail("write a backslash as two backslashes", token)
+            self.fail(f"{text!r} is not a date such as 2013-07-01 or 2013-07-01T12:30", token)
+        self.expect(")")
+        return [constant(days)]
 
-    def column(self, token: _Token) -> list[Node]:
+    def level_set(self, name: str, token: Token) -> list[Node]:
+        def either(left: list[Node], right: list[Node]) -> list[Node]:
+            return self.apply("or_", [left, right], token)
+
+        tests: list[list[Node]] = []
+        while not tests or self.accept(","):
+            tests.append(self.variable(Column(name, kind="level", level=self.string()), token))
+        if not self.accept_words("}"):
+            self.fail("expected '}'", self.tokens[-1])
+        starts = range(0, len(tests), _LONGEST_CHAIN)
+        return reduce(either, [reduce(either, tests[at : at + _LONGEST_CHAIN]) for at in starts])
+
+    def level_cut(self, name: str, sign: str, level: str, token: Token) -> list[Node]:
+        cuts = [c for c in self.pset.variable_of if c.name == name and c.kind == "at_least"]
+        if not cuts:
+            self.fail(f"{sign} needs an ordered category, and {name!r} is not one", token)
+        order = [cut.level for cut in cuts]
+        # Only the lowest level has a column and no cut.
+        if level not in order:
+            self.variable(Column(name, kind="level", level=level), token)
+        position = (order.index(level) if level in order else -1) + (sign in (">", "<="))
+        if not 0 <= position < len(cuts):
+            self.fail(f"{sign} {level!r} is the same for every level of {name!r}", token)
+        nodes = self.variable(cuts[position], token)
+        return self.apply("not_", [nodes], token) if sign[0] == "<" else nodes
+
+    def column(self, token: Token) -> list[Node]:
         name = self.name(token)
-        if self.tokens[-1].text == "==" and self.tokens[-2].kind == "string":
+        if self.accept_words("in {", "in{"):
+            return self.level_set(name, token)
+        if self.accept_words("not in {", "not in{", "NOT in {", "NOT in{"):
+            return self.apply("not_", [self.level_set(name, token)], token)
+        sign = self.tokens[-1].text
+        if sign in ("==", ">=", ">", "<=", "<") and self.tokens[-2].kind == "string":
             self.tokens.pop()
-            text = self.tokens.pop().text
-            level = text[1:-1] if text[0] == "'" else self.unescape(text[1:-1], token)
-            return self.variable(Column(name, kind="level", level=level), token)
+            if sign != "==":
+                return self.level_cut(name, sign, self.string(), token)
+            return self.variable(Column(name, kind="level", level=self.string()), token)
         flag = Column(name, kind="flag")
         return self.variable(flag if flag in self.pset.variable_of else Column(name), token)
 
-    def variable(self, column: Column, token: _Token) -> list[Node]:
+    def variable(self, column: Column, token: Token) -> list[Node]:
         if column in self.pset.variable_of:
             return [self.pset.variable_of[column]]
         named = self.pset.mapping.get(column.name)

@@ -65,7 +65,8 @@ def make_pset(
     if output_type not in _ROOT_TYPES:
         raise ValueError(f"output_type must be one of {list(_ROOT_TYPES)}; got {output_type!r}.")
     search = "paper" if operators is None and output_type != "mixed" else "guided"
-    chosen = resolve_operators(operators_for(search, output_type, operators)) | CONVERSIONS
+    chosen = resolve_operators(operators_for(search, output_type, operators))
+    chosen.update(CONVERSIONS)
 
     pset = PrimitiveSetTyped("FEW", [], _ROOT_TYPES[output_type])
     for kind in (pset.ret, float, bool):
@@ -216,6 +217,8 @@ def _add_variables(pset: PrimitiveSetTyped, columns: list[Column]) -> None:
         pset.arguments.append(variable.name)
         pset.ins.append(variable.ret)
         pset.mapping[variable.name] = variable
+        if column.is_derived:
+            continue
         pset.terminals[variable.ret].append(variable)
         if pset.ret is object:
             pset.terminals[object].append(variable)

@@ -123,13 +123,15 @@ def depth(tree: Tree) -> int:
 
 
 def size(tree: Tree) -> int:
-    """Count the nodes that a formula shows: all but the silent bool-to-float conversions."""
+    """Count the nodes that a formula shows: no bool-to-float conversion, and no OR in a set."""
+    if any(node.arity and node.name == "or_" for node in tree):
+        return from_tree(tree, None).size
     return sum(not (node.arity and node.name == "to_float") for node in tree)
 
 
 def is_raw(tree: Tree) -> bool:
     """Tell whether a tree returns one column unchanged."""
-    return isinstance(tree[-1], Variable) and size(tree) == 1
+    return len(tree) <= 2 and isinstance(tree[-1], Variable) and size(tree) == 1
 
 
 def tree_key(tree: Tree) -> tuple[Hashable, ...]:
@@ -166,6 +168,11 @@ def from_tree(tree: Tree, pset: PrimitiveSetTyped | None) -> Expr:
             record = _printed_as(node) if records is None else records[node.name]
             stack.append(call(record, *[stack.pop() for _ in range(node.arity)]))
     return stack.pop()
+
+
+def as_expr(formula: Tree | Expr, pset: PrimitiveSetTyped | None = None) -> Expr:
+    """Take a formula in either form."""
+    return formula if isinstance(formula, Expr) else from_tree(formula, pset)
 
 
 def _from_terminal(node: Node, pset: PrimitiveSetTyped | None) -> Expr:

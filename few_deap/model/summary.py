@@ -29,6 +29,8 @@ def summary_text(model: Model, title: str, *, clip: bool) -> str:
     for reason in dict.fromkeys(dropped.values()):
         names = [quote_name(name) for name, why in dropped.items() if why == reason]
         lines += ["", f"Columns dropped ({reason}): {', '.join(names)}"]
+    for name, (n_levels, n_rows) in model.encoder.rare_levels_.items():
+        lines += ["", f"Rare levels of {quote_name(name)} left out: {n_levels}, in {n_rows} row(s)"]
     return "\n".join(lines)
 
 

@@ -62,7 +62,9 @@ def compute(model: Any, index: int, inputs: Mapping[str, pd.Series], n_rows: int
     single = model.model_.chosen.features.take([index])
     readers = {name: ColumnReader(series) for name, series in inputs.items()}
     encoded = {at: model.encoder_.columns_[at] for at in single.columns_used()}
-    columns = {at: readers[c.source].read(c.kind, c.level, c.fill) for at, c in encoded.items()}
+    columns = {
+        at: readers[c.source].read(c.kind, c.level, c.fill, c.order) for at, c in encoded.items()
+    }
     return np.asarray(single.transform(columns, n_rows)[:, 0])
 
 

@@ -14,13 +14,16 @@ from .readers import DATE_KINDS, ColumnReader, parse_number
 
 Weights: TypeAlias = NDArray[np.float64] | None
 
+#: So many of a category's commonest levels always get a column.
 MAX_LEVELS = 32
+#: The next ones get theirs if they have this many rows, until there are so many levels or cells.
+_LEAST_ROWS, _MOST_LEVELS, _MOST_CELLS = 10, 256, 2**24
 # For each kind of input column, the kinds of encoded column that it can give.
 ENCODINGS = {
     "number": ("number", "missing"),
     "duration": ("number", "missing"),
     "flag": ("flag", "missing"),
-    "category": ("level", "missing"),
+    "category": ("level", "at_least", "missing"),
     "date": (*DATE_KINDS, "missing"),
 }
 _ZERO_PADDED = re.compile(r"\s*0\d+\s*")
@@ -33,8 +36,8 @@ class EncodedColumn:
     """One numeric column, and how it is read from the input table.
 
     `kind` is "number", "flag" (a bool column), "level" (1 where a category equals `level`),
-    "missing", or a part of a date: "days" (since 1970), "year", "month", "weekday" or "hour".
-    `fill` is what a missing value becomes.
+    "at_least" (1 where it is `level` or later in `order`), "missing", or a part of a date: "days"
+    (since 1970), "year", "month", "weekday" or "hour". `fill` is what a missing value becomes.
     """
 
     source: str
@@ -42,6 +45,7 @@ class EncodedColumn:
     kind: str
     level: str | None = None
     fill: float = 0.0
+    order: tuple[str, ...] = ()
 
 
 def is_code(value: Any) -> bool:
@@ -119,10 +123,11 @@ def learn_columns(
 ) -> list[EncodedColumn]:
     """Return the encoded columns of one input column, leaving out those that are constant."""
     name = str(reader.series.name)
-    columns = []
+    columns: list[EncodedColumn] = []
     if kind == "category":
-        for level in _frequent_levels(reader, weights):
-            columns.append(EncodedColumn(name, position, "level", level))
+        levels = _frequent_levels(reader, weights)
+        columns += [EncodedColumn(name, position, "level", level) for level in levels]
+        columns += _cuts(reader, position, levels, weights)
     else:
         for part in ENCODINGS[kind][:-1]:
             values = reader.values(part)
@@ -162,4 +167,49 @@ def _frequent_levels(reader: ColumnReader, weights: Weights) -> list[str]:
     if len(seen) < 2:
         return []
     ranked = sorted(seen, key=lambda code: (-totals[code], texts[code]))
-    return sorted(texts[code] for code in ranked[:MAX_LEVELS])
+    rows = _rows_of_levels(reader, weights)
+    further = [code for code in ranked[MAX_LEVELS:] if rows[code] >= _LEAST_ROWS]
+    room = max(min(_MOST_LEVELS, _MOST_CELLS // len(codes)) - MAX_LEVELS, 0)
+    return sorted(texts[code] for code in [*ranked[:MAX_LEVELS], *further[:room]])
+
+
+def _rows_of_levels(reader: ColumnReader, weights: Weights) -> NDArray[np.intp]:
+    codes, texts = reader.levels
+    counted = codes if weights is None else codes[weights > 0]
+    return np.bincount(counted + 1, minlength=len(texts) + 1)[1:]
+
+
+def levels_left_out(
+    reader: ColumnReader, columns: Sequence[EncodedColumn], weights: Weights
+) -> tuple[int, int]:
+    """Count the levels that got no column, and their rows."""
+    kept = {column.level for column in columns}
+    rows = _rows_of_levels(reader, weights)[[text not in kept for text in reader.levels[1]]]
+    return (int(np.count_nonzero(rows)), int(rows.sum())) if any(kept) else (0, 0)
+
+
+def _level_texts(dtype: pd.CategoricalDtype) -> list[str]:
+    """Spell the declared levels, in order, as the reader spells them in a column."""
+    every = pd.Series(pd.Categorical.from_codes(range(len(dtype.categories)), dtype=dtype))
+    return list(ColumnReader(every).levels[1])
+
+
+def _cuts(
+    reader: ColumnReader, position: int, levels: list[str], weights: Weights
+) -> list[EncodedColumn]:
+    """Return an ordered category's "at_least" columns. A missing value counts as the median."""
+    dtype = reader.series.dtype
+    if not (isinstance(dtype, pd.CategoricalDtype) and dtype.ordered and levels):
+        return []
+    order = tuple(_level_texts(dtype))
+    ranks = reader.ranks(order)
+    present = ~np.isnan(ranks) if weights is None else ~np.isnan(ranks) & (weights > 0)
+    if not present.any():
+        return []
+    middle = medians(ranks[present][None], None if weights is None else weights[present])[0]
+    name, lowest, kept = str(reader.series.name), ranks[present].min(), set(levels)
+    return [
+        EncodedColumn(name, position, "at_least", level, float(middle >= rank), order)
+        for rank, level in enumerate(order)
+        if rank > lowest and level in kept
+    ]

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +18,7 @@ from .columns import (
     infer_kind,
     is_code,
     learn_columns,
+    levels_left_out,
     looks_like_ids,
     medians,
 )
@@ -51,19 +52,22 @@ class TableEncoder:
         For each input column in use: "number", "duration", "flag", "category" or "date".
     dropped_ : dict
         For each other input column: "constant", "all missing" or "ID-like text".
+    rare_levels_ : dict
+        For each category with levels that got no column: how many, and how many rows they have.
     """
 
     names_: list[str]
     columns_: list[EncodedColumn]
     kinds_: dict[str, str]
     dropped_: dict[str, str]
+    rare_levels_: dict[str, tuple[int, int]]
 
     def fit(self, X: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Learn each column's kind, levels and fill value. Rows of weight 0 do not count."""
         table = as_table(X)
         weights = _check_weights(sample_weight, len(table))
         self.names_ = column_names(table)
-        self.columns_, self.kinds_, self.dropped_ = [], {}, {}
+        self.columns_, self.kinds_, self.dropped_, self.rare_levels_ = [], {}, {}, {}
         clean = _learn_clean_numbers(table, weights)
         for position, name in enumerate(self.names_):
             if position not in clean:
@@ -127,7 +131,12 @@ class TableEncoder:
             "names": list(self.names_),
             "kinds": dict(self.kinds_),
             "dropped": dict(self.dropped_),
-            "columns": [asdict(column) for column in self.columns_],
+            "rare_levels": {name: list(counts) for name, counts in self.rare_levels_.items()},
+            "orders": {one.source: list(one.order) for one in self.columns_ if one.order},
+            "columns": [
+                {key: value for key, value in vars(column).items() if key != "order"}
+                for column in self.columns_
+            ],
         }
 
     @classmethod
@@ -149,18 +158,25 @@ class TableEncoder:
             and set(encoder.kinds_.values()) <= set(ENCODINGS)
         ):
             raise ValueError("The table encoding's column names and kinds do not agree.")
-        encoder.columns_ = [encoder._column_from_dict(entry) for entry in state["columns"]]
+        orders = _lists(state, "orders", str)
+        encoder.columns_ = [encoder._column_from_dict(one, orders) for one in state["columns"]]
+        encoder.rare_levels_ = _lists(state, "rare_levels", int, 2)
         return encoder
 
-    def _column_from_dict(self, entry: Any) -> EncodedColumn:
+    def _column_from_dict(self, entry: Any, orders: dict[str, Any]) -> EncodedColumn:
         try:
-            column = EncodedColumn(**entry)
+            column = EncodedColumn(**entry, order=())
+            if column.kind == "at_least":
+                column = replace(column, order=orders[column.source])
             valid = (
                 type(column.position) is int
                 and column.position >= 0
                 and self.names_[column.position] == column.source
                 and column.kind in ENCODINGS[self.kinds_[column.source]]
-                and isinstance(column.level, str if column.kind == "level" else type(None))
+                and isinstance(
+                    column.level, str if column.kind in ENCODINGS["category"][:-1] else type(None)
+                )
+                and (column.kind != "at_least" or column.level in column.order)
                 and math.isfinite(column.fill)
             )
         except (TypeError, LookupError, OverflowError):
@@ -192,6 +208,8 @@ class TableEncoder:
         elif columns := learn_columns(reader, position, kind, weights):
             self.kinds_[name] = kind
             self.columns_ += columns
+            if kind == "category" and any(rare := levels_left_out(reader, columns, weights)):
+                self.rare_levels_[name] = rare
         else:
             self.dropped_[name] = _CONSTANT
 
@@ -211,7 +229,7 @@ class TableEncoder:
                 position = column.position
                 reader = ColumnReader(column_at(table, position, column.source))
                 self._check_kind(reader, column.source)
-            yield key, reader.read(column.kind, column.level, column.fill)
+            yield key, reader.read(column.kind, column.level, column.fill, column.order)
 
     def _check_kind(self, reader: ColumnReader, name: str) -> None:
         """Refuse the changes of type that reading alone would not notice."""
@@ -232,6 +250,17 @@ class TableEncoder:
             reader.refuse(
                 ~reader.missing, f"it was a {learned} column in fit, not a {given} column"
             )
+
+
+def _lists(state: dict[str, Any], key: str, kind: type, length: int | None = None) -> Any:
+    """Read a list for each of some columns. Format 1 has no such entry."""
+    lists = state.get(key, {})
+    if not isinstance(lists, dict) or not all(
+        isinstance(one, list) and length in (None, len(one)) and all(type(x) is kind for x in one)
+        for one in lists.values()
+    ):
+        raise ValueError(f"The table encoding has no valid {key!r}.")
+    return {name: tuple(items) for name, items in lists.items()}
 
 
 def _check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Weights:

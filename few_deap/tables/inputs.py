@@ -83,7 +83,7 @@ def in_blocks(items: list[int], n_rows: int) -> list[list[int]]:
 def _convert(X: Any) -> Table:
     library = type(X).__module__.partition(".")[0]
     if library == "polars" and hasattr(X, "to_dict"):
-        return pd.DataFrame({column.name: column.to_list() for column in X.get_columns()})
+        return pd.DataFrame({column.name: _polars_values(column) for column in X.get_columns()})
     if library == "pyarrow" and hasattr(X, "column_names"):
         return X.to_pandas()
     if isinstance(X, Mapping):
@@ -100,6 +100,12 @@ def _convert(X: Any) -> Table:
     if array.dtype.kind in "SU" and isinstance(X, list | tuple):
         return np.array(X, dtype=object)  # keeps the numbers that stand beside text
     return array
+
+
+def _polars_values(column: Any) -> Any:
+    if type(column.dtype).__name__ == "Enum":
+        return pd.Categorical(column.to_list(), column.dtype.categories.to_list(), ordered=True)
+    return column.to_list()
 
 
 def _check_shape(shape: tuple[int, ...]) -> None:

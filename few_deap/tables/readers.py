@@ -7,6 +7,7 @@ import datetime
 import decimal
 import functools
 import numbers
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -20,14 +21,19 @@ _ONE_DAY = np.timedelta64(1, "D")
 
 
 def read_column(
-    series: pd.Series, kind: str, level: str | None = None, fill: float = 0.0
+    series: pd.Series,
+    kind: str,
+    level: str | None = None,
+    fill: float = 0.0,
+    order: Sequence[str] = (),
 ) -> NDArray[np.float64]:
     """Return one encoded column of `series`, with `fill` where a value is missing.
 
-    `kind` is "number", "flag", "level" (1 where the value is `level`), "missing", or, for a date,
-    "days" (since 1970), "year", "month", "weekday" (Monday is 0) or "hour".
+    `kind` is "number", "flag", "level" (1 where the value is `level`), "at_least" (1 where it is
+    `level` or later in `order`), "missing", or, for a date, "days" (since 1970), "year", "month",
+    "weekday" (Monday is 0) or "hour".
     """
-    return ColumnReader(series).read(kind, level, fill)
+    return ColumnReader(series).read(kind, level, fill, order)
 
 
 def level_text(value: Any) -> str:
@@ -61,13 +67,18 @@ class ColumnReader:
     def __init__(self, series: pd.Series) -> None:
         self.series = series
 
-    def read(self, kind: str, level: str | None = None, fill: float = 0.0) -> NDArray[np.float64]:
+    def read(
+        self, kind: str, level: str | None = None, fill: float = 0.0, order: Sequence[str] = ()
+    ) -> NDArray[np.float64]:
         """Return one encoded column, as `read_column` describes."""
         if kind == "missing":
             return self.missing.astype(np.float64)
         if kind == "level":
             codes, texts = self.levels
             return np.append(texts == level, False).astype(np.float64)[codes]
+        if kind == "at_least":
+            ranks = self.ranks(order)
+            return np.where(np.isnan(ranks), fill, ranks >= order.index(level))
         values = self.values(kind)
         # One fast pass: the sum of squares is finite only if every value is.
         with np.errstate(all="ignore"):
@@ -88,6 +99,12 @@ class ColumnReader:
         if kind == "days":
             return np.asarray((instants.to_numpy() - np.datetime64(0, "us")) / _ONE_DAY)
         return np.asarray(getattr(local, "day_of_week" if kind == "weekday" else kind), np.float64)
+
+    def ranks(self, order: Sequence[str]) -> NDArray[np.float64]:
+        """Return each row's position in `order`, with NaN where it has none."""
+        codes, texts = self.levels
+        rank_of = {level: rank for rank, level in enumerate(order)}
+        return np.array([*(rank_of.get(text, np.nan) for text in texts), np.nan])[codes]
 
     def refuse(self, wrong: NDArray[np.bool_], reason: str, error: Any = ValueError) -> None:
         """Raise for the first row that is `wrong`, if there is one."""

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from few_deap import gp
-from few_deap.gp.operators import ARITHMETIC, LOGIC
+from few_deap.gp.operators import ARITHMETIC, EXTENDED, LOGIC
 
 COLUMNS = ["a", "b", "c d", gp.Column("colour", kind="level", level="red")]
 
@@ -12,7 +12,7 @@ COLUMNS = ["a", "b", "c d", gp.Column("colour", kind="level", level="red")]
 @pytest.fixture(params=["float", "bool", "mixed"])
 def any_pset(request):
     """Every operator, float and bool columns, and constants."""
-    operators = [*ARITHMETIC, *LOGIC]
+    operators = [*ARITHMETIC, *LOGIC, *EXTENDED]
     pset = gp.make_pset(COLUMNS, output_type=request.param, operators=operators)
     pset.addTerminal(-2.5, float)
     return pset

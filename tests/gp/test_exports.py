@@ -7,9 +7,10 @@ import sympy
 from matplotlib.mathtext import MathTextParser
 
 from few_deap import gp
-from few_deap.gp.operators import BUILTIN
+from few_deap.gp.operators import EVERY_BUILTIN
 from few_deap.gp.printers import python
 from few_deap.gp.printers.sympy_readable import Level, indicator
+from few_deap.gp.trees import from_tree
 
 a, b, c = sympy.symbols("a b c")
 SYMBOLS = [a, b, sympy.Symbol("c d"), sympy.Symbol('colour == "red"')]
@@ -24,7 +25,8 @@ def run_python(tree, pset, rows):
     scope = {"np": np}
     for variable, values in zip(pset.variables, np.transpose(rows), strict=True):
         scope[f"x{variable.index}"] = values.astype(variable.ret)
-    lines = [*python.definitions([tree], pset.context), *python.statements(tree, pset.context, "y")]
+    expr = from_tree(tree, pset)
+    lines = [*python.definitions([expr]), *python.statements(expr, "y")]
     with np.errstate(all="ignore"):
         exec("\n".join(lines), scope)  # noqa: S102
     return scope["y"] + np.zeros(len(rows))
@@ -38,8 +40,8 @@ def run_sympy(expression, symbols, rows):
 
 def test_python_and_exact_sympy_equal_the_interpreter_to_the_bit(any_pset, extreme_rows):
     rows = np.asfortranarray(np.r_[extreme_rows, np.random.default_rng(0).normal(size=(50, 4))])
-    trees = random_trees(any_pset, 60)
-    assert {node.name for tree in trees for node in tree} >= set(BUILTIN)
+    trees = random_trees(any_pset, 100)
+    assert {node.name for tree in trees for node in tree} >= set(EVERY_BUILTIN)
     for tree in trees:
         expected, text = gp.evaluate(tree, any_pset, rows), gp.to_text(tree)
         np.testing.assert_array_equal(run_python(tree, any_pset, rows), expected, text)
@@ -214,4 +216,4 @@ def test_users_operators_are_exported_with_their_protection():
 def test_an_operator_that_cannot_be_copied_says_why(function, cause):
     pset = gp.make_pset(["a"], operators=[gp.Operator("own", function, (float,), float)])
     with pytest.raises(ValueError, match=f"operator 'own': it .*{cause}"):
-        python.definitions([gp.parse("own(a)", pset)], pset.context)
+        python.definitions([from_tree(gp.parse("own(a)", pset), pset)])

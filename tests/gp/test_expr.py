@@ -7,7 +7,7 @@ import pytest
 from deap import gp as deap_gp
 
 from few_deap import gp, make_toolbox
-from few_deap.gp.expr import call, variable
+from few_deap.gp.expr import call, number, variable
 from few_deap.gp.interpreter import apply, compute
 from few_deap.gp.operators import ARITHMETIC, BUILTIN, EXTENDED, LOGIC
 from few_deap.gp.pset import operators_of
@@ -89,3 +89,37 @@ def test_each_search_has_its_operators(options, expected):
     X = np.random.default_rng(0).normal(size=(20, 2))
     pset = make_toolbox(X, X[:, 0], **options).pset
     assert operators_of(pset).keys() - {"nonzero", "to_float"} == expected
+
+
+@pytest.mark.parametrize("name", ["div", "pow", "max"])
+def test_a_users_primitive_is_never_printed_as_the_built_in_of_its_name(name):
+    pset = gp.make_pset(["a", "b"], operators=["+", "pow", "max"])
+    pset.addPrimitive(np.hypot, [float, float], float, name=name)
+    tree = pickle.loads(pickle.dumps([pset.mapping[name], *pset.variables]))
+    assert gp.to_text(tree) == f"{name}(a, b)"
+    assert gp.to_latex(tree).startswith(rf"\mathrm{{{name}}}")
+    assert str(gp.to_sympy(tree, pset)) == f"{name}(a, b)"
+    assert float(gp.to_sympy(tree, pset, exact=True).subs({"a": 3, "b": 4})) == 5
+    assert gp.evaluate(gp.parse(gp.to_text(tree), pset), pset, [[3, 4]]) == [5]
+
+
+def test_a_power_needs_the_built_in():
+    own = gp.Operator("pow", np.hypot, (float, float), float)
+    for operators in (["square"], [own]):
+        with pytest.raises(ValueError, match="exponent must be 2 or 3"):
+            gp.parse("a**4", gp.make_pset(["a"], operators=operators))
+    pset = gp.make_pset(["a"], operators=["**"])
+    assert gp.evaluate(gp.parse("a**2", pset), pset, [[3]]) == [9]
+
+
+def test_formulas_are_built_with_signs_and_apply():
+    assert str((A - 40).apply("max", 0) * -(B**2) / 2**A) == "max(a - 40, 0) * -b**2 / 2**a"
+    assert str(A.apply("and_", B.apply("gt", 1))) == "nonzero(a) AND (b > 1)"
+    pset = gp.make_pset(["a", "b"])
+    pset.addPrimitive(third, [float] * 3, float)
+    tree = to_nodes(A.apply("third", 1, B**3, pset=pset), pset, float)
+    assert gp.evaluate(tree, pset, [[1, 2]]) == [8]
+    with pytest.raises(ValueError, match="'third' is not one of"):
+        A.apply("third", 1, 2)
+    with pytest.raises(ValueError, match="max takes 2 argument"):
+        number(1).apply("max")

@@ -24,9 +24,17 @@ PLAIN = {
     "sqrt": lambda a: math.sqrt(abs(a)),
     "square": lambda a: a * a,
     "cube": lambda a: a * a * a,
+    **{"abs": abs, "min": min, "max": max, "tanh": lambda a: float(np.tanh(a))},
+    "log1p": lambda a: float(np.log1p(a)) if a > -1 else PLAIN["log"](1 + a),
+    "pow": lambda a, b: plain_power(a, b),
     "nonzero": bool,
     "to_float": float,
 }
+
+
+def plain_power(a, b):
+    with np.errstate(over="ignore"):
+        return 1.0 if a == 0 and b < 0 else float(np.power(abs(a) if b % 1 else a, b))
 
 
 def plain_value(nodes, row):

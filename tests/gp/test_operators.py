@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from few_deap import gp
-from few_deap.gp.operators import BUILTIN
+from few_deap.gp.operators import EVERY_BUILTIN
 
 LARGEST = sys.float_info.max
 
@@ -32,6 +32,15 @@ def value_of(formula, pset, a, b=0.0):
         ("a + b", LARGEST, LARGEST, LARGEST),
         ("a**2", -1e300, 0, LARGEST),
         ("a**3", -1e300, 0, -LARGEST),
+        ("a**b", 4, -0.5, 0.5),
+        ("a**b", -2, 5, -32),
+        ("a**b", -4, 0.5, 2),
+        ("a**b", 0, -1, 1),
+        ("a**b", -10, 1001, -LARGEST),
+        ("log1p(a)", 1e-20, 0, 1e-20),
+        ("log1p(a)", -1, 0, 0),
+        ("log1p(a)", -1 - math.e, 0, 1),
+        ("max(a, b) - min(a, b) + abs(b)", 2, -3, 8),
         ("exp(a) - exp(b)", 1000, 2000, 0),
     ],
 )
@@ -39,9 +48,9 @@ def test_protections(pset, formula, a, b, expected):
     assert value_of(formula, pset, a, b) == pytest.approx(expected, rel=1e-15, abs=0)
 
 
-@pytest.mark.parametrize("name", BUILTIN)
+@pytest.mark.parametrize("name", EVERY_BUILTIN)
 def test_every_operator_is_total(name):
-    operator = BUILTIN[name]
+    operator = EVERY_BUILTIN[name]
     floats = [0.0, -0.0, 1.0, -2.5, 5e-324, 710.0, 1e300, -1e300, LARGEST, -LARGEST]
     domains = [floats if kind is float else [False, True] for kind in operator.inputs]
     rows = list(itertools.product(*domains))

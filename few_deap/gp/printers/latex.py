@@ -1,37 +1,31 @@
 """Write a tree as LaTeX."""
 
-import itertools
 import re
 
-from ..nodes import ACCESSORS, Column, Variable
-from ..trees import Node, Tree
-from .text import ATOM, BINDING, COMPARISON, EXPONENTS, NOT, POWER, PRODUCT, SIGN, SUM
+from ..dates import with_dates
+from ..expr import Expr, arguments
+from ..nodes import ACCESSORS
+from ..notation import ATOM, COMPARISON, POWER, PRODUCT, SIGN, SUM
+from ..operators import BuiltIn
+from ..trees import Tree, as_expr
+from .latex_escape import escaped
+from .text import is_negation, level_test
 
-_INFIX = {
-    **{"add": "+", "sub": "-", "mul": r"\cdot", "and_": r"\wedge", "or_": r"\vee"},
-    **{"xor": r"\oplus", "eq": "=", "gt": ">", "ge": r"\geq", "lt": "<", "le": r"\leq"},
-}
-# Written for math mode, where LaTeX and MathJax agree on them.
-_SPECIAL = {
-    **{char: "\\" + char for char in " _{}$%#"},
-    **{char: "{" + char + "}" for char in "<>|"},
-    **{"&": r"\&", "\\": r"{\backslash}", "^": r"\hat{\ }", "~": r"{\sim}"},
-}
-_LIGATURE = re.compile(r"(?<=[-`',!?])(?=[-`',])")
+_LEVEL_SIGNS = {"==": "=", ">=": r"\geq", "<": "<", "in": r"\in", "not in": r"\notin"}
 _WORDS = re.compile(r"[^\W\d]\w*( \w+)*")
 
 _Piece = tuple[str, int]
 
 
-def to_latex(tree: Tree) -> str:
+def to_latex(tree: Tree | Expr) -> str:
     r"""Write a tree for LaTeX's math mode, with the structure that :func:`to_text` shows.
 
     A condition that is used as a number stands in square brackets, and counts as 0 or 1.
 
     Parameters
     ----------
-    tree : deap.gp.PrimitiveTree
-        The tree.
+    tree : deap.gp.PrimitiveTree or Expr
+        The formula.
 
     Returns
     -------
@@ -45,27 +39,7 @@ def to_latex(tree: Tree) -> str:
     >>> print(gp.to_latex(gp.parse("body_mass / height**2", pset)))
     \frac{\mathrm{body\_mass}}{\mathrm{height}^{2}}
     """
-    stack: list[_Piece] = []
-    for node in reversed(tree[1:] if tree[0].arity and tree[0].name == "to_float" else tree):
-        arguments = [stack.pop() for _ in range(node.arity)]
-        stack.append(_operator(node.name, arguments) if arguments else _leaf(node))
-    return stack.pop()[0]
-
-
-def escaped(text: str) -> str:
-    """Write any text so that math mode shows it, and obeys none of it."""
-    visible = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
-    parts = []
-    for in_math, run in itertools.groupby(visible, _suits_math_mode):
-        written = "".join(_SPECIAL.get(char, char) for char in run)
-        # In one group, a pair such as -- would become one sign.
-        apart = _LIGATURE.sub(r"}\\text{", written)
-        parts.append(written if in_math else rf"\text{{{apart}}}")
-    return "".join(parts)
-
-
-def _suits_math_mode(char: str) -> bool:
-    return char in _SPECIAL or (char.isascii() and char.isalnum())
+    return _piece(as_expr(tree))[0]
 
 
 def name_latex(name: str) -> str:
@@ -73,19 +47,35 @@ def name_latex(name: str) -> str:
     return rf"\mathrm{{{escaped(name if _WORDS.fullmatch(name) else f'‘{name}’')}}}"
 
 
-def _column(column: Column) -> _Piece:
-    name = name_latex(column.name)
-    if column.level is not None:
-        return rf"{name} = \mathtt{{{escaped(column.level)}}}", COMPARISON
-    return _call(column.kind, [name]) if column.kind in ACCESSORS else (name, ATOM)
+def _piece(expr: Expr) -> _Piece:
+    if test := level_test(expr):
+        name, sign, levels = test
+        listed = ", ".join(rf"\mathtt{{{escaped(level)}}}" for level in levels)
+        listed = rf"\left\{{{listed}\right\}}" if len(levels) > 1 else listed
+        return f"{name_latex(name)} {_LEVEL_SIGNS[sign]} {listed}", COMPARISON
+    if expr.column is not None:
+        name = name_latex(expr.column.name)
+        return _call(expr.column.kind, [name]) if expr.column.kind in ACCESSORS else (name, ATOM)
+    if not expr.args:
+        return _constant(expr.value)
+    expr, dates = with_dates(expr)
+    pieces = []
+    for part, kind, date in zip(arguments(expr), expr.operator.inputs, dates, strict=True):
+        piece = (rf"\text{{{date}}}", ATOM) if date else _piece(part)
+        if part.type is bool and kind is not bool and piece[1] != ATOM:
+            piece = rf"\left[{piece[0]}\right]", ATOM
+        pieces.append(piece)
+    if not isinstance(expr.operator, BuiltIn):
+        return _call(expr.name, [text for text, _ in pieces])
+    if is_negation(expr):
+        return f"-{_within(pieces[1], POWER)}", SIGN
+    return _built_in(expr.operator, pieces)
 
 
-def _leaf(node: Node) -> _Piece:
-    if isinstance(node, Variable):
-        return _column(node.column)
-    if isinstance(node.value, str) or node.ret is bool:
-        return name_latex(str(node.value)), ATOM
-    digits, _, exponent = repr(float(node.value)).removesuffix(".0").partition("e")
+def _constant(value: float | bool) -> _Piece:
+    if type(value) is bool:
+        return name_latex(str(value)), ATOM
+    digits, _, exponent = repr(value).removesuffix(".0").partition("e")
     if exponent:
         return rf"{digits} \cdot 10^{{{int(exponent)}}}", SIGN if digits[0] == "-" else PRODUCT
     return digits, SIGN if digits[0] == "-" else ATOM
@@ -95,30 +85,18 @@ def _within(piece: _Piece, binding: int) -> str:
     return piece[0] if piece[1] >= binding else rf"\left({piece[0]}\right)"
 
 
-def _call(name: str, arguments: list[str]) -> _Piece:
-    head = "\\" + name if name in ("sin", "cos", "exp", "log") else rf"\mathrm{{{escaped(name)}}}"
-    return rf"{head}\left({', '.join(arguments)}\right)", ATOM
+def _call(name: str, parts: list[str]) -> _Piece:
+    return rf"\mathrm{{{escaped(name)}}}\left({', '.join(parts)}\right)", ATOM
 
 
-def _operator(name: str, arguments: list[_Piece]) -> _Piece:
-    first, last = arguments[0], arguments[-1]
-    if len(arguments) == 2 and name == "div":
-        return rf"\frac{{{first[0]}}}{{{last[0]}}}", POWER
-    if len(arguments) == 2 and name in _INFIX:
-        binding = BINDING[name]
+def _built_in(operator: BuiltIn, pieces: list[_Piece]) -> _Piece:
+    template, first, last = operator.notation.latex, pieces[0], pieces[-1]
+    binding = operator.notation.latex_binding or operator.notation.binding
+    if "#" not in template:
         tight = max(binding + 1, SUM)
         left = first[0] if first[1] == binding != COMPARISON else _within(first, tight)
         right = _within(last, ATOM if last[0].startswith("-") and binding >= SUM else tight)
-        return f"{left} {_INFIX[name]} {right}", binding
-    if len(arguments) == 1:
-        if name == "to_float":
-            return first if first[1] == ATOM else (rf"\left[{first[0]}\right]", ATOM)
-        if name == "nonzero":
-            return rf"{_within(first, SUM)} \neq 0", COMPARISON
-        if name == "not_":
-            return rf"\neg {_within(first, SUM)}", NOT
-        if name == "sqrt":
-            return rf"\sqrt{{{first[0]}}}", POWER
-        if name in EXPONENTS:
-            return f"{_within(first, ATOM)}^{{{EXPONENTS[name]}}}", POWER
-    return _call(name, [text for text, _ in arguments])
+        return f"{left} {template} {right}", binding
+    needed = SUM if binding < SUM else ATOM if template.startswith("#1^") else 0
+    filled = {"#1": _within(first, needed), "#2": last[0]}
+    return re.sub("#[12]", lambda slot: filled[slot[0]], template), binding

@@ -1,34 +1,21 @@
-"""Write trees as Python source that needs only NumPy. Names and levels never enter it here."""
+"""Write formulas as Python source that needs only NumPy. Names and levels never enter it here."""
 
 import ast
 import builtins
 import dis
 import inspect
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NoReturn
 
 import numpy as np
 
-from ..interpreter import terminal_value
-from ..nodes import Variable
-from ..operators import Total
-from ..trees import Node, Tree
+from ..expr import Expr, arguments, call
+from ..operators import BuiltIn, Operator
 
 #: Longer calls get a variable of their own, which also keeps within Python's limit on nesting.
 _LONGEST_CALL = 70
-_BODIES = {
-    **{"add": "saturated(a + b)", "sub": "saturated(a - b)", "mul": "saturated(a * b)"},
-    "div": "saturated(np.where(b == 0, 1.0, np.divide(a, b)))",
-    **{"sin": "np.sin(a)", "cos": "np.cos(a)", "exp": "saturated(np.exp(a))"},
-    **{"log": "np.log(np.abs(a) + (a == 0))", "sqrt": "np.sqrt(np.abs(a))"},
-    **{"square": "saturated(a * a)", "cube": "saturated(a * a * a)"},
-    **{"and_": "np.logical_and(a, b)", "or_": "np.logical_or(a, b)"},
-    **{"xor": "np.logical_xor(a, b)", "not_": "np.logical_not(a)"},
-    **{"eq": "a == b", "gt": "a > b", "ge": "a >= b", "lt": "a < b", "le": "a <= b"},
-    **{"nonzero": "a != 0", "to_float": "np.asarray(a, dtype=np.float64)"},
-}
 _SATURATED = '''def saturated(a):
     """Turn an overflow into the largest float."""
     return np.clip(a, -np.finfo(np.float64).max, np.finfo(np.float64).max)'''
@@ -40,49 +27,68 @@ _USER_CALL = """def user_{name}(*arguments):
 _USER_CALL_NAMES = ("arguments", "spread", "result", "np")
 
 
-def statements(tree: Tree, context: Mapping[str, Any], target: str) -> list[str]:
-    """Write lines that compute a tree into ``target``. Column 3 is the variable ``x3``."""
+def statements(expr: Expr, target: str) -> list[str]:
+    """Write lines that compute a formula into ``target``. Column 3 is the variable ``x3``."""
     lines: list[str] = []
-    stack: list[str] = []
-    for node in reversed(tree):
-        if isinstance(node, Variable):
-            stack.append(f"x{node.index}")
-        elif node.arity:
-            arguments = [stack.pop() for _ in range(node.arity)]
-            for position, argument in enumerate(arguments):
-                if len(argument) > _LONGEST_CALL:
-                    arguments[position] = f"part{len(lines)}"
-                    lines.append(f"{arguments[position]} = {argument}")
-            prefix = "" if isinstance(context[node.name], Total) else "user_"
-            stack.append(f"{prefix}{node.name}({', '.join(arguments)})")
-        else:
-            stack.append(repr(terminal_value(node, context)))
-    return [*lines, f"{target} = {stack.pop()}"]
+
+    def source(part: Expr) -> str:
+        if not part.args:
+            return repr(part.value) if part.index is None else f"x{part.index}"
+        written = [source(one) for one in _typed_arguments(part)]
+        for position, argument in enumerate(written):
+            if len(argument) > _LONGEST_CALL:
+                written[position] = f"part{len(lines)}"
+                lines.append(f"{written[position]} = {argument}")
+        return f"{_function_name(part.operator)}({', '.join(written)})"
+
+    result = source(expr)
+    return [*lines, f"{target} = {result}"]
 
 
-def definitions(trees: Sequence[Tree], context: Mapping[str, Any]) -> list[str]:
-    """Write a function for each operator that the trees use."""
-    used = {node.name: node for tree in trees for node in tree if node.arity}
+def definitions(formulas: Sequence[Expr]) -> list[str]:
+    """Write a function for each operator that the formulas use."""
+    used, pending = {}, list(formulas)
+    while pending:
+        if (part := pending.pop()).args:
+            used[_function_name(part.operator)] = part.operator
+            pending += _typed_arguments(part)
     written = [
-        f"def {name}({', '.join('ab'[: node.arity])}):\n    return {_BODIES[name]}"
-        if isinstance(context[name], Total)
-        else _user_definition(node, context[name])
-        for name, node in sorted(used.items())
+        f"def {name}({', '.join('ab'[: len(one.inputs)])}):\n    return {one.notation.python}"
+        if isinstance(one, BuiltIn)
+        else _user_definition(one)
+        for name, one in sorted(used.items())
     ]
     return [_SATURATED, *written] if any("saturated(" in one for one in written) else written
 
 
-def _user_definition(node: Node, function: Any) -> str:
+def _typed_arguments(expr: Expr) -> list[Expr]:
+    """Spell out the conversion from bool to float, since NumPy adds bools as OR."""
+    if expr.name == "to_float":
+        return list(expr.args)
+    return [
+        call("to_float", part) if part.type is bool and kind is not bool else part
+        for part, kind in zip(arguments(expr), expr.operator.inputs, strict=True)
+    ]
+
+
+def _function_name(operator: Operator) -> str:
+    if not isinstance(operator, BuiltIn):
+        return f"user_{operator.name}"
+    return operator.name + "_" * hasattr(builtins, operator.name)
+
+
+def _user_definition(operator: Operator) -> str:
+    function = operator.function
     name = getattr(function, "__name__", "")
     if vars(np).get(name) is function:
         called, definition = f"np.{name}", ""
     else:
-        called, definition = "function", _own_source(node.name, function)
+        called, definition = "function", _own_source(operator.name, function)
     source = _USER_CALL.format(
-        name=node.name,
+        name=operator.name,
         definition=textwrap.indent(definition, "    "),
         function=called,
-        test=" != 0" if node.ret is bool else "",
+        test=" != 0" if operator.output is bool else "",
     )
     return source.replace(":\n\n", ":\n", 1) if not definition else source
 

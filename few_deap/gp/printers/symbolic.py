@@ -4,16 +4,17 @@ from typing import Any
 
 from deap.gp import PrimitiveSetTyped
 
-from ..trees import Tree
+from ..expr import Expr
+from ..trees import Tree, as_expr
 
 
-def to_sympy(tree: Tree, pset: PrimitiveSetTyped, *, exact: bool = False) -> Any:
+def to_sympy(tree: Tree | Expr, pset: PrimitiveSetTyped, *, exact: bool = False) -> Any:
     """Turn a tree into a SymPy expression. A column is the ``Symbol`` of its name.
 
     Parameters
     ----------
-    tree : deap.gp.PrimitiveTree
-        The tree.
+    tree : deap.gp.PrimitiveTree or Expr
+        The formula.
     pset : deap.gp.PrimitiveSetTyped
         The set that holds its operators.
     exact : bool, default=False
@@ -36,4 +37,9 @@ def to_sympy(tree: Tree, pset: PrimitiveSetTyped, *, exact: bool = False) -> Any
     """
     from . import sympy_exact, sympy_readable
 
-    return (sympy_exact if exact else sympy_readable).expression(tree, pset.context)
+    expr = as_expr(tree, pset)
+    return (
+        sympy_exact.unshadowed(sympy_exact.expression(expr))
+        if exact
+        else sympy_readable.expression(expr)
+    )

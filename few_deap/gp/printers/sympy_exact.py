@@ -4,18 +4,26 @@ Each step is wrapped in a function, because SymPy would otherwise regroup sums a
 rounding decides comparisons and zero divisors. Truth values are the numbers 0 and 1.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import sympy
 
-from ..interpreter import call, terminal_value
-from ..nodes import Variable
-from ..operators import BUILTIN, LARGEST, Total
-from ..trees import Tree
+from ..expr import Expr, arguments, members
+from ..interpreter import apply
+from ..operators import EVERY_BUILTIN, LARGEST, BuiltIn, Operator
 from .text import column_text
+
+
+class Names(SimpleNamespace):
+    """What an operator's notation builds with: some names of ours, and all of SymPy's."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(sympy, name)
 
 
 def number(value: Any) -> Any:
@@ -34,118 +42,99 @@ class Computed(sympy.Function):  # type: ignore[misc]
         return None
 
     def _eval_rewrite_as_Piecewise(self, *arguments: Any, **hints: Any) -> Any:
-        form = _PLAIN_FORMS.get(type(self).__name__)
-        return form and form(*arguments)
+        return self.plain_form and self.plain_form(*arguments)
+
+
+def on_floats(operator: Operator, *values: Any) -> Any:
+    """Apply an operator as the interpreter does, to anything that holds numbers."""
+    return np.asarray(apply(operator, [np.asarray(value, np.float64) for value in values]))
+
+
+def _function(name: str, implementation: Callable[..., Any], plain_form: Any = None) -> Any:
+    parts = {
+        "_imp_": staticmethod(implementation),
+        "plain_form": plain_form and staticmethod(plain_form),
+    }
+    return type(name, (Computed,), {**parts, "__module__": __name__})
+
+
+def _held(value: Any, lower: Any, upper: Any) -> Any:
+    return sympy.Min(sympy.Max(value, lower), upper)
+
+
+def _finite(value: Any) -> Any:
+    return _held(value, number(-LARGEST), number(LARGEST))
+
+
+def _plain_form(operator: BuiltIn, *values: Any) -> Any:
+    form = (operator.notation.piecewise or operator.notation.readable)(_NAMES, *values)
+    return sympy.Piecewise((1, form), (0, True)) if operator.output is bool else form
+
+
+saturated = _function("saturated", lambda value: np.clip(value, -LARGEST, LARGEST), _finite)
+bounded = _function("bounded", np.clip, _held)
+_CALLS = {
+    name: _function(name, partial(on_floats, one), partial(_plain_form, one))
+    for one in EVERY_BUILTIN.values()
+    if isinstance(name := one.notation.exact, str)
+}
+globals().update(_CALLS)  # Pickle finds a class by its name.
+_NAMES = Names(saturated=saturated, finite=_finite, magnitude=abs, **_CALLS)
+
+
+def _built_in(operator: BuiltIn, *values: Any) -> Any:
+    exact = operator.notation.exact or operator.notation.readable
+    return _CALLS[exact](*values) if isinstance(exact, str) else exact(_NAMES, *values)
+
+
+def _symbol(leaf: Expr) -> Any:
+    column = leaf.column
+    symbol = sympy.Symbol(column.name if column.kind in ("number", "flag") else column_text(column))
+    return symbol if leaf.type is float else _built_in(EVERY_BUILTIN["nonzero"], symbol)
+
+
+def expression(expr: Expr, leaf: Callable[[Expr], Any] = _symbol) -> Any:
+    """Build a formula's expression, with what ``leaf`` gives for each column."""
+
+    def build(part: Expr) -> Any:
+        if not part.args:
+            return number(part.value) if part.index is None else leaf(part)
+        if part.category is not None:
+            return _NAMES.is_greater(sympy.Add(*map(leaf, members(part))), 0)
+        values = [build(one) for one in arguments(part)]
+        if all(value.is_number for value in values):
+            return number(on_floats(part.operator, *map(float, values)))
+        if isinstance(part.operator, BuiltIn):
+            return _built_in(part.operator, *values)
+        # The prefix keeps SymPy's printers from taking it for one of their own.
+        return _function(f"user_{part.name}", _OwnFunction(part.operator))(*values)
+
+    return build(expr)
 
 
 @dataclass(frozen=True)
-class OnFloats:
-    """An operator that takes and returns floats, whatever its types."""
+class _OwnFunction:
+    """A user's operator. ``lambdify`` needs the implementations of one name to be equal."""
 
-    name: str
-    function: Callable[..., Any]
-    inputs: tuple[type, ...]
-    output: type
+    operator: Operator
 
     def __call__(self, *values: Any) -> Any:
-        """Apply the operator as the interpreter does."""
-        typed: list[Any] = [
-            np.asarray(value, kind) for value, kind in zip(values, self.inputs, strict=True)
-        ]
-        return np.asarray(call(self.name, self.function, self.output, typed), dtype=np.float64)
+        return on_floats(self.operator, *values)
 
     def __hash__(self) -> int:
-        return hash(self.name)
+        return hash(self.operator.name)
 
 
-def _function(name: str, implementation: Callable[..., Any]) -> Any:
-    return type(name, (Computed,), {"_imp_": staticmethod(implementation), "__module__": __name__})
-
-
-def _builtin(name: str, operator_name: str) -> Any:
-    one = BUILTIN[operator_name]
-    return _function(name, OnFloats(one.name, one.function, tuple(one.inputs), one.output))
-
-
-def _saturate(value: Any) -> Any:
-    return np.clip(value, -LARGEST, LARGEST)
-
-
-def _bound(value: Any, lower: Any, upper: Any) -> Any:
-    return np.clip(value, lower, upper)
-
-
-saturated = _function("saturated", _saturate)
-bounded = _function("bounded", _bound)
-protected_div = _builtin("protected_div", "div")
-protected_log = _builtin("protected_log", "log")
-protected_sqrt = _builtin("protected_sqrt", "sqrt")
-is_equal = _builtin("is_equal", "eq")
-is_greater = _builtin("is_greater", "gt")
-is_at_least = _builtin("is_at_least", "ge")
-
-
-def _one_if(condition: Any) -> Any:
-    return sympy.Piecewise((1, condition), (0, True))
-
-
-_PLAIN_FORMS: dict[str, Callable[..., Any]] = {
-    "saturated": lambda a: sympy.Min(sympy.Max(a, number(-LARGEST)), number(LARGEST)),
-    "bounded": lambda a, lower, upper: sympy.Min(sympy.Max(a, lower), upper),
-    "protected_div": lambda a, b: sympy.Piecewise(
-        (1, sympy.Eq(b, 0)), (_PLAIN_FORMS["saturated"](a / b), True)
-    ),
-    "protected_log": lambda a: sympy.Piecewise((0, sympy.Eq(a, 0)), (sympy.log(abs(a)), True)),
-    "protected_sqrt": lambda a: sympy.sqrt(abs(a)),
-    "is_equal": lambda a, b: _one_if(sympy.Eq(a, b)),
-    "is_greater": lambda a, b: _one_if(a > b),
-    "is_at_least": lambda a, b: _one_if(a >= b),
-}
-_OPERATORS: dict[str, Callable[..., Any]] = {
-    "add": lambda a, b: saturated(a + b),
-    "sub": lambda a, b: saturated(a - b),
-    "mul": lambda a, b: saturated(a * b),
-    "square": lambda a: saturated(a**2),
-    "cube": lambda a: saturated(saturated(a**2) * a),
-    "exp": lambda a: saturated(sympy.exp(a)),
-    **{"sin": sympy.sin, "cos": sympy.cos},
-    **{"div": protected_div, "log": protected_log, "sqrt": protected_sqrt},
-    **{"eq": is_equal, "gt": is_greater, "ge": is_at_least},
-    "lt": lambda a, b: is_greater(b, a),
-    "le": lambda a, b: is_at_least(b, a),
-    "and_": lambda a, b: is_equal(a + b, 2),
-    "or_": lambda a, b: is_greater(a + b, 0),
-    "xor": lambda a, b: is_equal(a + b, 1),
-    "not_": lambda a: is_equal(a, 0),
-    "nonzero": lambda a: is_equal(is_equal(a, 0), 0),
-    "to_float": lambda a: a,
-}
-
-
-def _symbol(variable: Variable) -> Any:
-    column = variable.column
-    symbol = sympy.Symbol(column.name if column.kind in ("number", "flag") else column_text(column))
-    return symbol if variable.ret is float else _OPERATORS["nonzero"](symbol)
-
-
-def expression(
-    tree: Tree, context: Mapping[str, Any], leaf: Callable[[Variable], Any] = _symbol
-) -> Any:
-    """Build a tree's expression, with what ``leaf`` gives for each column."""
-    stack: list[Any] = []
-    for node in reversed(tree):
-        if isinstance(node, Variable):
-            stack.append(leaf(node))
-        elif node.arity:
-            arguments = [stack.pop() for _ in range(node.arity)]
-            operator = OnFloats(node.name, context[node.name], tuple(node.args), node.ret)
-            if all(argument.is_number for argument in arguments):
-                stack.append(number(operator(*map(float, arguments))))
-            elif isinstance(operator.function, Total):
-                stack.append(_OPERATORS[node.name](*arguments))
-            else:
-                # The prefix keeps SymPy's printers from taking it for one of their own.
-                stack.append(_function(f"user_{node.name}", operator)(*arguments))
+def unshadowed(value: Any) -> Any:
+    """Rename each function that has a column's name, which ``lambdify`` would take for it."""
+    taken = {symbol.name for symbol in value.free_symbols}
+    for function in {one.func for one in value.atoms(sympy.Function) if one.func.__name__ in taken}:
+        name = function.__name__
+        while name in taken:
+            name += "_"
+        if hasattr(function, "_imp_"):
+            twin = type(name, (function,), {"__module__": __name__})
         else:
-            stack.append(number(terminal_value(node, context)))
-    return stack.pop()
+            twin = _function(name, getattr(np, function.__name__), function)
+        value = value.replace(function, twin)
+    return value

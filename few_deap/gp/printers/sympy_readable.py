@@ -1,19 +1,16 @@
 """SymPy expressions for reading and algebra. Names become symbols, and are never parsed."""
 
-import operator
-from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 import sympy
 from sympy.logic.boolalg import Boolean, BooleanAtom
 
-from ..interpreter import terminal_value
-from ..nodes import ACCESSORS, Column, Variable
-from ..operators import Total
-from ..trees import Node, Tree
-from .latex import escaped
-from .sympy_exact import OnFloats
+from ..expr import Expr, arguments, members
+from ..nodes import ACCESSORS, Column
+from ..operators import BuiltIn, Operator
+from .latex_escape import escaped
+from .sympy_exact import Names, on_floats
 
 
 class Level(sympy.AtomicExpr):  # type: ignore[misc]
@@ -69,69 +66,61 @@ class indicator(sympy.Function):  # type: ignore[misc]
         return sympy.Piecewise((1, condition), (0, True))
 
 
-_OPERATORS: dict[str, Callable[..., Any]] = {
-    **{"add": operator.add, "sub": operator.sub, "mul": operator.mul},
-    **{"sin": sympy.sin, "cos": sympy.cos, "exp": sympy.exp, "log": sympy.log, "sqrt": sympy.sqrt},
-    **{"and_": sympy.And, "or_": sympy.Or, "xor": sympy.Xor, "not_": sympy.Not},
-    **{"eq": sympy.Eq, "gt": sympy.Gt, "ge": sympy.Ge, "lt": sympy.Lt, "le": sympy.Le},
-    "div": lambda a, b: sympy.S.One if b == 0 else a / b,
-    "square": lambda a: a**2,
-    "cube": lambda a: a**3,
-    "nonzero": lambda a: sympy.Ne(a, 0),
-    "to_float": lambda a: a if isinstance(a, sympy.Expr) else indicator(a),
-}
+def expression(expr: Expr) -> Any:
+    """Build a formula's expression."""
+    protected = []
 
+    def as_it_is(value: Any) -> Any:
+        protected.append(value)
+        return value
 
-def expression(tree: Tree, context: Mapping[str, Any]) -> Any:
-    """Build a tree's expression."""
-    if tree[0].arity and tree[0].name == "to_float":
-        tree = tree[1:]
-    plain = _build(tree, context, signless=False)
-    if not any(node.arity and node.name in ("log", "sqrt") for node in tree):
+    plain = _build(expr, Names(magnitude=as_it_is))
+    if not protected:
         return plain
     # SymPy turns sqrt(a)**2 into a. Where it loses a protection so, the Abs must be shown.
-    signless = _build(tree, context, signless=True)
+    signless = _build(expr, Names(magnitude=_magnitude))
     return plain if _protected(plain) == signless else signless
 
 
 def _magnitude(value: Any) -> Any:
-    return sympy.Abs(value, evaluate=False)
+    return abs(value) if value.is_Number else sympy.Abs(value, evaluate=False)
 
 
 def _protected(value: Any) -> Any:
-    """Spell out what a reader takes ``log`` and ``sqrt`` to mean."""
+    """Spell out what a reader takes ``log`` and a root to mean."""
     if not value.args:
         return value
     first, *others = map(_protected, value.args)
-    is_root = value.is_Pow and not value.exp.is_Integer
+    if value.func is sympy.Abs:
+        return _magnitude(first)
+    is_root = value.is_Pow and value.exp.is_Number and not value.exp.is_Integer
     return value.func(_magnitude(first) if is_root or value.func is sympy.log else first, *others)
 
 
-def _build(tree: Tree, context: Mapping[str, Any], *, signless: bool) -> Any:
-    stack: list[Any] = []
-    for node in reversed(tree):
-        if isinstance(node, Variable):
-            stack.append(_column(node.column))
-        elif node.arity:
-            arguments = [stack.pop() for _ in range(node.arity)]
-            stack.append(_apply(node, context[node.name], arguments, signless))
-        else:
-            stack.append(_constant(terminal_value(node, context), node.ret))
-    return stack.pop()
+def _build(expr: Expr, names: Names) -> Any:
+    if not expr.args:
+        return _constant(expr.value, expr.type) if expr.index is None else _column(expr.column)
+    if expr.category is not None:
+        return sympy.Or(*[_column(member.column) for member in members(expr)])
+    return _apply(expr.operator, [_build(part, names) for part in arguments(expr)], names)
 
 
-def _apply(node: Node, function: Any, arguments: list[Any], signless: bool) -> Any:
-    if all(one.is_Number or isinstance(one, BooleanAtom) for one in arguments):
-        values = [float(one) if one.is_Number else bool(one) for one in arguments]
-        computed = OnFloats(node.name, function, tuple(node.args), node.ret)(*values)
-        return _constant(computed, node.ret)
-    if not isinstance(function, Total):
-        return sympy.Function(node.name)(*map(_OPERATORS["to_float"], arguments))
-    if node.name in ("and_", "or_", "xor", "not_"):
-        arguments = [one if isinstance(one, Boolean) else sympy.Ne(one, 0) for one in arguments]
-    if signless and node.name in ("log", "sqrt"):
-        arguments = [_magnitude(arguments[0])]
-    return _OPERATORS[node.name](*arguments)
+def _apply(operator: Operator, values: list[Any], names: Names) -> Any:
+    if all(one.is_Number or isinstance(one, BooleanAtom) for one in values):
+        numbers = [float(one) if one.is_Number else bool(one) for one in values]
+        return _constant(on_floats(operator, *numbers), operator.output)
+    if not isinstance(operator, BuiltIn):
+        return sympy.Function(operator.name)(*map(_as_number, values))
+    convert = _as_condition if operator.inputs[0] is bool else _as_number
+    return operator.notation.readable(names, *map(convert, values))
+
+
+def _as_number(value: Any) -> Any:
+    return value if isinstance(value, sympy.Expr) else indicator(value)
+
+
+def _as_condition(value: Any) -> Any:
+    return value if isinstance(value, Boolean) else sympy.Ne(value, 0)
 
 
 def _constant(value: Any, kind: type) -> Any:
@@ -143,6 +132,8 @@ def _constant(value: Any, kind: type) -> Any:
 
 def _column(column: Column) -> Any:
     symbol = sympy.Symbol(column.name)
+    if column.kind == "at_least":  # A relation would compare the levels by their spelling.
+        return sympy.Function(column.kind)(symbol, Level(str(column.level)))
     if column.level is not None:
         return sympy.Eq(symbol, Level(column.level))
     return sympy.Function(column.kind)(symbol) if column.kind in ACCESSORS else symbol

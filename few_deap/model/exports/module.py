@@ -14,6 +14,7 @@ import numpy as np
 from ..._version import __version__
 from ...gp.operators import Array
 from ...gp.printers import python
+from ...gp.trees import from_tree
 from ...tables import TableEncoder, readers
 from ...tables.columns import is_code
 from ..fitted import Model
@@ -42,7 +43,7 @@ def module_source(model: Model, *, clip: bool) -> str:
         ),
         _transform(model),
         *([] if form is None else _predictions(model, form, clip)),
-        *python.definitions(features.trees, features.pset.context),
+        *python.definitions([from_tree(tree, features.pset) for tree in features.trees]),
         templates.READERS,
         "DATE_KINDS" + reading,
     ]
@@ -53,12 +54,13 @@ def _transform(model: Model) -> str:
     features, reads, steps = model.chosen.features, [], []
     for index in features.columns_used():
         column = model.encoder.columns_[index]
-        options = f", level={column.level!a}" if column.kind == "level" else ""
+        options = f", level={column.level!a}" if column.level is not None else ""
         options += "" if column.kind in ("level", "missing") else f", fill={float(column.fill)!r}"
+        options += f", order={list(column.order)!a}" if column.order else ""
         test = " != 0" if features.pset.variables[index].ret is bool else ""
         reads.append(f"x{index} = table[{column.source!a}].read({column.kind!a}{options}){test}")
     for position, tree in enumerate(features.trees):
-        steps += python.statements(tree, features.pset.context, f"features[:, {position}]")
+        steps += python.statements(from_tree(tree, features.pset), f"features[:, {position}]")
     return templates.TRANSFORM.format(
         reads=textwrap.indent("\n".join(reads), " " * 4),
         steps=textwrap.indent("\n".join(steps), " " * 8),

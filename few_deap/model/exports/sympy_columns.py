@@ -7,30 +7,33 @@ import pandas as pd
 import sympy
 from sympy.core.symbol import Str
 
-from ...gp.nodes import Variable
-from ...gp.printers.sympy_exact import bounded, expression, number
+from ...gp.expr import Expr
+from ...gp.printers.sympy_exact import bounded, expression, number, unshadowed
 from ...gp.printers.sympy_readable import Level
+from ...gp.trees import from_tree
 from ...tables.readers import DATE_KINDS, read_column
 from ..fitted import Model
 
 
 class _Read(sympy.Function):  # type: ignore[misc]
-    """Reads a raw column as ``transform`` does. A second argument is the level, or the fill."""
+    """Reads a raw column as ``transform`` does. Its level or its fill follows."""
 
     column_kind: str
 
     @classmethod
-    def _imp_(cls, values: Any, option: Any = 0.0) -> Any:
+    def _imp_(cls, values: Any, option: Any = 0.0, *cut: str) -> Any:
         single = np.ndim(values) == 0
         if single:
             values = [values[()] if isinstance(values, np.ndarray) else values]
         series = values if isinstance(values, pd.Series) else pd.Series(values)
         options: dict[str, Any] = {"level" if cls.column_kind == "level" else "fill": option}
+        if cut:  # The level, and then all the levels in order.
+            options.update(level=cut[0], order=cut[1:])
         encoded = read_column(series, cls.column_kind, **options)
         return encoded[0] if single else encoded
 
     @classmethod
-    def eval(cls, value: Any, option: Any = sympy.S.Zero) -> Any:
+    def eval(cls, value: Any, *options: Any) -> Any:
         if isinstance(value, Str):
             cell = pd.Timestamp(value.name) if cls.column_kind in DATE_KINDS else value.name
         elif value in (sympy.true, sympy.false):
@@ -39,7 +42,8 @@ class _Read(sympy.Function):  # type: ignore[misc]
             cell = int(value) if value.is_Integer else float(value)
         else:
             return None
-        return number(cls._imp_(cell, option.text if isinstance(option, Level) else float(option)))
+        plain: list[Any] = [one.text if isinstance(one, Level) else float(one) for one in options]
+        return number(cls._imp_(cell, *plain))
 
     def _eval_evalf(self, precision: int) -> None:
         return None
@@ -52,6 +56,7 @@ def _reader(name: str, kind: str) -> Any:
 number_or = _reader("number_or", "number")
 flag_or = _reader("flag_or", "flag")
 is_level = _reader("is_level", "level")
+at_least_or = _reader("at_least_or", "at_least")
 is_missing = _reader("is_missing", "missing")
 days_or = _reader("days_or", "days")
 year_or = _reader("year_or", "year")
@@ -67,17 +72,23 @@ _FILLED = {
 def exact_expressions(model: Model) -> list[Any]:
     """Build each feature's expression, with its imputation and its bounds."""
 
-    def leaf(variable: Variable) -> Any:
+    def leaf(variable: Expr) -> Any:
         column = model.encoder.columns_[variable.index]
         symbol = sympy.Symbol(column.source)
-        if column.level is not None:
-            return is_level(symbol, Level(column.level))
+        if column.kind == "level":
+            return is_level(symbol, Level(str(column.level)))
+        if column.kind == "at_least":
+            return at_least_or(
+                symbol, number(column.fill), *map(Level, [column.level, *column.order])
+            )
         if column.kind == "missing":
             return is_missing(symbol)
         return _FILLED[column.kind](symbol, number(column.fill))
 
     features = model.chosen.features
     return [
-        bounded(expression(tree, features.pset.context, leaf), number(lower), number(upper))
+        unshadowed(
+            bounded(expression(from_tree(tree, features.pset), leaf), number(lower), number(upper))
+        )
         for tree, lower, upper in zip(features.trees, features.lower, features.upper, strict=True)
     ]
