@@ -41,20 +41,20 @@ def export(
     fitted = open_model(model, terms, trust)
     usual = "text" if equation else "python"
     form = form or _FORM_OF_SUFFIX.get(output.suffix.lower() if output else "", usual)
-    if equation:
-        if form == "python":
-            raise ValueError("--equation is text, latex or sympy. A Python module has predict.")
-        written = fitted.equation(form)
-        lines = written if isinstance(written, list) else [written]
-        write(output, "".join(f"{line}\n" for line in lines))
-        return
     if form == "python":
+        if equation:
+            raise ValueError("--equation is text, latex or sympy. A Python module has predict.")
         write(output, fitted.to_python())
         return
+    writers = {"latex": fitted.to_latex, "sympy": fitted.to_sympy}
+    written = (
+        fitted.equation(form)
+        if equation
+        else list(writers.get(form, fitted.get_feature_names_out)())
+    )
+    lines = written if isinstance(written, list) else [written]
     if form == "sympy":
         from ..gp.printers.sympy_source import sympy_source  # SymPy is slow to import.
 
-        formulas = [sympy_source(expression) for expression in fitted.to_sympy()]
-    else:
-        formulas = fitted.to_latex() if form == "latex" else list(fitted.get_feature_names_out())
-    write(output, "".join(f"{formula}\n" for formula in formulas))
+        lines = list(map(sympy_source, lines))
+    write(output, "".join(f"{line}\n" for line in lines))

@@ -113,3 +113,12 @@ def test_the_summary_counts_the_levels_that_were_left_out():
     rows = pd.DataFrame({"k": [f"s{i}" for i in np.repeat(range(35), [4] * 32 + [2] * 3)]})
     model = FEWRegressor(**PAPER).fit(rows, np.arange(len(rows)) / 2)
     assert "Rare levels of k left out: 3, in 6 row(s)" in model.summary()
+
+
+def test_exported_sympy_reads_back_for_any_column_name(run):
+    rows = pd.DataFrame(RNG.uniform(1, 3, (40, 2)), columns=["E", "unit price"])
+    model = FEWRegressor(initial_features=["E * `unit price`"], **PAPER)
+    model.fit(rows, rows.prod(axis=1) / 3).save("m.few")
+    export = ["export", "m.few", "--format", "sympy"]
+    assert list(map(sympy.sympify, run(*export).stdout.splitlines())) == model.to_sympy()
+    assert sympy.sympify(run(*export, "--equation").stdout) == model.equation("sympy")
