@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -82,7 +83,7 @@ def _text(model: Model, linear: LinearForm) -> str:
             text = f"({text})"
         return text if size == 1 else f"{number} * {text}"
 
-    name = quote_name(model.target.name or "y")
+    name = quote_name(_target_name(model))
     sums = [_sum(terms, term) for terms in _scores(model, linear, _PRINTED_ERROR)]
     if linear.classes is None:
         return f"{name} = " + (f"exp({sums[0]})" if linear.link == "exp" else sums[0])
@@ -105,7 +106,7 @@ def _latex(model: Model, linear: LinearForm) -> str:
             text = rf"\left({text}\right)"
         return text if size == 1 else rf"{number} \cdot {text}"
 
-    name = name_latex(model.target.name or "y")
+    name = name_latex(_target_name(model))
     sums = [_sum(terms, term) for terms in _scores(model, linear, _PRINTED_ERROR)]
     if linear.classes is None:
         return f"{name} = " + (rf"\exp\left({sums[0]}\right)" if linear.link == "exp" else sums[0])
@@ -128,10 +129,14 @@ def _sympy(model: Model, linear: LinearForm) -> Any:
 
     rows = _scores(model, linear, _SYMPY_ERROR)
     scores = [sympy.Add(*(term(*one) for one in terms)) for terms in rows]
-    shares = {
-        "exp": sympy.exp,
-        "softmax": sympy.exp if len(scores) > 1 else lambda score: 1 / (1 + sympy.exp(-score)),
-        "one_vs_rest": lambda score: 1 / (1 + sympy.exp(-score)),
+    exp = partial(sympy.exp, evaluate=False)  # SymPy would take out the intercept, and overflow.
+    if linear.link == "softmax" and len(scores) > 1:
+        gaps = [[s - own for s in scores[:k] + scores[k + 1 :]] for k, own in enumerate(scores)]
+        return [1 / (1 + sympy.Add(*map(exp, own))) for own in gaps]
+    shares: dict[str | None, Callable[[Any], Any]] = {
+        "exp": exp,
+        "softmax": lambda score: 1 / (1 + exp(-score)),
+        "one_vs_rest": lambda score: 1 / (1 + exp(-score)),
         "modified_huber": lambda score: (1 + sympy.Min(sympy.Max(score, -1), 1)) / 2,
     }
     if linear.link not in shares:
@@ -180,6 +185,12 @@ def _sum(terms: Terms, write: Callable[[float, Tree | None, bool], str]) -> str:
 def _link_line(linear: LinearForm, form: int, name: str, label: str) -> str:
     template = (_TWO_CLASSES if len(linear.coef) == 1 else _MORE_CLASSES)[linear.link][form]
     return name.join(part.replace("@k", label) for part in template.split("@y"))
+
+
+def _target_name(model: Model) -> str:
+    """Name the target unlike any column: a Series that is computed from one keeps its name."""
+    names = (model.target.name, "y", "target")
+    return next((name for name in names if name and name not in model.encoder.names_), "y")
 
 
 def _label_text(label: Any) -> str:
