@@ -1,4 +1,6 @@
 import re
+import shutil
+import subprocess
 
 import numpy as np
 import pandas as pd
@@ -116,3 +118,18 @@ def test_what_has_no_equation_says_so(best_of):
         model.equation()
     with pytest.raises(ValueError, match=r"form must be one of \['text', 'latex', 'sympy'\]"):
         model.equation("html")
+
+
+@pytest.mark.skipif(shutil.which("pdflatex") is None, reason="needs pdflatex")
+def test_pdflatex_compiles_an_equation_with_awkward_labels(best_of, tmp_path):
+    labels = ["50% & up", "\\end{x} @y", "≥65_#"]
+    targets = [Y, *(pd.qcut(Y, n, labels=labels[:n]).astype(str) for n in (2, 3))]
+    models = [to_estimator(best_of(X, y.rename("$ per m^2 @k"), FORMULAS)) for y in targets]
+    body = "\n".join(rf"\[{model.equation('latex')}\]" for model in models)
+    page = (
+        rf"\documentclass{{article}}\usepackage{{amsmath}}\begin{{document}}{body}\end{{document}}"
+    )
+    (tmp_path / "page.tex").write_text(page, encoding="utf-8")
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "page.tex"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
+    assert result.returncode == 0, result.stdout[-500:]
