@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 
 from ..estimators.loading import load
+from ..model.notices import checksums
 from ..tables import ReadOptions, TableFile, read_table
-from ..tables.names import clean_text, name_key
+from ..tables.columns import PANDAS_MISSING
+from ..tables.names import clean_text, list_names, name_key
 from .console import tell_notes
 from .dataset import find_columns
 from .output import check_csv_name, check_outputs, write_csv
@@ -91,6 +93,7 @@ def _inputs(model: Any, table: TableFile) -> Any:
             levels = encoded[-1].order if encoded else ()  # An order lists every level.
             levels = levels or [one.level for one in encoded]
             columns[name] = _as_fitted(columns[name], list(levels), table.notes)
+            columns[name] = _with_gaps(model, name, columns[name], table.notes)
     X = pd.DataFrame(columns, index=table.row_numbers).reindex(columns=model.encoder_.names_)
     return X if hasattr(model, "feature_names_in_") else X.to_numpy(dtype=object)
 
@@ -108,6 +111,18 @@ def _as_fitted(column: pd.Series, levels: list[str], notes: list[str]) -> pd.Ser
             f"counts as a new value: the model knows {lookalikes[_loose(slips.iloc[0])]!r:.60}."
         )
     return column
+
+
+def _with_gaps(model: Any, name: str, column: pd.Series, notes: list[str]) -> pd.Series:
+    """Read "NA" as pandas does, for a model whose fit saw gaps in a column and never that level."""
+    if not any(one.source == name and one.kind == "missing" for one in model.encoder_.columns_):
+        return column
+    words = sorted(PANDAS_MISSING.intersection(column.dropna().unique()))
+    seen = model.model_.notices.levels.get(name, ())
+    named = {one.level for one in model.encoder_.columns_ if one.source == name}
+    if words := [word for word in words if word not in named and checksums([word])[0] not in seen]:
+        notes.append(f"Column {column.name!r} has {list_names(words)}, read as missing.")
+    return column.mask(column.isin(words))
 
 
 def _plain(text: str) -> str:

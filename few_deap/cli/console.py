@@ -87,7 +87,9 @@ class Program(click.Group):
             warnings.simplefilter("always", UserWarning)
             warnings.showwarning = _Warnings()
             try:
-                sys.exit(super().main(*args, **{**options, "standalone_mode": False}) or 0)
+                # On Windows click would take an operator's * for a pattern of file names.
+                options |= {"standalone_mode": False, "windows_expand_args": False}
+                sys.exit(super().main(*args, **options) or 0)
             except click.exceptions.NoArgsIsHelpError as error:
                 error.show()
                 sys.exit(error.exit_code)

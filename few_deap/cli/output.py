@@ -3,6 +3,7 @@
 import errno
 import gzip
 import os
+import re
 import sys
 import tempfile
 import unicodedata
@@ -92,7 +93,9 @@ def inert(cell: Any) -> Any:
     text = unicodedata.normalize("NFKC", cell).strip()
     if not text.startswith(("=", "+", "-", "@")) or not text.strip("+-"):
         return cell
-    return cell if any(read_number(text, mark) is not None for mark in ".,") else f"'{cell}"
+    is_number = any(read_number(text, mark) is not None for mark in ".,")
+    # An amount such as -A$1 is also a reference to a cell.
+    return cell if is_number and not re.search(r"[A-Z]\$|[A-Z]{2}|R", text) else f"'{cell}"
 
 
 def _is_stream(path: Path) -> bool:

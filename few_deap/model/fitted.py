@@ -165,6 +165,8 @@ class Model:
         columns = self.encoder.columns(table, used)
         sources = [self.encoder.columns_[index] for index in used]
         self.notices.check_levels(table, {one.source: one.position for one in sources})
+        names = {one.source for one in sources}
+        self.notices.check_gaps(table, [x for x in self.encoder.columns_ if x.source in names])
         return features.transform(columns, len(table))
 
     def apply(self, method: str, table: Table) -> Array:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..gp.operators import Array
+from ..tables.columns import PANDAS_MISSING, EncodedColumn
 from ..tables.inputs import Table, column_at
 from ..tables.readers import ColumnReader
 
@@ -26,7 +27,7 @@ class Notices:
     #: For each category column, the checksums of all its training levels.
     levels: Mapping[str, frozenset[int]] = field(default_factory=dict)
     silent: bool = False
-    _said: set[str | None] = field(default_factory=set, init=False)
+    _said: set[object] = field(default_factory=set, init=False)
 
     def check_levels(self, table: Table, positions: Mapping[str, int]) -> None:
         """Count the rows with an unseen level, in each of the given columns."""
@@ -44,6 +45,23 @@ class Notices:
                     f"{len(rows):,} row{'s' * (len(rows) != 1)}",
                     texts[codes[rows[0]]],
                     column.index[rows[0]],
+                )
+
+    def check_gaps(self, table: Table, columns: Iterable[EncodedColumn]) -> None:
+        """Tell of missing values that may be a level such as "None", as pandas reads it."""
+        for one in columns:
+            lost = one.kind == "level" and one.level in PANDAS_MISSING
+            if self.silent or not lost or (one.source, "gaps") in self._said:
+                continue
+            reader = ColumnReader(column_at(table, one.position, one.source))
+            if reader.missing.any() and (one.fill or one.level not in reader.levels[1]):
+                self._said.add((one.source, "gaps"))
+                LOGGER.warning(
+                    "Column %r has missing values, which %s as its level %r. pandas.read_csv makes "
+                    "that level missing, unless keep_default_na=False.",
+                    one.source,
+                    "count" if one.fill else "do not count",
+                    one.level,
                 )
 
     def check_bounds(self, predicted: Array, low: float, high: float) -> None:

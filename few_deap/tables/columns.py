@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -26,6 +26,8 @@ ENCODINGS = {
     "category": ("level", "at_least", "missing"),
     "date": (*DATE_KINDS, "missing"),
 }
+#: The words that ``pandas.read_csv`` turns into missing values.
+PANDAS_MISSING = frozenset(["None", "NA", "N/A", "n/a", "NULL", "null", "#N/A", "#NA", "<NA>"])
 _ZERO_PADDED = re.compile(r"\s*0\d+\s*")
 _AMOUNT = re.compile(r"\s*(-\d+|-?\d*[.,]\d+)\s*")
 _CONTAINERS = (dict, list, set, tuple, np.ndarray, complex)
@@ -53,7 +55,7 @@ def is_code(value: Any) -> bool:
     return isinstance(value, str) and _ZERO_PADDED.fullmatch(value) is not None
 
 
-def are_codes(values: Sequence[Any]) -> bool:
+def are_codes(values: Collection[Any]) -> bool:
     """Tell whether some values have leading zeros, and none has a sign or a fraction."""
     return any(map(is_code, values)) and not any(_AMOUNT.fullmatch(str(v)) for v in values)
 
@@ -120,96 +122,71 @@ def looks_like_ids(reader: ColumnReader) -> bool:
 
 def learn_columns(
     reader: ColumnReader, position: int, kind: str, weights: Weights
-) -> list[EncodedColumn]:
-    """Return the encoded columns of one input column, leaving out those that are constant."""
-    name = str(reader.series.name)
+) -> tuple[list[EncodedColumn], tuple[int, int]]:
+    """Return the encoded columns that vary, and count the levels and rows that got none."""
+    name, rare = str(reader.series.name), (0, 0)
     columns: list[EncodedColumn] = []
     if kind == "category":
-        levels = _frequent_levels(reader, weights)
-        columns += [EncodedColumn(name, position, "level", level) for level in levels]
-        columns += _cuts(reader, position, levels, weights)
+        levels, rare = _frequent_levels(reader, weights)
+        # With no gap in the fit, a later one is most likely this level, as pandas has read it.
+        lost = [] if reader.missing.any() else list(PANDAS_MISSING.intersection(levels))
+        lost = lost if len(lost) == 1 else []
+        columns += [EncodedColumn(name, position, "level", x, float(x in lost)) for x in levels]
+        columns += _cuts(reader, position, levels, lost, weights)
     else:
         for part in ENCODINGS[kind][:-1]:
             values = reader.values(part)
             reader.refuse(np.isinf(values), "infinite values cannot be used")
-            present = ~np.isnan(values) if weights is None else ~np.isnan(values) & (weights > 0)
-            values = values[present]
-            if values.size and values.min() < values.max():
-                middle = medians(values[None], None if weights is None else weights[present])[0]
-                fill = float(middle > 0.5) if part == "flag" else float(middle)
+            low, middle, high = _range_and_median(values, weights)
+            if low < high:
+                fill = float(middle > 0.5) if part == "flag" else middle
                 columns.append(EncodedColumn(name, position, part, fill=fill))
     missing = reader.missing if weights is None else reader.missing[weights > 0]
     if missing.any() and not missing.all():
         columns.append(EncodedColumn(name, position, "missing"))
-    return columns
+    return columns, rare
 
 
-def medians(block: NDArray[np.float64], weights: Weights) -> NDArray[np.float64]:
-    """Return each row's median. A whole-number weight counts as that many copies."""
+def _range_and_median(values: NDArray[np.float64], weights: Weights) -> tuple[float, float, float]:
+    """Return the least, middle and greatest value. A whole weight counts as that many copies."""
+    present = ~np.isnan(values) if weights is None else ~np.isnan(values) & (weights > 0)
+    halves = values[present] / 2  # since the sum of two values can overflow
+    if not halves.size:
+        return np.nan, np.nan, np.nan
     if weights is None:
-        size = block.shape[1]
-        ordered = np.partition(block, size // 2, axis=1)
-        upper = ordered[:, size // 2]
-        lower = upper if size % 2 else ordered[:, : size // 2].max(axis=1)
+        middle = 2 * np.median(halves)
     else:
-        order = np.argsort(block, axis=1)
-        totals = np.cumsum(weights[order], axis=1)
-        half, rows = totals[:, -1:] / 2, np.arange(len(block))
-        lower = block[rows, order[rows, (totals >= half).argmax(axis=1)]]
-        upper = block[rows, order[rows, (totals > half).argmax(axis=1)]]
-    return np.asarray(lower / 2 + upper / 2)  # halved first, since the sum can overflow
+        options: Any = {"q": 0.5, "weights": weights[present], "method": "inverted_cdf"}
+        middle = np.quantile(halves, **options) - np.quantile(-halves, **options)
+    return 2 * halves.min(), float(middle), 2 * halves.max()
 
 
-def _frequent_levels(reader: ColumnReader, weights: Weights) -> list[str]:
+def _frequent_levels(reader: ColumnReader, weights: Weights) -> tuple[list[str], tuple[int, int]]:
+    """Return the levels that get a column, and how many others there are, with how many rows."""
     codes, texts = reader.levels
     totals = np.bincount(codes + 1, weights, minlength=len(texts) + 1)[1:]
-    seen = np.flatnonzero(totals)
-    if len(seen) < 2:
-        return []
-    ranked = sorted(seen, key=lambda code: (-totals[code], texts[code]))
-    rows = _rows_of_levels(reader, weights)
+    rows = np.bincount(codes[weights > 0] + 1)[1:] if weights is not None else totals
+    ranked = sorted(np.flatnonzero(totals), key=lambda code: (-totals[code], texts[code]))
+    if len(ranked) < 2:
+        return [], (0, 0)
     further = [code for code in ranked[MAX_LEVELS:] if rows[code] >= _LEAST_ROWS]
     room = max(min(_MOST_LEVELS, _MOST_CELLS // len(codes)) - MAX_LEVELS, 0)
-    return sorted(texts[code] for code in [*ranked[:MAX_LEVELS], *further[:room]])
-
-
-def _rows_of_levels(reader: ColumnReader, weights: Weights) -> NDArray[np.intp]:
-    codes, texts = reader.levels
-    counted = codes if weights is None else codes[weights > 0]
-    return np.bincount(counted + 1, minlength=len(texts) + 1)[1:]
-
-
-def levels_left_out(
-    reader: ColumnReader, columns: Sequence[EncodedColumn], weights: Weights
-) -> tuple[int, int]:
-    """Count the levels that got no column, and their rows."""
-    kept = {column.level for column in columns}
-    rows = _rows_of_levels(reader, weights)[[text not in kept for text in reader.levels[1]]]
-    return (int(np.count_nonzero(rows)), int(rows.sum())) if any(kept) else (0, 0)
-
-
-def _level_texts(dtype: pd.CategoricalDtype) -> list[str]:
-    """Spell the declared levels, in order, as the reader spells them in a column."""
-    every = pd.Series(pd.Categorical.from_codes(range(len(dtype.categories)), dtype=dtype))
-    return list(ColumnReader(every).levels[1])
+    kept = [*ranked[:MAX_LEVELS], *further[:room]]
+    return sorted(texts[kept]), (len(ranked) - len(kept), int(rows.sum() - rows[kept].sum()))
 
 
 def _cuts(
-    reader: ColumnReader, position: int, levels: list[str], weights: Weights
+    reader: ColumnReader, position: int, levels: list[str], lost: list[str], weights: Weights
 ) -> list[EncodedColumn]:
     """Return an ordered category's "at_least" columns. A missing value counts as the median."""
     dtype = reader.series.dtype
-    if not (isinstance(dtype, pd.CategoricalDtype) and dtype.ordered and levels):
+    if not (isinstance(dtype, pd.CategoricalDtype) and dtype.ordered):
         return []
-    order = tuple(_level_texts(dtype))
-    ranks = reader.ranks(order)
-    present = ~np.isnan(ranks) if weights is None else ~np.isnan(ranks) & (weights > 0)
-    if not present.any():
-        return []
-    middle = medians(ranks[present][None], None if weights is None else weights[present])[0]
-    name, lowest, kept = str(reader.series.name), ranks[present].min(), set(levels)
+    order = tuple(ColumnReader(pd.Series(dtype.categories, dtype=dtype)).levels[1])
+    lowest, middle, _ = _range_and_median(reader.ranks(order), weights)
+    name, middle = str(reader.series.name), order.index(lost[0]) if lost else middle
     return [
         EncodedColumn(name, position, "at_least", level, float(middle >= rank), order)
         for rank, level in enumerate(order)
-        if rank > lowest and level in kept
+        if rank > lowest and level in levels
     ]

@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 import scipy.sparse
 from numpy.typing import NDArray
+from sklearn.utils import check_array
 
 Table: TypeAlias = pd.DataFrame | NDArray[Any]
 
@@ -16,11 +18,9 @@ def as_table(X: Any) -> Table:
     if scipy.sparse.issparse(X):
         raise TypeError("Sparse input is not supported: pass dense data, such as X.toarray().")
     table = X if isinstance(X, pd.DataFrame) else _convert(X)
-    _check_shape(table.shape)
-    if isinstance(table, pd.DataFrame):
-        _check_frame(table)
-    elif table.dtype.kind == "c":
-        raise ValueError("Complex data not supported: X holds complex numbers.")
+    if not isinstance(table, pd.DataFrame) or table.empty:
+        return check_array(table, dtype=None, ensure_all_finite=False, input_name="X")
+    _check_frame(table)
     return table
 
 
@@ -34,11 +34,7 @@ def column_names(table: Table) -> list[str]:
 def column_at(table: Table, position: int, name: str) -> pd.Series:
     """Return one column, under the name that errors should use."""
     if isinstance(table, pd.DataFrame):
-        series = table.iloc[:, position]
-        if series.name != name:
-            series = series.copy(deep=False)
-            series.name = name
-        return series
+        return pd.Series(table.iloc[:, position], name=name, copy=False)
     values = table[:, position]
     if values.dtype.kind in "OSUT":
         return pd.Series(values.astype(object, copy=False), name=name, dtype=object, copy=False)
@@ -56,35 +52,14 @@ def by_column(table: Table) -> Table:
     return copy
 
 
-def plain_dtype_kinds(table: Table) -> list[str]:
-    """Return each column's NumPy dtype kind, with "O" for the dtypes that pandas adds."""
-    if isinstance(table, pd.DataFrame):
-        return [dtype.kind if isinstance(dtype, np.dtype) else "O" for dtype in table.dtypes]
-    return [table.dtype.kind] * table.shape[1]
-
-
-def numeric_block(table: Table, positions: list[int]) -> NDArray[np.float64]:
-    """Return plain numeric columns as floats, one column in each row of the result."""
-    run = positions == list(range(positions[0], positions[0] + len(positions)))
-    chosen = slice(positions[0], positions[-1] + 1) if run else positions
-    if isinstance(table, pd.DataFrame):
-        block = table.iloc[:, chosen].to_numpy(np.float64)
-    else:
-        block = table[:, chosen]
-    return np.ascontiguousarray(block.T, dtype=np.float64)
-
-
-def in_blocks(items: list[int], n_rows: int) -> list[list[int]]:
-    """Split columns into blocks of about 16 MB, which bounds every temporary array."""
-    size = max(1, 2_000_000 // n_rows)
-    return [items[start : start + size] for start in range(0, len(items), size)]
-
-
 def _convert(X: Any) -> Table:
-    library = type(X).__module__.partition(".")[0]
-    if library == "polars" and hasattr(X, "to_dict"):
-        return pd.DataFrame({column.name: _polars_values(column) for column in X.get_columns()})
-    if library == "pyarrow" and hasattr(X, "column_names"):
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame) and not hasattr(X, "__array__"):
+        raise TypeError(f"X is a lazy {type(X).__name__}: pass its rows, such as X.collect().")
+    if isinstance(frame, nw.DataFrame) and frame.implementation.is_polars():
+        # Its own `to_pandas` would need pyarrow.
+        return pd.DataFrame({name: _values(frame[name]) for name in frame.columns})
+    if hasattr(X, "to_pandas") and hasattr(X, "column_names"):  # Arrow's tables and batches
         return X.to_pandas()
     if isinstance(X, Mapping):
         return pd.DataFrame(X)
@@ -102,25 +77,10 @@ def _convert(X: Any) -> Table:
     return array
 
 
-def _polars_values(column: Any) -> Any:
-    if type(column.dtype).__name__ == "Enum":
-        return pd.Categorical(column.to_list(), column.dtype.categories.to_list(), ordered=True)
-    return column.to_list()
-
-
-def _check_shape(shape: tuple[int, ...]) -> None:
-    if len(shape) < 2:
-        raise ValueError(
-            f"Expected 2D array, got {len(shape)}D array instead. Reshape your data: "
-            "X.reshape(-1, 1) for one column, or X.reshape(1, -1) for one row."
-        )
-    if len(shape) > 2:
-        raise ValueError(f"Found array with dim {len(shape)}, but X must be rows by columns.")
-    for size, noun in zip(shape, ("sample", "feature"), strict=True):
-        if size == 0:
-            raise ValueError(
-                f"Found array with 0 {noun}(s) (shape={shape}) while a minimum of 1 is required."
-            )
+def _values(column: nw.Series[Any]) -> Any:
+    if column.dtype == nw.Enum:
+        return pd.Categorical(column.to_list(), column.cat.get_categories().to_list(), ordered=True)
+    return pd.Categorical(column.to_list()) if column.dtype == nw.Categorical else column.to_list()
 
 
 def _check_frame(frame: pd.DataFrame) -> None:

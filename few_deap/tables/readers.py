@@ -20,26 +20,12 @@ _BLANK_TEXTS = ("", "nan", "NaN")
 _ONE_DAY = np.timedelta64(1, "D")
 
 
-def read_column(
-    series: pd.Series,
-    kind: str,
-    level: str | None = None,
-    fill: float = 0.0,
-    order: Sequence[str] = (),
-) -> NDArray[np.float64]:
-    """Return one encoded column of `series`, with `fill` where a value is missing.
-
-    `kind` is "number", "flag", "level" (1 where the value is `level`), "at_least" (1 where it is
-    `level` or later in `order`), "missing", or, for a date, "days" (since 1970), "year", "month",
-    "weekday" (Monday is 0) or "hour".
-    """
-    return ColumnReader(series).read(kind, level, fill, order)
-
-
 def level_text(value: Any) -> str:
     """Return the text by which categories are compared: 1, 1.0 and "1" all give "1"."""
     if isinstance(value, bytes):
         return value.decode("utf-8", "backslashreplace")
+    if isinstance(value, decimal.Decimal) and decimal.Decimal(str(float(value))) != value:
+        return f"{value:f}".rstrip("0") if value != value.to_integral() else str(int(value))
     if isinstance(value, float | np.floating | decimal.Decimal):
         return str(int(value)) if float(value).is_integer() else str(float(str(value)))
     return str(value)
@@ -70,12 +56,12 @@ class ColumnReader:
     def read(
         self, kind: str, level: str | None = None, fill: float = 0.0, order: Sequence[str] = ()
     ) -> NDArray[np.float64]:
-        """Return one encoded column, as `read_column` describes."""
+        """Return one encoded column, with `fill` where a value is missing."""
         if kind == "missing":
             return self.missing.astype(np.float64)
         if kind == "level":
             codes, texts = self.levels
-            return np.append(texts == level, False).astype(np.float64)[codes]
+            return np.append(texts == level, float(fill))[codes]
         if kind == "at_least":
             ranks = self.ranks(order)
             return np.where(np.isnan(ranks), fill, ranks >= order.index(level))
@@ -93,8 +79,6 @@ class ColumnReader:
             return self._numbers
         if kind == "flag":
             return self._flags()
-        if kind not in DATE_KINDS:
-            raise ValueError(f"Unknown kind of column: {kind!r}.")
         instants, local = self._dates
         if kind == "days":
             return np.asarray((instants.to_numpy() - np.datetime64(0, "us")) / _ONE_DAY)
@@ -193,17 +177,12 @@ class ColumnReader:
         wrong = [not isinstance(value, datetime.date | np.datetime64) for value in values]
         self.refuse(np.array([*wrong, False])[codes], "this column holds dates")
         stamps = [pd.Timestamp(value) for value in values]
-        instants = [stamp if stamp.tz is None else stamp.tz_convert(None) for stamp in stamps]
-        local = [stamp.tz_localize(None) for stamp in stamps]
-        return _date_index(instants)[codes], _date_index(local)[codes]
+        pairs = [(one.to_datetime64(), one.tz_localize(None).to_datetime64()) for one in stamps]
+        instants, local = np.array([*pairs, ("NaT", "NaT")], "M8[us]")[codes].T
+        return pd.DatetimeIndex(instants), pd.DatetimeIndex(local)
 
 
 def _is_blank(value: Any) -> bool:
     if isinstance(value, str):
         return value.strip() in _BLANK_TEXTS
     return isinstance(value, decimal.Decimal) and value.is_nan()
-
-
-def _date_index(stamps: list[pd.Timestamp]) -> pd.DatetimeIndex:
-    """Return the dates, then a NaT for the code -1 to find."""
-    return pd.DatetimeIndex(np.array([*(s.to_datetime64() for s in stamps), "NaT"], "M8[us]"))

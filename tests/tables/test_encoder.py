@@ -205,9 +205,9 @@ def test_bad_tables_are_refused(table, error, message):
 )
 def test_a_changed_type_is_refused(train, new):
     encoder = TableEncoder().fit(frame(train))
-    for read in [encoder.transform, encoder.columns]:
+    for read in [encoder.transform, lambda table: encoder.columns(table, [0])]:
         with pytest.raises(ValueError, match=r"Column 'a' has .* in row 0"):
-            read(frame(new), [0])
+            read(frame(new))
 
 
 @pytest.mark.parametrize("wrap", [np.asarray, lambda array: pd.DataFrame(array, copy=False)])
@@ -228,12 +228,11 @@ def test_every_way_of_reading_agrees(mixed):
     encoder = TableEncoder.from_dict(json.loads(json.dumps(TableEncoder().fit(mixed).to_dict())))
     whole = encoder.transform(mixed)
     assert whole.flags.f_contiguous
-    assert_array_equal(encoder.transform(mixed, [7, 2, 0]), whole[:, [7, 2, 0]])
     assert_array_equal(encoder.transform(mixed.iloc[[2]]), whole[[2]])
     assert_array_equal(encoder.transform(mixed.to_numpy()), whole)
     for index, column in enumerate(encoder.columns_):
         series = mixed.iloc[:, column.position]
-        alone = readers.read_column(series, column.kind, column.level, column.fill)
+        alone = readers.ColumnReader(series).read(column.kind, column.level, column.fill)
         assert_array_equal(alone, whole[:, index])
         assert_array_equal(encoder.columns(mixed, [index])[index], whole[:, index])
 

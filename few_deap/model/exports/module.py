@@ -55,7 +55,7 @@ def _transform(model: Model) -> str:
     for index in features.columns_used():
         column = model.encoder.columns_[index]
         options = f", level={column.level!a}" if column.level is not None else ""
-        options += "" if column.kind in ("level", "missing") else f", fill={float(column.fill)!r}"
+        options += f", fill={float(column.fill)!r}" if column.fill else ""
         options += f", order={list(column.order)!a}" if column.order else ""
         test = " != 0" if features.pset.variables[index].ret is bool else ""
         reads.append(f"x{index} = table[{column.source!a}].read({column.kind!a}{options}){test}")

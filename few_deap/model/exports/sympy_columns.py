@@ -11,7 +11,7 @@ from ...gp.expr import Expr
 from ...gp.printers.sympy_exact import bounded, expression, number, unshadowed
 from ...gp.printers.sympy_readable import Level
 from ...gp.trees import from_tree
-from ...tables.readers import DATE_KINDS, read_column
+from ...tables.readers import DATE_KINDS, ColumnReader
 from ..fitted import Model
 
 
@@ -27,9 +27,11 @@ class _Read(sympy.Function):  # type: ignore[misc]
             values = [values[()] if isinstance(values, np.ndarray) else values]
         series = values if isinstance(values, pd.Series) else pd.Series(values)
         options: dict[str, Any] = {"level" if cls.column_kind == "level" else "fill": option}
-        if cut:  # The level, and then all the levels in order.
+        if cut and cls.column_kind == "level":  # A missing value is this level.
+            options.update(fill=cut[0])
+        elif cut:  # The level, and then all the levels in order.
             options.update(level=cut[0], order=cut[1:])
-        encoded = read_column(series, cls.column_kind, **options)
+        encoded = ColumnReader(series).read(cls.column_kind, **options)
         return encoded[0] if single else encoded
 
     @classmethod
@@ -76,7 +78,9 @@ def exact_expressions(model: Model) -> list[Any]:
         column = model.encoder.columns_[variable.index]
         symbol = sympy.Symbol(column.source)
         if column.kind == "level":
-            return is_level(symbol, Level(str(column.level)))
+            return is_level(
+                symbol, Level(str(column.level)), *[number(column.fill)] * bool(column.fill)
+            )
         if column.kind == "at_least":
             return at_least_or(
                 symbol, number(column.fill), *map(Level, [column.level, *column.order])

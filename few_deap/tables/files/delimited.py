@@ -1,54 +1,41 @@
-"""The bytes of a CSV or TSV file to numbered rows of text."""
+"""The bytes of a text file to numbered rows of cells.
 
-import codecs
+The encoding and the separator are found here because the libraries that guess them misread
+ordinary tables. docs/tables.md has the examples.
+"""
+
 import csv
 import io
 import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from typing import Any
 
-from .layout import HEAD_ROWS, Row
+from .layout import HEAD_ROWS, Row, count_names, looks_numeric
 from .options import ReadOptions
 
 # On a tie the earlier one wins: commas also occur inside names and numbers.
 _SEPARATORS = "\t;|,"
+#: Stands for a tab or a run of spaces, between cells that may hold single spaces.
+_GAP = r"\s{2,}|\t"
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*\s*', re.IGNORECASE)
-_MARKS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),  # starts like UTF-16's mark, so it comes first
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-]
+# UTF-32's mark starts like UTF-16's, so it comes first.
+_MARKS = {"utf-32": (b"\xff\xfe\0\0", b"\0\0\xfe\xff"), "utf-16": (b"\xff\xfe", b"\xfe\xff")}
 # Appended as a last line, so that an open quote shows by swallowing it. No cell holds a NUL.
 _END = "\0"
 
 
-def read_delimited(
-    data: bytes, options: ReadOptions, notes: list[str]
-) -> tuple[Iterator[Row], str]:
-    """Return the rows of a text file, each with its line number, and the separator."""
-    encoding = _find_encoding(data, options.encoding, notes)
-    stream = io.TextIOWrapper(io.BytesIO(data), encoding)
-    lines = (line.replace("\0", "") for line in stream)
-    head = list(itertools.islice(lines, HEAD_ROWS)) or [""]
-    head[0] = head[0].lstrip("\ufeff")
-    separator = options.separator
-    if declared := _SEP_LINE.fullmatch(head[0]):
-        head[0], separator = "\n", separator or declared[1]
-    separator = separator or max(_SEPARATORS, key=lambda mark: _regularity(head, mark))
-    return _rows(itertools.chain(head, lines), separator), separator
-
-
-def _find_encoding(data: bytes, given: str | None, notes: list[str]) -> str:
-    encoding = given or next((name for mark, name in _MARKS if data.startswith(mark)), None)
+def read_lines(data: bytes, encoding: str | None, notes: list[str]) -> Iterator[str]:
+    """Decode a file line by line."""
+    encoding = encoding or next((name for name in _MARKS if data.startswith(_MARKS[name])), None)
     if encoding is None:
         start = data[:2000]
         even, odd = start[::2].count(0), start[1::2].count(0)
         if abs(even - odd) > len(start) / 8:  # UTF-16 with no mark: ASCII has a zero byte
             encoding = "utf-16-be" if even > odd else "utf-16-le"
         elif len(re.findall(rb"[\x01-\x08\x0e-\x1a]", start)) > len(start) / 50:
-            raise ValueError("this is not a CSV, TSV, Parquet or xlsx file.")
+            raise ValueError("this is not a CSV, TSV, ARFF, Parquet or xlsx file.")
     for candidate in [encoding] if encoding else ["utf-8", "cp1252"]:
         try:
             data.decode(candidate)
@@ -58,36 +45,95 @@ def _find_encoding(data: bytes, given: str | None, notes: list[str]) -> str:
             raise ValueError(f"--encoding {candidate!r} is not a known text encoding.") from None
         if candidate == "cp1252" and not encoding:
             notes.append("Not UTF-8, so read as Windows-1252. If text looks wrong, use --encoding.")
-        return candidate
-    raise ValueError(
-        f"the text is not valid {encoding or 'UTF-8 or Windows-1252'}. "
-        "Name its encoding with --encoding."
-    )
+        lines = (line.replace("\0", "") for line in io.TextIOWrapper(io.BytesIO(data), candidate))
+        return itertools.chain([next(lines, "").lstrip("\ufeff")], lines)
+    raise ValueError(f"the text is not valid {encoding or 'UTF-8'}. Name its --encoding.")
 
 
-def _regularity(lines: list[str], separator: str) -> tuple[int, bool]:
-    """Return how many rows this separator splits into one same number of fields."""
-    widths: Counter[int] = Counter()
-    try:
-        for fields in csv.reader(lines, delimiter=separator, skipinitialspace=True):
-            widths[len(fields)] += 1
-    except csv.Error:
-        return 0, False
-    split = max((count for width, count in widths.items() if width > 1), default=0)
-    return split, not split and separator == ","
+def read_head(lines: Iterator[str]) -> tuple[list[str], list[str]]:
+    """Return the comments and blank lines at the top, and the first lines below them."""
+    comments: list[str] = []
+    for line in lines:
+        if line.strip() and not line.lstrip().startswith(("#", "%", "//")):
+            return comments, [line, *itertools.islice(lines, HEAD_ROWS)]
+        comments.append(line)
+    return comments, [""]
 
 
-def _rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
-    reader = csv.reader(itertools.chain(lines, [_END]), delimiter=separator, skipinitialspace=True)
-    number = 1
-    try:
-        for fields in reader:
-            if fields == [_END]:
-                return
-            if fields and fields[-1].endswith(_END):
-                break
+def read_delimited(
+    comments: list[str],
+    head: list[str],
+    rest: Iterator[str],
+    options: ReadOptions,
+    keys: set[str],
+    notes: list[str],
+) -> tuple[Iterator[Row], str]:
+    """Return the rows, each with its line number, and the separator."""
+    csv.field_size_limit(2**31 - 1)
+    separator = options.separator
+    if declared := _SEP_LINE.fullmatch(head[0]):
+        head[0], separator = "\n", separator or declared[1]
+    separator = separator or _find_separator(comments, head, keys)
+    first: list[str] = next(_split(head[:1], separator), [])
+    # A header may start with # too, so the lines are comments only if the names come next.
+    if count_names(first, keys) and not options.header_row and not any(map(looks_numeric, first)):
+        comments = ["\n"] * len(comments)
+    elif separator in (" ", _GAP) and not options.separator:
+        comments = [line.lstrip("# ") for line in comments]  # as NumPy writes a header
+    return _rows(itertools.chain(comments, head, rest), separator, notes), separator
+
+
+def _split(lines: Iterable[str], separator: str) -> Any:
+    if separator == _GAP:
+        lines, separator = (re.sub(_GAP, "\t", line.strip()) for line in lines), "\t"
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _find_separator(comments: list[str], head: list[str], keys: set[str]) -> str:
+    """Return what splits the most rows alike. Spaces must also show more of the expected names."""
+    alike, named = {}, {}
+    for mark in [*_SEPARATORS, _GAP, " "]:
+        rows = [*_split(comments[-1:], mark), *_split(head, mark)]
+        alike[mark] = max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+        named[mark] = max((count_names(row, keys) for row in rows), default=0)
+    best = max(_SEPARATORS, key=alike.__getitem__) if any(map(alike.get, _SEPARATORS)) else ","
+    spaces = max([_GAP, " "], key=lambda mark: (named[mark], alike[mark]))
+    return spaces if named[spaces] > named[best] and alike[spaces] >= alike[best] else best
+
+
+def _rows(lines: Iterable[str], separator: str, notes: list[str]) -> Iterator[Row]:
+    lines, unparsed = itertools.tee(itertools.chain(lines, [_END]))
+    reader, number = _split(lines, separator), 1
+    for fields in reader:
+        record = list(itertools.islice(unparsed, reader.line_num + 1 - number))
+        if len(record) > 1 and _swallows_rows(record, fields, separator, number, notes):
+            if separator != "\t":
+                raise ValueError(
+                    f"a quote that opens in row {number} is not closed there. Remove it, or write "
+                    'it as "" inside a quoted cell.'
+                )
+            # Many programs write TSV with no quoting, so there a quote is only a character.
+            yield from enumerate((line.strip("\n\0").split("\t") for line in record), number)
+        elif record != [_END]:
             yield number, fields
-            number = reader.line_num + 1
-    except csv.Error as error:
-        raise ValueError(f"row {number} cannot be read ({error}). Is a quote left open?") from None
-    raise ValueError(f"a quote that opens in row {number} is never closed.")
+        number += len(record)
+
+
+def _swallows_rows(
+    lines: list[str], fields: list[str], separator: str, number: int, notes: list[str]
+) -> bool:
+    """Tell a stray quote from a cell of several lines."""
+    mark = re.escape(separator)
+    cell = rf' *+(?:"(?:[^"]++|"")*+"(?:(?!{mark}) )*|(?!")[^{mark}\n]*+)'
+    if lines[-1] == _END or not re.fullmatch(rf"{cell}(?:{mark}{cell})*+\n?", "".join(lines)):
+        return True
+    rows = [line.split(separator) for line in lines if line.strip()]
+    if len(fields) == 1 or any(len(row) != len(fields) for row in rows):
+        return False
+    numeric = [at for at, text in enumerate(fields) if "\n" not in text and looks_numeric(text)]
+    if numeric and all(looks_numeric(row[at]) for row in rows for at in numeric):
+        return True
+    note = "Some quoted cells span lines that could be rows. Check for a stray quote in row "
+    if not any(told.startswith(note) for told in notes):
+        notes.append(f"{note}{number}.")
+    return False

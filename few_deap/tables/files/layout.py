@@ -13,6 +13,8 @@ Cell: TypeAlias = str | float
 Row: TypeAlias = tuple[int, Sequence[Cell]]
 
 HEAD_ROWS = 100
+#: Stands in a cell whose formula has no stored value.
+UNCOMPUTED = "=…"
 _CHUNK_CELLS = 200_000
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d")
 _UNIT = re.compile(r"\(\D*\)|\[\D*\]|[-=–]+")
@@ -22,21 +24,13 @@ _TOTAL = re.compile(
 
 
 class Grid:
-    """The named columns of a text file or a sheet, still as cells.
-
-    Attributes
-    ----------
-    names : list of str
-        The header.
-    row_numbers : list of int
-        Where each data row stands in the file.
-    """
+    """The named columns of a text file or a sheet, still as cells, and their rows' numbers."""
 
     def __init__(
         self,
         rows: Iterable[Row],
         options: ReadOptions,
-        expected: Sequence[str],
+        keys: set[str],
         notes: list[str],
         *,
         ragged: bool,
@@ -44,7 +38,7 @@ class Grid:
         """Lay out `rows`. `ragged` rows may differ in length, as those of a sheet do."""
         skipped = set(options.skip_row)
         rest = (row for row in rows if row[0] not in skipped)
-        header_number, header, body = _split_at_header(rest, options.header_row, expected, notes)
+        header_number, header, body = _split_at_header(rest, options.header_row, keys, notes)
         named = {at: clean_text(str(cell)) for at, cell in enumerate(header) if _is_filled(cell)}
         self.names = list(named.values())
         self._positions = {name: at for at, name in named.items()}
@@ -55,16 +49,18 @@ class Grid:
         width = max(named) + 1
         self._chunks: list[list[str | Sequence[Cell]]] = [[] for _ in range(width)]
         data = self._data_rows(body, width, ragged, notes)
+        first: Sequence[Cell] = ()
         while chunk := list(itertools.islice(data, max(100, _CHUNK_CELLS // width))):
             for store, cells in zip(self._chunks, zip(*chunk, strict=True), strict=True):
-                store.append(_pack(cells))
-            last = chunk[-1]
+                # One string takes a fraction of the memory of many small ones.
+                store.append(cells if ragged else "\0".join(cells))
+            first, last = first or chunk[0], chunk[-1]
         if not self.row_numbers:
             raise ValueError(f"there are no rows below the header (row {header_number}).")
         for at in range(width):
             if at not in named and any(map(_is_filled, self._cells_at(at))):
                 notes.append(f"Column {at + 1} has no name, and is left out.")
-        self._refuse_units()
+        self._refuse_units(first)
         self._refuse_totals(last)
 
     def cells(self, name: str) -> list[Cell]:
@@ -105,12 +101,8 @@ class Grid:
         if n_overhanging:
             notes.append("Cells to the right of the last named column are left out.")
 
-    def _refuse_units(self) -> None:
+    def _refuse_units(self, first: Sequence[Cell]) -> None:
         """Catch the units that no number column would report, since "-" counts as missing."""
-        chunks = [store[0] for store in self._chunks]
-        first = [
-            chunk.partition("\0")[0] if isinstance(chunk, str) else chunk[0] for chunk in chunks
-        ]
         texts = [str(cell).strip() for cell in first if _is_filled(cell)]
         if len(self.names) > 1 and len(self.row_numbers) > 1 and all(map(_UNIT.fullmatch, texts)):
             number = self.row_numbers[0]
@@ -125,7 +117,7 @@ class Grid:
             _TOTAL.fullmatch(str(first).strip(": "))
             and len(self.row_numbers) > 2
             and self._cells_at(at).count(first) == 1
-            and all(_looks_numeric(cell) for cell in last[at + 1 :] if _is_filled(cell))
+            and all(looks_numeric(cell) for cell in last[at + 1 :] if _is_filled(cell))
         ):
             raise ValueError(
                 f"row {number} ({first!r}) looks like a row of totals. "
@@ -139,7 +131,7 @@ def count_names(cells: Sequence[Cell], keys: set[str]) -> int:
 
 
 def _split_at_header(
-    rows: Iterator[Row], header_row: int | None, expected: Sequence[str], notes: list[str]
+    rows: Iterator[Row], header_row: int | None, keys: set[str], notes: list[str]
 ) -> tuple[int, Sequence[Cell], Iterator[Row]]:
     if header_row is not None:
         number, header = next((row for row in rows if row[0] >= header_row), (0, []))
@@ -150,28 +142,27 @@ def _split_at_header(
     head = list(itertools.islice(rows, HEAD_ROWS))
     if not head:
         raise ValueError("the file is empty.")
-    start = _find_header([cells for _, cells in head], expected)
+    start = _find_header([cells for _, cells in head], keys)
     number, header = head[start]
     if start:
         notes.append(f"The header is row {number}. If it is not, use --header-row.")
     return number, header, itertools.chain(head[start + 1 :], rows)
 
 
-def _find_header(rows: list[Sequence[Cell]], expected: Sequence[str]) -> int:
+def _find_header(rows: list[Sequence[Cell]], keys: set[str]) -> int:
     """Return the first row that spans the data: titles and export details are narrower."""
     filled = [{at for at, cell in enumerate(cells) if _is_filled(cell)} for cells in rows]
     written = [positions for positions in filled if positions]
     data = written[len(written) // 2 :]
     counts = Counter(itertools.chain.from_iterable(data))
     core = {at for at, count in counts.items() if count > len(data) / 2} or set(counts)
-    keys = set(map(name_key, expected))
     best, best_merit = 0, (0, False, False)
     for index, cells in enumerate(rows):
         if len(filled[index] & core) < len(core) / 2:
             continue
         # An index column, as pandas and R write it, has no name.
         spans = core - filled[index] <= {0}
-        is_wordy = not any(map(_looks_numeric, cells))
+        is_wordy = not any(map(looks_numeric, cells))
         merit = (count_names(cells, keys), spans, is_wordy)
         has_data = spans and not is_wordy
         # A row with numbers is data, unless it shows more of the expected names.
@@ -186,13 +177,6 @@ def _is_filled(cell: Cell) -> bool:
     return not isinstance(cell, str) or bool(cell.strip())
 
 
-def _looks_numeric(cell: Cell) -> bool:
+def looks_numeric(cell: Cell) -> bool:
+    """Tell whether a cell is a bare number, with any decimal mark."""
     return not isinstance(cell, str) or _NUMBER.fullmatch(cell.strip()) is not None
-
-
-def _pack(cells: Sequence[Cell]) -> str | Sequence[Cell]:
-    """Join text into one string, which takes a fraction of the memory of many small ones."""
-    try:
-        return "\0".join(cells)  # type: ignore[arg-type]
-    except TypeError:
-        return cells

@@ -9,16 +9,25 @@ from numpy.typing import NDArray
 
 from .layout import Cell
 
-CURRENCIES = "$€£¥₹₩₽"
+_CURRENCY = (
+    r"[A-Z]{0,3}[$¢-¥֏؋৳฿៛₠-⃀](?: ?[A-Z]{3})?|[円元원]|руб\.?|грн\.?|zł|Kč|lei|S/\.?"
+    r"|USD|EUR|GBP|JPY|CHF|CNY|RMB|INR|CAD|AUD|NZD|HKD|SGD|KRW|TWD|IDR|MYR|THB|VND|PKR|AED|SAR"
+    r"|ILS|ZAR|NGN|KES|EGP|BRL|MXN|ARS|CLP|COP|SEK|NOK|DKK|ISK|PLN|CZK|HUF|RON|RUB|UAH|TRY"
+    # Before bare digits, these would be codes such as R12.
+    r"|(?:[kK]r|R[sp]?|RM|Ft|Fr|TL)\.?(?= ?[\d ,.']+[.,](?:\d\d+|-)\)?$)"
+    r"|(?<=[\d,-] )(?:kr\.?|Ft|TL)|(?:kr|R[sp])\.?(?= )"
+)
+#: A currency on either side of an amount, but not inside it.
+CURRENCY = re.compile(rf"(?<![\d.,])(?:{_CURRENCY})|(?:{_CURRENCY})(?![\d.,])")
 _PLAIN_BYTES = b"0123456789.+-eE\0"
 _ZERO_PADDED = re.compile(r"\x000\d")
 # A point that cannot be a thousands separator.
 _DECIMAL_POINT = re.compile(r"\.(?!\d{3}\0)|\x000\.")
 _INFINITY = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
 _DECORATED = re.compile(
-    rf"(?P<open>\()?(?P<sign>[-+])? ?[{CURRENCIES}]? ?(?P<late_sign>-)?"
-    r"(?P<digits>[\d.,](?:[\d.,' ]*[\d.,])?)(?P<exponent>[eE][-+]?\d+)?"
-    rf" ?(?P<unit>[%{CURRENCIES}])?(?(open)\)|(?P<minus>-)?)"
+    r"(?P<open>\()? *(?P<sign>[-+])? *(?P<digits>[\d.,](?:[\d.,' ]*[\d.,])?)"
+    r"(?:(?<=[.,])--?|(?P<exponent>[eE][-+]?\d+))?"  # 12,- is a whole amount
+    r" *(?P<percent>%)?(?(open) *\)|(?P<minus>-)?)"
 )
 _SIGNS = str.maketrans("−–’", "--'")
 
@@ -37,14 +46,16 @@ def read_number(cell: Cell, mark: str) -> float | None:
         return cell
     text = cell if cell.isascii() else unicodedata.normalize("NFKC", cell).translate(_SIGNS)
     parts = _DECORATED.fullmatch(text)
+    if parts is None and (amount := CURRENCY.sub("", text, count=1).strip()) != text:
+        parts = _DECORATED.fullmatch("0" if amount == "-" else amount)  # an accountant's zero
     if parts is None:
         return float(text.replace("∞", "inf")) if _INFINITY.fullmatch(text) else None
-    signs = [sign for sign in parts.group("open", "sign", "late_sign", "minus") if sign]
+    signs = [sign for sign in parts.group("open", "sign", "minus") if sign]
     if len(signs) > 1 or not _DIGITS[mark].fullmatch(parts["digits"]):
         return None
     digits = re.sub(rf"[^\d{mark}]", "", parts["digits"]).replace(mark, ".")
     exponent = parts["exponent"] or ""
-    if parts["unit"] == "%":  # by exponent, so that 1.1% is exactly 0.011
+    if parts["percent"]:  # by exponent, so that 1.1% is exactly 0.011
         exponent = f"e{int(exponent[1:9] or 0) - 2}"
     number = float(digits + exponent)
     return -number if signs and signs != ["+"] else number
@@ -63,7 +74,7 @@ def read_plain_numbers(cells: Sequence[Cell], mark: str | None) -> NDArray[np.fl
     if "." in text and mark != "." and (mark == "," or not _DECIMAL_POINT.search(text)):
         return None
     try:
-        return np.array([float(cell) if cell else np.nan for cell in cells])
+        return np.array([cell or "nan" for cell in cells] if "\0\0" in text else cells, dtype=float)
     except ValueError:
         return None
 

@@ -4,14 +4,14 @@ import datetime
 import io
 import itertools
 import warnings
-from collections.abc import Sequence
 from typing import Any
+from xml.etree import ElementTree
 
 from ..names import list_names, name_key
-from .layout import HEAD_ROWS, Cell, Row, count_names
+from .layout import HEAD_ROWS, UNCOMPUTED, Cell, Row, count_names
 
 
-def read_workbook(data: bytes, sheet: str | None, expected: Sequence[str]) -> list[Row]:
+def read_workbook(data: bytes, sheet: str | None, keys: set[str], notes: list[str]) -> list[Row]:
     """Return the rows of the named sheet, or else of the one sheet that holds the table."""
     try:
         import openpyxl
@@ -26,20 +26,21 @@ def read_workbook(data: bytes, sheet: str | None, expected: Sequence[str]) -> li
             raise ValueError(f"this is not a readable xlsx workbook ({error}).") from None
         if sheet is None:
             visible = [title for title in heads if book[title].sheet_state == "visible"]
-            title = _choose({title: heads[title] for title in visible or heads}, expected)
+            title = _choose({title: heads[title] for title in visible or heads}, keys)
         else:
             title = next((title for title in heads if name_key(title) == name_key(sheet)), "")
             if not title:
                 raise ValueError(f"there is no sheet {sheet!r}. It has {list_names([*heads])}.")
         try:
-            return _rows(book[title], None)
+            rows = _rows(book[title], None)
+            header = max(heads[title], key=lambda row: count_names(row[1], keys), default=[0])[0]
+            _fill_in(book[title], rows, header, notes)
+            return rows
         except Exception as error:
             raise ValueError(f"sheet {title!r} is damaged ({error}).") from None
 
 
-def _choose(heads: dict[str, list[Row]], expected: Sequence[str]) -> str:
-    keys = set(map(name_key, expected))
-
+def _choose(heads: dict[str, list[Row]], keys: set[str]) -> str:
     def promise(rows: list[Row]) -> tuple[bool, int, bool]:
         filled = [sum(cell != "" for cell in cells) for _, cells in rows]
         named = max((count_names(cells, keys) for _, cells in rows), default=0)
@@ -58,6 +59,34 @@ def _rows(page: Any, limit: int | None) -> list[Row]:
     page.reset_dimensions()  # some programs record a wrong size
     rows = itertools.islice(page.iter_rows(), limit)
     return [(number, [_cell(cell) for cell in row]) for number, row in enumerate(rows, start=1)]
+
+
+def _fill_in(page: Any, rows: list[Any], header: int, notes: list[str]) -> None:
+    """Fill merged cells and mark uncomputed formulas. openpyxl's stream shows both as empty."""
+    from openpyxl.utils import coordinate_to_tuple, range_boundaries
+
+    results = set()
+    for _, element in ElementTree.iterparse(page._get_source()):
+        if element.tag.endswith("}c") and element.find("{*}f") is not None:
+            results.add(result := element.findtext("{*}v"))
+            if not result and element.get("t") != "str":  # A result of "" is stored as text.
+                row, column = coordinate_to_tuple(element.get("r"))
+                rows[row - 1][1][column - 1] = UNCOMPUTED
+        elif element.tag.endswith("}mergeCell"):
+            left, top, right, bottom = range_boundaries(element.get("ref"))
+            for number, cells in rows[top - 1 : bottom]:
+                # A title, a note or the rest of a tall row has no cell of its own beside it.
+                if sum(cell != "" for cell in cells) > (number == top):
+                    end, value = (
+                        right if number > header else left,
+                        rows[top - 1][1][left - 1 : left],
+                    )
+                    cells += [""] * (end - len(cells))
+                    cells[left - 1 : end] = (value or [""]) * (end - left + 1)
+        elif element.tag.endswith("}row"):
+            element.clear()
+    if results == {"0"}:  # as XlsxWriter leaves them
+        notes.append("Every formula has the stored value 0. Recalculate and save the file.")
 
 
 def _cell(cell: Any) -> Cell:
