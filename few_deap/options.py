@@ -49,7 +49,8 @@ def look_up(name: str, value: Any, known: Mapping[str, Any], *, or_callable: boo
 
 def learner_kind(estimator: Any) -> bool | None:
     """Tell whether a learner classifies, or None if it does not say."""
-    methods = ("fit", "predict", "get_params")
+    # Stacking shows `predict` only once it is fitted.
+    methods = ("fit", "get_params") + ("predict",) * (not hasattr(estimator, "final_estimator"))
     if isinstance(estimator, type) or not all(hasattr(estimator, name) for name in methods):
         raise ValueError(
             "estimator must be an instance of a scikit-learn classifier or regressor, such as "

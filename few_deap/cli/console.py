@@ -12,10 +12,12 @@ from typing import Any, NoReturn, TextIO
 
 import click
 
+from .interrupts import second_interrupt_ends
+
 INTERRUPTED, PIPE_CLOSED = 130, 141
 # The library's messages start with the name of its parameter.
 _PARAMETER = re.compile(
-    r"^(initial_features|operators|output_type|fitness|scoring|cv|groups|terms)\b"
+    r"^(initial_features|operators|output_type|fitness|scoring|cv|groups|terms|max_time)\b"
 )
 _OPTIONS = {"initial_features": "initial-feature", "groups": "group"}
 
@@ -83,6 +85,7 @@ class Program(click.Group):
             contextlib.redirect_stderr(_Forgiving(sys.stderr)),
             warnings.catch_warnings(),
             _notes(),
+            second_interrupt_ends(tell, INTERRUPTED),
         ):
             warnings.simplefilter("always", UserWarning)
             warnings.showwarning = _Warnings()
@@ -158,7 +161,7 @@ class _Warnings:
     def __call__(self, message: Any, *_: Any, **__: Any) -> None:
         if (text := str(message)) not in self._seen:
             self._seen.add(text)
-            tell(f"Warning: {text}")
+            tell(f"Warning: {_PARAMETER.sub(_as_option, text)}")
 
 
 class _Forgiving:

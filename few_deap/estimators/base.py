@@ -1,6 +1,7 @@
 """What the classifier and the regressor share."""
 
 import copy
+import re
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -186,7 +187,10 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         if input_features is None:
             return np.array(self.features_["formula"], dtype=object)
         names = [str(name) for name in input_features]
-        if hasattr(self, "feature_names_in_") and names != list(self.feature_names_in_):
+        fitted = list(getattr(self, "feature_names_in_", names))
+        # ColumnTransformer passes x0, x1, ... for labels that are not text, such as 0, 1, ...
+        stand_ins = all(re.fullmatch(r"x\d+", name) for name in names)
+        if names != fitted and not (stand_ins and not any(name[:1].isalpha() for name in fitted)):
             raise ValueError("input_features is not equal to feature_names_in_")
         if len(names) != self.n_features_in_:
             raise ValueError(

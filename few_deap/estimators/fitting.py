@@ -2,6 +2,7 @@
 
 import math
 import time
+import warnings
 from collections.abc import Iterator
 from numbers import Integral
 from typing import Any
@@ -15,6 +16,8 @@ from .. import gp
 from ..algorithms import eaFEW
 from ..data.checks import check_target, check_weights
 from ..gp.pset import operators_for
+from ..learners.names import learner_name
+from ..learners.timing import least_seconds
 from ..model.building import build_model, watching_levels
 from ..model.fitted import Model
 from ..options import check_count, check_flag, check_real, look_up, make_seed
@@ -103,6 +106,7 @@ class Run:
         limit = math.inf if model.max_time is None else model.max_time
         by_default = GUIDED_PATIENCE if model.search == "guided" else None
         with one_thread():
+            self._check_time(limit)
             self.best.update(toolbox.baseline())
             population = self._first_population()
             with Monitor(
@@ -142,6 +146,19 @@ class Run:
                 population=self.monitor.population if self.monitor else [],
             )
         return watching_levels(model, self.table)
+
+    def _check_time(self, limit: float) -> None:
+        """Warn if the user's learner alone will take far longer than the limit."""
+        if self.auto or self.model.estimator is None or limit == math.inf:
+            return
+        needed = least_seconds(self.toolbox.task, self.model.estimator)
+        if needed > max(1.5 * limit, limit + 1):
+            warnings.warn(
+                f"max_time is {limit:g} s, but {learner_name(self.model.estimator)} alone needs "
+                f"roughly {needed:,.0f} s on these rows. Use a faster learner, or fewer rows.",
+                UserWarning,
+                stacklevel=4,
+            )
 
     def _leader(self) -> Ensemble:
         assert self.best.ensemble is not None

@@ -19,6 +19,7 @@ from ._inputs import (
     column_names,
     draw_seed,
     is_finite,
+    naming_columns,
     take,
 )
 from ._searches import Search, smallest_within
@@ -167,7 +168,8 @@ class WrapperSelector(MetaEstimatorMixin, SupervisedSelector):  # type: ignore[m
         if is_frame and not all(isinstance(t, np.dtype) and t.kind in "biuf" for t in X.dtypes):
             return chosen
         if self._needs_finite:
-            assert_all_finite(X.to_numpy(dtype=float) if is_frame else X, input_name="X")
+            with naming_columns(X):
+                assert_all_finite(X.to_numpy(dtype=float) if is_frame else X, input_name="X")
         return chosen.to_numpy(dtype=np.result_type(*chosen.dtypes)) if self._unwraps(X) else chosen
 
     def _unwraps(self, X: Any) -> bool:

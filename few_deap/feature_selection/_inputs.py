@@ -1,7 +1,9 @@
 """Check what users pass in, and slice tables without changing their types."""
 
+import contextlib
+import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any, TypeAlias
@@ -16,10 +18,20 @@ Array: TypeAlias = NDArray[Any]
 Seed: TypeAlias = int | np.random.RandomState | None
 
 MAX_GUESSED_CLASSES = 30
+_COMPLAINT = re.compile(
+    r"(?P<gap>X contains NaN|NAType|NA to)|(?P<infinity>X contains infinity)"
+    r"|(?P<text>could not convert|float\(\) argument|be promoted|Cannot cast|strings)"
+)
+_REMEDIES = {
+    "text": "does not hold numbers: encode it or leave it out",
+    "gap": "has missing values: fill them in or leave it out",
+    "infinity": "has infinite values: correct them or leave it out",
+}
 
 
 def as_table(X: Any) -> Any:
     """Return X as a DataFrame, array or CSR matrix: the same object where it already is one."""
+    _refuse_lazy(X)
     if hasattr(X, "to_pandas"):
         X = X.to_pandas()
     if isinstance(X, pd.DataFrame):
@@ -30,6 +42,38 @@ def as_table(X: Any) -> Any:
     if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
         X = np.asarray(X, dtype=object)  # or the numbers among the text would become text
     return check_array(X, dtype=None, accept_sparse="csr", ensure_all_finite=False)
+
+
+@contextlib.contextmanager
+def naming_columns(X: Any, columns: Iterable[int] | None = None) -> Iterator[None]:
+    """Add the column at fault to scikit-learn's complaints about text, gaps and infinities."""
+    _refuse_lazy(X)
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        said = str(error)
+        found = None if said.startswith("Column ") else _COMPLAINT.search(said)
+        if found and not sparse.issparse(X):
+            table = as_table(X)
+            names, frame = column_names(table), pd.DataFrame(table)
+            for at in range(len(names)) if columns is None else columns:
+                if (fault := _fault(frame.iloc[:, at])) == found.lastgroup:
+                    kind = ValueError if isinstance(error, ValueError) else TypeError
+                    raise kind(f"Column {names[at]!r} {_REMEDIES[str(fault)]}. ({said})") from error
+        raise
+
+
+def _refuse_lazy(X: Any) -> None:
+    if hasattr(type(X), "collect"):
+        raise TypeError(f"X is a lazy {type(X).__name__}: pass its rows, such as X.collect().")
+
+
+def _fault(column: pd.Series) -> str | None:
+    try:
+        values = column.dropna().astype(object).to_numpy(dtype=float)
+    except (ValueError, TypeError):
+        return "text"
+    return "gap" if len(values) < len(column) else "infinity" if np.isinf(values).any() else None
 
 
 def take(X: Any, rows: Any = None, columns: Any = None) -> Any:

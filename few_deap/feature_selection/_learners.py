@@ -7,12 +7,13 @@ import numpy as np
 from sklearn import config_context, get_config
 from sklearn.base import is_classifier, is_regressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.feature_selection import RFECV, SequentialFeatureSelector
 from sklearn.metrics import check_scoring
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 
 from ..learners.auc import one_vs_rest_auc
+from ..learners.fitting import forwarded_to
+from ..learners.validation import call_scorer
 from ._inputs import Array
 
 
@@ -47,9 +48,8 @@ def _keywords(estimator: Any, name: str) -> list[str]:
     if name == "groups":
         splitter = get_routing_for_object(getattr(estimator, "cv", None))
         return [name] if splitter.consumes("split", [name]) else []
-    if isinstance(estimator, RFECV | SequentialFeatureSelector):
-        return []  # they take weights only by metadata routing
-    return _keywords(getattr(estimator, "estimator", getattr(estimator, "regressor", None)), name)
+    inner = [_keywords(one, name) for one in forwarded_to(estimator)]
+    return inner[0] if inner and all(keywords == inner[0] for keywords in inner) else []
 
 
 def _declines(estimator: Any, name: str) -> bool:
@@ -113,8 +113,7 @@ def make_metric(estimator: Any, scoring: Any) -> Any:
 def score_model(metric: Any, model: Any, X: Any, y: Array, weights: Array | None) -> float:
     """Return a finite, weighted score."""
     with config_context(enable_metadata_routing=False):
-        extra = {} if weights is None else {"sample_weight": weights}
-        value = float(metric(model, X, y, **extra))
+        value = call_scorer(metric, model, X, y, weights)
     if not np.isfinite(value):
         raise ValueError(
             f"The score on {len(y)} held-out rows is {value}. Use fewer folds or another scoring."

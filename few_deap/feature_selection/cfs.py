@@ -12,6 +12,7 @@ from ._inputs import (
     check_integer,
     check_target,
     encode_target,
+    naming_columns,
     target_matrix,
     unit_range,
 )
@@ -73,7 +74,8 @@ class CFSSelector(SupervisedSelector):
         self
             The fitted selector.
         """
-        X = validate_data(self, X, dtype=float, ensure_min_samples=2)
+        with naming_columns(X):
+            X = validate_data(self, X, dtype=float, ensure_min_samples=2)
         y, weights = check_target(X, y), check_weights(sample_weight, len(X))
         size = self.n_features_to_select
         if size is not None:

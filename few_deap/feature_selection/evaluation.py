@@ -20,6 +20,7 @@ from ._inputs import (
     check_target,
     column_names,
     draw_seed,
+    naming_columns,
     take,
 )
 from ._learners import (
@@ -192,7 +193,7 @@ def evaluate_selection(
     tasks = [delayed(judge.on_every_row)(*data, folds)]
     tasks += [delayed(judge.on_fold)(*data, inner_groups, fold) for fold in folds]
     results = []
-    with progress("selections", len(tasks)) as bar:
+    with progress("selections", len(tasks)) as bar, naming_columns(X):
         for result in run_tasks(tasks, n_jobs):
             results.append(result)
             bar.update()

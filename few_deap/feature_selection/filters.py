@@ -19,6 +19,7 @@ from ._inputs import (
     check_target,
     column_names,
     encode_target,
+    naming_columns,
     unit_range,
 )
 from ._work import progress
@@ -53,7 +54,8 @@ def rank_sum(X: Any, y: Any, *, regression: bool | None = None) -> tuple[Array, 
     >>> rank_sum([[1, 5], [2, 7], [3, 7], [4, 5]], [0, 0, 1, 1])[0].round(2)
     array([1.55, 0.  ])
     """
-    X = check_array(X, dtype=float, ensure_min_samples=2, input_name="X")
+    with naming_columns(X):
+        X = check_array(X, dtype=float, ensure_min_samples=2, input_name="X")
     y, regression = encode_target(check_target(X, y), regression)
     scores, p_values = np.zeros(X.shape[1]), np.ones(X.shape[1])
     varying = (X[0] != X).any(axis=0)
@@ -117,7 +119,8 @@ def relieff(
     array([ 1., -1.])
     """
     table = as_table(X)
-    X = check_array(table, dtype=float, ensure_min_samples=2, input_name="X")
+    with naming_columns(table):
+        X = check_array(table, dtype=float, ensure_min_samples=2, input_name="X")
     y, regression = encode_target(check_target(X, y), regression)
     check_integer(n_neighbors, "n_neighbors", 1)
     rows = np.arange(len(X))

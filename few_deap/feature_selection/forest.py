@@ -20,6 +20,7 @@ from ._inputs import (
     column_names,
     draw_seed,
     encode_target,
+    naming_columns,
     target_matrix,
     unit_range,
 )
@@ -120,7 +121,8 @@ class RegularizedForestSelector(SupervisedSelector):
         self
             The fitted selector.
         """
-        values = validate_data(self, X, dtype=float, ensure_min_samples=2)
+        with naming_columns(X):
+            values = validate_data(self, X, dtype=float, ensure_min_samples=2)
         y, weights = check_target(values, y), check_weights(sample_weight, len(values))
         n_trees = check_integer(self.n_estimators, "n_estimators", 1)
         leaf = check_integer(self.min_samples_leaf, "min_samples_leaf", 1)

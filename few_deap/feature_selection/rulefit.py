@@ -20,6 +20,7 @@ from ._inputs import (
     check_target,
     default_names,
     draw_seed,
+    naming_columns,
 )
 from ._rule_model import RuleProblem, choose_alpha, held_out_losses, log_probabilities
 from ._rules import describe, holds, quoted
@@ -108,7 +109,8 @@ class _RuleFit(SupervisedSelector):
         self
             The fitted model.
         """
-        X = validate_data(self, X, dtype=float, ensure_min_samples=2)
+        with naming_columns(X):
+            X = validate_data(self, X, dtype=float, ensure_min_samples=2)
         y, classify = check_target(X, y), is_classifier(self)
         y = y if classify else y.astype(float)
         given, groups = check_weights(sample_weight, len(y)), check_groups(groups, len(y))
@@ -174,7 +176,8 @@ class _RuleFit(SupervisedSelector):
 
     def _decision(self, X: Any) -> Array:
         check_is_fitted(self, "rules_")
-        X = validate_data(self, X, dtype=float, reset=False)
+        with naming_columns(X):
+            X = validate_data(self, X, dtype=float, reset=False)
         terms = np.column_stack([*(holds(rule, X) for rule in self._rules), X[:, self._linear]])
         return np.asarray(terms @ self._coef.T + self.intercept_)
 

@@ -21,6 +21,7 @@ from ._inputs import (
     check_target,
     column_names,
     draw_seed,
+    naming_columns,
     take,
 )
 from ._learners import (
@@ -178,9 +179,9 @@ def _score_subsets(
         scores = []
         for train, test in folds:
             model = clone(learner) if len(columns) else featureless(learner)
-            fit_learner(model, *(take(each, train) for each in (table, y, weights, groups)))
-            scores.append(
-                score_model(metric, model, *(take(each, test) for each in (table, y, weights)))
-            )
+            with naming_columns(X, columns):
+                fit_learner(model, *(take(each, train) for each in (table, y, weights, groups)))
+                held_out = (take(each, test) for each in (table, y, weights))
+                scores.append(score_model(metric, model, *held_out))
         means.append(float(np.mean(scores)))
     return means

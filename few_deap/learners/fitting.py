@@ -1,14 +1,29 @@
 """Treat any scikit-learn learner alike: seed it, weight it, and read its importances."""
 
+import inspect
 from typing import Any
 
 import numpy as np
-from sklearn import config_context
+from sklearn import config_context, ensemble, multiclass
 from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.feature_selection import RFECV, SequentialFeatureSelector
+from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import Pipeline
+from sklearn.semi_supervised import SelfTrainingClassifier
 from sklearn.utils.validation import has_fit_parameter
 
 from ..gp.operators import Array
+
+_COMMITTEES = (
+    *(ensemble.StackingClassifier, ensemble.StackingRegressor),
+    *(ensemble.VotingClassifier, ensemble.VotingRegressor),
+)
+#: These refuse every keyword argument unless metadata routing is on.
+_ONLY_BY_ROUTING = (
+    *(multiclass.OneVsRestClassifier, multiclass.OneVsOneClassifier),
+    *(multiclass.OutputCodeClassifier, RFECV, SequentialFeatureSelector, SelfTrainingClassifier),
+)
 
 
 def weight_parameter(learner: Any) -> str | None:
@@ -19,16 +34,34 @@ def weight_parameter(learner: Any) -> str | None:
         return inner and f"{name}__{inner}"
     if has_fit_parameter(learner, "sample_weight"):
         return "sample_weight"
-    if hasattr(learner, "refit") and hasattr(learner, "estimator"):
-        return weight_parameter(learner.estimator)
-    return None
+    names = {weight_parameter(inner) for inner in forwarded_to(learner)}
+    if isinstance(learner, _COMMITTEES):  # These pass on no other argument.
+        return "sample_weight" if names == {"sample_weight"} else None
+    return names.pop() if names else None
+
+
+def forwarded_to(learner: Any) -> list[Any]:
+    """List the learners to which a meta-estimator's ``fit`` passes its keyword arguments."""
+    if isinstance(learner, _COMMITTEES):
+        final = getattr(learner, "final_estimator", None)
+        members = [member for _, member in learner.estimators if member != "drop"]
+        return members if final is None else [*members, final]
+    if isinstance(learner, TransformedTargetRegressor):
+        return [LinearRegression() if learner.regressor is None else learner.regressor]
+    if isinstance(learner, _ONLY_BY_ROUTING) or not hasattr(learner, "estimator"):
+        return []
+    parameters = inspect.signature(learner.fit).parameters.values()
+    return [learner.estimator] if any(one.kind is one.VAR_KEYWORD for one in parameters) else []
 
 
 def check_takes_weights(learner: Any) -> None:
     """Refuse a learner that would ignore the weights."""
     if weight_parameter(learner) is None:
+        for inner in [learner[-1]] if isinstance(learner, Pipeline) else forwarded_to(learner):
+            check_takes_weights(inner)  # so that the message names the one at fault
         raise ValueError(
-            f"sample_weight was given, but {type(learner).__name__}.fit takes no weights. "
+            f"sample_weight was given, but {type(learner).__name__}.fit takes no weights"
+            f"{' without metadata routing' * isinstance(learner, _ONLY_BY_ROUTING)}. "
             "Choose another estimator, or leave sample_weight out."
         )
 

@@ -131,6 +131,21 @@ def validate_fold(
     return FoldResult(fitted, fold[1], predicted.reshape(len(test), -1), float(score))
 
 
+def call_scorer(scorer: Any, fitted: Any, X: Any, y: Array, weights: Array | None) -> float:
+    """Apply a scorer, and refuse one that would have to ignore the weights."""
+    if weights is None:
+        return float(scorer(fitted, X, y))
+    try:
+        return float(scorer(fitted, X, y, sample_weight=weights))
+    except TypeError as error:
+        if "'sample_weight'" not in str(error):
+            raise
+        raise ValueError(
+            f"scoring={getattr(scorer, '__name__', scorer)} takes no sample_weight, but the rows "
+            "have weights. Choose a score that takes them, or leave the weights out."
+        ) from error
+
+
 def _scored(
     scorer: Any, fitted: Any, X: Array, y: Array, weights: Array | None, classes: Array | None
 ) -> float:
@@ -141,9 +156,10 @@ def _scored(
         # Hundreds of trials would each say that a rare class is absent, or never predicted.
         warnings.simplefilter("ignore", UserWarning if lacking else UndefinedMetricWarning)
         try:
-            weighting = {} if weights is None else {"sample_weight": weights}
-            return float(scorer(fitted, X, y, **weighting))
+            return call_scorer(scorer, fitted, X, y, weights)
         except ValueError as error:
+            if isinstance(error.__cause__, TypeError):  # It is about the weights.
+                raise
             if lacking:
                 return math.nan
             raise ValueError(f"scoring={scorer!r} does not suit this task: {error}") from error

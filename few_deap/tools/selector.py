@@ -9,7 +9,7 @@ import numpy as np
 from sklearn import config_context
 from sklearn.base import OneToOneFeatureMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.feature_selection import RFE, RFECV, SelectFromModel
+from sklearn.feature_selection import SelectFromModel
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
@@ -108,8 +108,6 @@ def _size_wanted(step: Any) -> int:
 
 def _metadata(step: Any, rows: Rows) -> dict[str, Array]:
     weights_name = weight_parameter(step)
-    if isinstance(step, RFE | SelectFromModel) and not isinstance(step, RFECV):
-        weights_name = weight_parameter(step.estimator)  # These two pass on what they are given.
     metadata = {}
     if rows.weights is not None and weights_name:
         metadata[weights_name] = rows.weights

@@ -1,9 +1,13 @@
 """What only a real process shows."""
 
 import os
+import signal
 import subprocess
 import sys
+import time
+from types import SimpleNamespace
 
+import click
 import pytest
 from click.testing import CliRunner
 
@@ -47,3 +51,39 @@ def test_a_terminal_without_unicode_gets_escapes():
     result = CliRunner(charset="ascii").invoke(main, ["show", "total.few"])
     assert result.exit_code == 0
     assert "Validation R\\xb2" in result.stdout
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+def test_a_second_interrupt_ends_compiled_code():
+    script = (
+        "import hashlib; from few_deap.cli import main\n"
+        "@main.command()\n"
+        "def work(): print(flush=True); hashlib.pbkdf2_hmac('sha512', b'', b'', 2**31 - 1)\n"
+        "main(['work'])"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", script],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            process.stdout.readline()
+            time.sleep(0.5)
+            process.send_signal(signal.SIGINT)
+            assert "Ctrl-C again" in process.stderr.readline()
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 130
+        finally:
+            process.kill()
+
+
+@pytest.mark.usefixtures("shop_file")
+def test_a_star_is_no_file_pattern_on_windows(monkeypatch, capsys):
+    monkeypatch.setattr(click.core, "os", SimpleNamespace(**{**vars(os), "name": "nt"}))
+    line = "few-deap fit shop.csv -t total --generations 0 -q --operators *"
+    monkeypatch.setattr(sys, "argv", line.split())
+    with pytest.raises(SystemExit) as ended:
+        main()
+    assert ended.value.code == 0, capsys.readouterr().err
