@@ -42,21 +42,29 @@ class SoftSVC(SVC):  # type: ignore[misc]
     def _class_scores(self, X: Any) -> Array:
         X = np.asarray(X, dtype=np.float64)
         blocks = gen_batches(len(X), max(_KERNEL_CELLS // len(self.support_vectors_), 1))
-        log_odds = _SLOPE * np.concatenate([self._margins(X[rows]) for rows in blocks], axis=1)
-        scores = np.zeros((len(self.classes_), len(X)))
-        for first, second, odds in zip(*np.triu_indices(len(scores), 1), log_odds, strict=True):
-            scores[first] = np.logaddexp(scores[first], -odds)
-            scores[second] = np.logaddexp(scores[second], odds)
-        return -self.sharpness * scores.T
+        margins = np.concatenate([self._margins(X[rows]) for rows in blocks], axis=1)
+        return class_scores(margins, len(self.classes_), self.sharpness)
 
     def _margins(self, X: Array) -> Array:
-        """Give a row for each pair of classes, positive for its first. BLAS outruns libsvm here."""
-        kernel = rbf_kernel(self.support_vectors_, X, gamma=self.gamma)
-        ends = np.cumsum(self.n_support_)
-        classes = [
-            slice(end - count, end) for count, end in zip(self.n_support_, ends, strict=True)
-        ]
-        sums = np.array([self.dual_coef_[:, own] @ kernel[own] for own in classes])
-        first, second = np.triu_indices(len(classes), 1)
-        margins: Array = sums[first, second - 1] + sums[second, first] + self.intercept_[:, None]
-        return margins if len(classes) > 2 else -margins  # scikit-learn flips a lone pair.
+        kernel = rbf_kernel(self.support_vectors_, X, gamma=self.gamma)  # BLAS outruns libsvm.
+        return pair_margins(kernel, self.n_support_, self.dual_coef_, self.intercept_)
+
+
+def pair_margins(kernel: Array, counts: Array, coef: Array, intercept: Array) -> Array:
+    """Give a row for each pair of classes, positive for its first."""
+    classes = [
+        slice(end - count, end) for count, end in zip(counts, np.cumsum(counts), strict=True)
+    ]
+    sums = np.array([coef[:, own] @ kernel[own] for own in classes])
+    first, second = np.triu_indices(len(classes), 1)
+    margins: Array = sums[first, second - 1] + sums[second, first] + intercept[:, None]
+    return margins if len(classes) > 2 else -margins  # scikit-learn flips a lone pair.
+
+
+def class_scores(margins: Array, n_classes: int, sharpness: float) -> Array:
+    """Couple the pairs' margins into a column for each class. Saved models rely on this formula."""
+    scores = np.zeros((n_classes, margins.shape[1]))
+    for first, second, odds in zip(*np.triu_indices(n_classes, 1), _SLOPE * margins, strict=True):
+        scores[first] = np.logaddexp(scores[first], -odds)
+        scores[second] = np.logaddexp(scores[second], odds)
+    return -sharpness * scores.T

@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import sklearn
 from sklearn import ensemble, linear_model, neighbors, svm
 from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
 from sklearn.metrics.pairwise import linear_kernel
@@ -15,12 +14,16 @@ from sklearn.tree import DecisionTreeRegressor
 
 from few_deap import FEWClassifier, FEWRegressor, gp, load, make_toolbox
 from few_deap.estimators.auto.candidates import FAMILIES, LINEAR
+from few_deap.model.files.learner import Saved, read
+from few_deap.model.files.trust import Trust
+from few_deap.model.files.values import Decoder
 
 X = np.random.default_rng(0).normal(size=(60, 3))
 Y = X[:, 0] * X[:, 1] + X[:, 2] + 9
 LABELS = np.array(["a", "b", "c"])[pd.qcut(Y, 3, labels=False)]
 METHODS = ("predict", "predict_proba", "decision_function")
 VERSION_1 = Path(__file__).with_name("version_1")
+LEARNERS_2 = Path(__file__).with_name("learners_2")
 
 
 @pytest.fixture
@@ -237,7 +240,7 @@ def test_under_another_version_a_learner_that_still_works_is_used(path):
 
 @pytest.mark.parametrize("fault", ["other results", "KeyError|BadZipFile"])
 def test_under_another_version_a_learner_that_does_not_work_says_so(fault, path):
-    model = fitted(ensemble.RandomForestClassifier(2))
+    model = fitted(ensemble.BaggingClassifier(n_estimators=2))
     model.save(path)
     edit_learner(path, from_another_version)
     if fault == "other results":
@@ -249,12 +252,84 @@ def test_under_another_version_a_learner_that_does_not_work_says_so(fault, path)
     assert (loaded.summary(), loaded.to_python()) == (model.summary(), model.to_python())
     assert not hasattr(loaded, "decision_function")
     for method in (loaded.predict, loaded.predict_proba):
-        with pytest.raises(ValueError, match=rf"RandomForest.*scikit-learn 1\.7\.9.*({fault})"):
+        with pytest.raises(ValueError, match=rf"Bagging.*scikit-learn 1\.7\.9.*({fault})"):
             method(X)
     loaded.save(path)
     assert members(path)["learner.skops"] == before["learner.skops"]
     assert json.loads(members(path)["model.json"]) == json.loads(before["model.json"])
     assert_same_predictions(loaded.fit(X, LABELS), model)
+
+
+TARGETS = {"regression": Y, "two": LABELS == "a", "three": LABELS}
+
+
+def chosen_by_auto(family, target):
+    y = TARGETS[target]
+    task = make_toolbox(X, y, classification=target != "regression", random_state=0).task
+    learner = family.make(task, X.shape[1], *[0] * len(family.grid))
+    smaller = {"n_estimators": 3, "max_iter": 3, "sharpness": 1.7}
+    own = {key: smaller[key] for key in smaller if learner.get_params().get(key, -1) > 0}
+    kind = FEWRegressor if target == "regression" else FEWClassifier
+    raw = {"search": "paper", "generations": 0, "population_size": 3, "max_engineered": 0}
+    return kind(learner.set_params(**own), cv=2, random_state=0, **raw).fit(X, y)
+
+
+@pytest.mark.parametrize("source", ["numbers", "skops' arrays"])
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.make.__name__)
+def test_what_auto_can_choose_outlasts_its_class(family, target, source, path, monkeypatch):
+    model = chosen_by_auto(family, target)
+    model.save(path)
+    edit_learner(path, from_another_version)
+    if source == "numbers":
+        edit_learner(path, dict, **{"learner.skops": b"unreadable"})
+    else:
+        edit_learner(path, lambda saved: saved.pop("numbers"))
+        monkeypatch.setattr("skops.io.loads", None)
+    loaded, rows = load(path), np.vstack([X, np.random.default_rng(1).normal(size=(200, 3))])
+    assert loaded.summary() == model.summary()
+    for method in METHODS:
+        assert hasattr(loaded, method) == hasattr(model, method)
+        if hasattr(model, method):
+            assert_close(getattr(loaded, method)(rows), getattr(model, method)(rows))
+    monkeypatch.undo()
+    loaded.save(path)
+    assert_close(load(path).predict(rows), model.predict(rows))
+
+
+def test_numbers_are_not_saved_where_they_would_predict_otherwise(path):
+    fitted(ensemble.HistGradientBoostingRegressor(loss="poisson", max_iter=2)).save(path)
+    assert "learner.bin" not in members(path)
+
+
+@pytest.mark.parametrize(("at", "value"), [(0, 10**6), (2, 0), (2, -(10**6))])
+def test_a_root_or_child_out_of_range_is_refused(at, value, path):
+    fitted(ensemble.ExtraTreesRegressor(2)).save(path)
+    numbers = np.frombuffer(members(path)["learner.bin"], "<i4").copy()
+    numbers[at] = value
+    damaged = {"learner.skops": b"unreadable", "learner.bin": numbers.tobytes()}
+    edit_learner(path, from_another_version, **damaged)
+    with pytest.raises(ValueError, match="the learner's numbers is not valid"):
+        load(path)
+
+
+# Each file holds the learner's part of a model file, written under scikit-learn 1.8.0, with the
+# predictions of then as its "check". Never write them again.
+@pytest.mark.parametrize("file", sorted(LEARNERS_2.glob("*.zip")), ids=lambda file: file.stem)
+@pytest.mark.parametrize("damage", [{}, {"learner.skops": b"unreadable"}], ids=["whole", "numbers"])
+def test_saved_choices_of_auto_predict_what_they_did(file, damage):
+    content = members(file) | damage
+    section, decoder = json.loads(content.pop("learner.json")), Decoder(Trust(()), {})
+    classes, rows = decoder.decode(section.pop("classes")), np.array(section["check"]["rows"])
+    from_another_version(section)
+    learner = read(Saved(section, content), decoder, rows.shape[1], classes)
+    for method, expected in section["check"]["outputs"].items():
+        assert_close(getattr(learner, method)(rows), decoder.decode(expected))
+
+
+def test_every_choice_of_auto_has_such_a_file():
+    names = {f"{family.make.__name__[1:]}_{target}" for family in FAMILIES for target in TARGETS}
+    assert names == {file.stem for file in LEARNERS_2.glob("*.zip")}
 
 
 def test_a_linear_pipeline_falls_back_on_its_coefficients(path):
@@ -280,11 +355,5 @@ def test_version_1_files_predict_what_they_did(name):
     model = load(VERSION_1 / f"{name}.few", operators=[hypot])
     assert model.get_feature_names_out().tolist() == expected["formulas"]
     np.testing.assert_allclose(model.transform(rows), expected["transform"], rtol=1e-12)
-    if hasattr(model.estimator_[-1], "unavailable"):
-        assert name in ("forest", "boosting")
-        assert not sklearn.__version__.startswith("1.8.")
-        with pytest.raises(ValueError, match=r"saved under scikit-learn 1\.8\.0"):
-            model.predict(rows)
-        return
     for method in expected.keys() & METHODS:
         assert_close(getattr(model, method)(rows), expected[method])

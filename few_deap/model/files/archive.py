@@ -1,4 +1,4 @@
-"""The container: a ZIP archive of ``model.json`` and, for some learners, ``learner.skops``."""
+"""The container: a ZIP archive of ``model.json`` and, for some learners, members of their own."""
 
 import io
 import json
@@ -8,9 +8,9 @@ from typing import Any, BinaryIO
 
 FORMAT = "few-deap model"
 VERSION = 2
-DOCUMENT, LEARNER = "model.json", "learner.skops"
+DOCUMENT, LEARNER, NUMBERS = "model.json", "learner.skops", "learner.bin"
 #: The most bytes that each member may unpack to.
-LIMITS = {DOCUMENT: 2**28, LEARNER: 2**31}
+LIMITS = {DOCUMENT: 2**28, LEARNER: 2**31, NUMBERS: 2**31}
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, OSError)
 
 
@@ -30,23 +30,22 @@ def check_size(name: str, size: int) -> None:
         raise Refusal(f"{name} unpacks to {size:,} bytes, and the limit is {LIMITS[name]:,}")
 
 
-def pack(document: dict[str, Any], learner: bytes | None) -> bytes:
+def pack(document: dict[str, Any], learner: dict[str, bytes]) -> bytes:
     """Make a file's content. It has no time stamp, so equal members give equal bytes."""
     whole = {"format": FORMAT, "version": VERSION, **document}
-    members = {DOCUMENT: json.dumps(whole, indent=1, allow_nan=False).encode(), LEARNER: learner}
+    members = {DOCUMENT: json.dumps(whole, indent=1, allow_nan=False).encode(), **learner}
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, content in members.items():
-            if content is not None:
-                check_size(name, len(content))
-                entry = zipfile.ZipInfo(name)
-                entry.external_attr = 0o644 << 16
-                archive.writestr(entry, content, zipfile.ZIP_DEFLATED, compresslevel=1)
+            check_size(name, len(content))
+            entry = zipfile.ZipInfo(name)
+            entry.external_attr = 0o644 << 16
+            archive.writestr(entry, content, zipfile.ZIP_DEFLATED, compresslevel=1)
     return buffer.getvalue()
 
 
-def unpack(file: BinaryIO) -> tuple[dict[str, Any], bytes | None]:
-    """Read the document, and the learner's bytes if there are any."""
+def unpack(file: BinaryIO) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """Read the document, and the learner's members."""
     start = file.read(4)
     if not start:
         raise Refusal("it is empty")
@@ -58,7 +57,8 @@ def unpack(file: BinaryIO) -> tuple[dict[str, Any], bytes | None]:
             if DOCUMENT not in archive.namelist():
                 raise Refusal(f"it is not a few-deap model file (it holds no {DOCUMENT})")
             document = _document(_member(archive, DOCUMENT))
-            return document, _member(archive, LEARNER) if LEARNER in archive.namelist() else None
+            names = [name for name in (LEARNER, NUMBERS) if name in archive.namelist()]
+            return document, {name: _member(archive, name) for name in names}
     except _ZIP_ERRORS as error:
         raise Refusal(f"it is truncated or damaged ({error})") from error
 

@@ -3,6 +3,7 @@
 import contextlib
 import sys
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
@@ -25,10 +26,11 @@ from ..linear_form import (
     is_complete,
     linear_form,
 )
-from . import through_skops
-from .archive import LEARNER, Refusal, require
+from ..plain_learners import PlainLearner
+from . import plain, through_skops
+from .archive import LEARNER, NUMBERS, Refusal, require
 from .stand_ins import UnavailableLearner
-from .trust import OWN_LEARNERS, public_name
+from .trust import OWN_LEARNERS, Trust, public_name
 from .values import Decoder, OutOfReach, encode, encode_all
 
 _LINEAR_PACKAGES = (
@@ -51,11 +53,12 @@ class Saved:
     """A learner as a file holds it."""
 
     section: dict[str, Any]
-    content: bytes | None
+    #: The archive's members, by name.
+    content: dict[str, bytes]
 
 
 def write(fit: Fit, classes: Array | None) -> Saved:
-    """Describe a model's learner: in JSON if it is linear, and otherwise through skops."""
+    """Describe a model's learner: in JSON if it is linear, or else by skops and as arrays."""
     learner = fit.pipeline[-1]
     if isinstance(kept := vars(learner).get("_saved"), Saved):
         return kept
@@ -71,9 +74,11 @@ def write(fit: Fit, classes: Array | None) -> Saved:
         if name.startswith(_LINEAR_PACKAGES):
             fitted = {key: value for key, value in vars(learner).items() if _is_fitted_name(key)}
             section |= {"object": encode(learner), "attributes": encode_all(fitted)}
-            return Saved(section, None)
-    content = through_skops.dumps(learner)
+            return Saved(section, {})
+    content = {LEARNER: through_skops.dumps(learner)}
     section |= {"versions": _versions(), "check": _check(learner, fit.terms)}
+    if numbers := _numbers(section, lambda: learner, fit.terms, classes):
+        section["numbers"], content[NUMBERS] = numbers
     return Saved(section, content)
 
 
@@ -85,9 +90,9 @@ def read(saved: Saved, decoder: Decoder, width: int, classes: Array | None) -> A
         assert form is not None
         learner = _linear_learner(section, decoder, form)
     else:
-        require(saved.content is not None, LEARNER)
+        require(LEARNER in saved.content, LEARNER)
         learner = _other_learner(saved, decoder, form, width, classes)
-    if isinstance(learner, LinearForm | UnavailableLearner):
+    if isinstance(learner, LinearForm | UnavailableLearner | PlainLearner):
         learner._saved = saved
     return learner
 
@@ -114,6 +119,30 @@ def _outputs(learner: Any, rows: Array) -> dict[str, Array]:
     with warnings.catch_warnings(action="ignore"):
         methods = [method for method in METHODS if hasattr(learner, method)]
         return {method: np.asarray(getattr(learner, method)(rows)) for method in methods}
+
+
+def _numbers(
+    section: dict[str, Any], source: Callable[[], Any], width: int, classes: Array | None
+) -> tuple[dict[str, Any], bytes] | None:
+    """Pack a learner as plain arrays, if those give the predictions that were recorded."""
+    if (kind := plain.kind_of(section["class"])) is None:
+        return None
+    try:
+        numbers = plain.pack(kind, plain.extract(kind, source()))
+        twin = plain.unpack(*numbers, width, classes)
+        _compare(twin, section["check"], Decoder(Trust(()), {}), strictly=True)
+    except Exception:  # Another loss or kernel, say, or a state that is laid out in an unknown way.
+        return None
+    return numbers
+
+
+def _from_numbers(saved: Saved, width: int, classes: Array | None) -> Any:
+    """Rebuild a learner from plain arrays. Format 1 has them only inside skops' archive."""
+    section, content = saved.section, saved.content
+    if "numbers" in section:
+        return plain.unpack(section["numbers"], content[NUMBERS], width, classes)
+    numbers = _numbers(section, lambda: through_skops.bare_state(content[LEARNER]), width, classes)
+    return None if numbers is None else plain.unpack(*numbers, width, classes)
 
 
 def _form(linear: dict[str, Any], width: int, classes: Array | None) -> LinearForm:
@@ -152,7 +181,7 @@ def _other_learner(
     section, now = saved.section, _versions()
     changed = {name: then for name, then in section["versions"].items() if now.get(name) != then}
     try:
-        learner = through_skops.loads(saved.content or b"", decoder.trust)
+        learner = through_skops.loads(saved.content[LEARNER], decoder.trust)
         require(all(hasattr(learner, m) for m in ("predict", *section["methods"])), "the learner")
         require(getattr(learner, "n_features_in_", width) == width, "the learner's width")
         if classes is not None:
@@ -161,6 +190,8 @@ def _other_learner(
         _compare(learner, section["check"], decoder, strictly=new_code)
         return learner
     except through_skops.Untrusted as error:
+        if changed and (spare := _from_numbers(saved, width, classes)) is not None:
+            return spare
         # A type that scikit-learn has moved is unknown to skops, and no fault of the user's.
         if "scikit-learn" not in changed or not all(map(_is_gone, error.names)):
             raise
@@ -170,6 +201,8 @@ def _other_learner(
         if not changed:
             own = isinstance(error, Refusal)
             raise Refusal(cause if own else f"its learner cannot be rebuilt ({cause})") from error
+        if (spare := _from_numbers(saved, width, classes)) is not None:
+            return spare
     then = " and ".join(f"{name} {number}" for name, number in changed.items())
     here = " and ".join(f"{name} {now.get(name)}" for name in changed)
     return form or UnavailableLearner(

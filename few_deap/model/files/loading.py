@@ -55,7 +55,7 @@ def _settings(document: dict[str, Any], decoder: Decoder) -> Settings:
     return Settings(parameters, document["output"], document["requests"])
 
 
-def _model(document: dict[str, Any], content: bytes | None, decoder: Decoder) -> Model:
+def _model(document: dict[str, Any], content: dict[str, bytes], decoder: Decoder) -> Model:
     target, encoder = _target(document, decoder), TableEncoder.from_dict(document["table"])
     require(isinstance(document["table"]["named"], bool), "the table's 'named'")
     pset = gp.make_pset(
@@ -71,7 +71,7 @@ def _model(document: dict[str, Any], content: bytes | None, decoder: Decoder) ->
         document["table"]["named"],
         target,
         chosen,
-        [_fit(saved, None, target, pset, decoder) for saved in document["front"]],
+        [_fit(saved, {}, target, pset, decoder) for saved in document["front"]],
         _search(document["search"], pset, decoder),
         Findings(int(findings["n_repeats"]), tuple(map(str, findings["warnings"]))),
         Notices({name: frozenset(map(int, known)) for name, known in document["levels"].items()}),
@@ -93,7 +93,7 @@ def _target(document: dict[str, Any], decoder: Decoder) -> Target:
 
 
 def _fit(
-    saved: dict[str, Any], content: bytes | None, target: Target, pset: Any, decoder: Decoder
+    saved: dict[str, Any], content: dict[str, bytes], target: Target, pset: Any, decoder: Decoder
 ) -> Fit:
     require(isinstance(saved["features"], list) and saved["features"], "the list of features")
     trees = [_tree(one, pset) for one in saved["features"]]

@@ -43,7 +43,7 @@ def _document(model: Model, settings: Settings, saved: learner.Saved) -> dict[st
     own = _own_operators(searched)
     pset = gp.make_pset([v.column for v in searched.variables], operators=[*EVERY_BUILTIN, *own])
     others = [(fit, learner.write(fit, target.classes)) for fit in model.others]
-    if any(one.content is not None for _, one in others):
+    if any(one.content for _, one in others):
         raise archive.Refusal("only the chosen model of a front may have a non-linear learner")
     return {
         "written_by": f"few-deap {__version__}",

@@ -69,6 +69,28 @@ def loads(content: bytes, trust: Trust) -> Any:
     return learner
 
 
+def bare_state(content: bytes) -> Any:
+    """Read a learner as dicts, lists and arrays. None of its classes is imported or built."""
+    _check_schema(content)
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+
+        def bare(node: dict[str, Any]) -> Any:
+            match node["__loader__"]:
+                case "ObjectNode" | "TreeNode" if "content" in node:
+                    return bare(node["content"])
+                case "DictNode":
+                    return {key: bare(part) for key, part in node["content"].items()}
+                case "ListNode" | "TupleNode":
+                    return [bare(part) for part in node["content"]]
+                case "JsonNode":
+                    return json.loads(node["content"])
+                case "NdArrayNode" if "file" in node:
+                    return np.load(io.BytesIO(archive.read(node["file"])), allow_pickle=False)
+            return node["__class__"]
+
+        return bare(_schema(content))
+
+
 def _with_current_modules(content: bytes) -> bytes:
     """Point skops, which imports a class by its saved module, to where our learners are now."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
