@@ -293,6 +293,7 @@ def test_aligned_cells_may_hold_single_spaces(read):
 def test_spaces_and_hashes_in_ordinary_files_are_text(read):
     assert values(read("home town\nNew York\n", ["home town"])) == {"home town": ["New York"]}
     assert values(read("Sales 2024\na, b\nx, y\n", ["b"])) == {"a": ["x"], "b": ["y"]}
+    assert values(read("#,spam,k\nx,spam,z\n", ["spam"]))["spam"] == ["spam"]
     assert values(read("#,y\n1,2\n", ["y"])) == {"#": [1], "y": [2]}
     assert values(read("#rgb,y\n#fff,a\nred,b\n", ["y"])) == {
         "#rgb": ["#fff", "red"],

@@ -10,6 +10,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from operator import contains
 from typing import Any
 
 from .layout import HEAD_ROWS, Row, count_names, looks_numeric
@@ -74,9 +75,11 @@ def read_delimited(
     if declared := _SEP_LINE.fullmatch(head[0]):
         head[0], separator = "\n", separator or declared[1]
     separator = separator or _find_separator(comments, head, keys)
-    first: list[str] = next(_split(head[:1], separator), [])
-    # A header may start with # too, so the lines are comments only if the names come next.
-    if count_names(first, keys) and not options.header_row and not any(map(looks_numeric, first)):
+    first: list[str] = next(_split(head, separator), [])
+    # A header may start with # too. Then it has the names, and the next line does not repeat it.
+    rivals = [row for row in _naming(comments, separator, keys) if len(row) == len(first)]
+    is_header = count_names(first, keys) and not any(map(looks_numeric, first))
+    if is_header and not options.header_row and all(all(map(contains, x, first)) for x in rivals):
         comments = ["\n"] * len(comments)
     elif separator in (" ", _GAP) and not options.separator:
         comments = [line.lstrip("# ") for line in comments]  # as NumPy writes a header
@@ -89,11 +92,16 @@ def _split(lines: Iterable[str], separator: str) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
+def _naming(comments: list[str], separator: str, keys: set[str]) -> list[list[str]]:
+    rows = (next(_split([line], separator)) for line in comments[-HEAD_ROWS:])
+    return [row for row in rows if count_names(row, keys)]
+
+
 def _find_separator(comments: list[str], head: list[str], keys: set[str]) -> str:
     """Return what splits the most rows alike. Spaces must also show more of the expected names."""
     alike, named = {}, {}
     for mark in [*_SEPARATORS, _GAP, " "]:
-        rows = [*_split(comments[-1:], mark), *_split(head, mark)]
+        rows = [*_naming(comments, mark, keys), *_split(head, mark)]
         alike[mark] = max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
         named[mark] = max((count_names(row, keys) for row in rows), default=0)
     best = max(_SEPARATORS, key=alike.__getitem__) if any(map(alike.get, _SEPARATORS)) else ","

@@ -121,14 +121,12 @@ class TableFile:
         marks = self._evident_marks | ({"."} if self._separator == "," else set())
         if marks or self._separator == ";":
             return marks
-        has_commas = any("," in str(cell) for cell in self._cells(name, "category"))
-        return set() if has_commas else {"."}
+        return set() if any("," in str(cell) for cell in self._cells(name, "category")) else {"."}
 
     @functools.cached_property
     def _evident_marks(self) -> set[str]:
-        if not isinstance(self._source, Grid):
-            return set()
-        heads = (self._source.cells(name)[:200] for name in self.names)
+        names = self.names if isinstance(self._source, Grid) else []
+        heads = (self._cells(name, None)[:200] for name in names)
         texts = ([clean_text(c) for c in head if isinstance(c, str) and c] for head in heads)
         return {mark for cells in texts if (mark := evident_mark(cells))}
 
