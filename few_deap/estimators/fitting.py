@@ -155,7 +155,7 @@ class Run:
         if needed > max(1.5 * limit, limit + 1):
             warnings.warn(
                 f"max_time is {limit:g} s, but {learner_name(self.model.estimator)} alone needs "
-                f"roughly {needed:,.0f} s on these rows. Use a faster learner, or fewer rows.",
+                f"{needed:,.0f} s or more on these rows. Use a faster learner, or fewer rows.",
                 UserWarning,
                 stacklevel=4,
             )

@@ -98,6 +98,6 @@ def test_a_limit_that_the_learner_cannot_meet_is_warned_of(monkeypatch):
     rows = np.random.default_rng(1).normal(size=(2000, 2))
     model = FEWRegressor(Quadratic(), **QUICK)
     # One fit on 2,000 rows, and two on 1,000.
-    with pytest.warns(UserWarning, match="max_time is 2 s, but Quadratic alone needs roughly 6 s"):
+    with pytest.warns(UserWarning, match="max_time is 2 s, but Quadratic alone needs 6 s or more"):
         model.set_params(max_time=2).fit(rows, rows[:, 0])
     model.set_params(max_time=6).fit(rows, rows[:, 0])
