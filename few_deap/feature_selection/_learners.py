@@ -12,8 +12,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 
 from ..learners.auc import one_vs_rest_auc
-from ..learners.fitting import forwarded_to
-from ..learners.validation import call_scorer
+from ..learners.fitting import call_scorer, forwarded_to
 from ._inputs import Array
 
 

@@ -1,4 +1,4 @@
-"""Treat any scikit-learn learner alike: seed it, weight it, and read its importances."""
+"""Treat any scikit-learn learner alike: weight it, score it, and read its importances."""
 
 import inspect
 from typing import Any
@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.semi_supervised import SelfTrainingClassifier
 from sklearn.utils.validation import has_fit_parameter
 
-from ..gp.operators import Array
+from ..data.checks import Array
 
 _COMMITTEES = (
     *(ensemble.StackingClassifier, ensemble.StackingRegressor),
@@ -64,6 +64,21 @@ def check_takes_weights(learner: Any) -> None:
             f"{' without metadata routing' * isinstance(learner, _ONLY_BY_ROUTING)}. "
             "Choose another estimator, or leave sample_weight out."
         )
+
+
+def call_scorer(scorer: Any, fitted: Any, X: Any, y: Array, weights: Array | None) -> float:
+    """Apply a scorer, and refuse one that would have to ignore the weights."""
+    if weights is None:
+        return float(scorer(fitted, X, y))
+    try:
+        return float(scorer(fitted, X, y, sample_weight=weights))
+    except TypeError as error:
+        if "'sample_weight'" not in str(error):
+            raise
+        raise ValueError(
+            f"scoring={getattr(scorer, '__name__', scorer)} takes no sample_weight, but the rows "
+            "have weights. Choose a score that takes them, or leave the weights out."
+        ) from error
 
 
 def fit_clone(learner: Any, X: Array, y: Array, weights: Array | None) -> Any:

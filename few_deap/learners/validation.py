@@ -18,7 +18,7 @@ from ..data.task import Task
 from ..gp.operators import Array
 from ..gp.trees import Tree
 from ..parallel import spread
-from .fitting import class_probabilities, fit_clone, importances_of
+from .fitting import call_scorer, class_probabilities, fit_clone, importances_of
 
 #: Standardised validation values are held to this; trees and liblinear refuse far larger ones.
 _STANDARD_LIMIT = 1e8
@@ -129,21 +129,6 @@ def validate_fold(
         if classes is not None and probabilities:
             predicted = class_probabilities(fitted, test, classes)
     return FoldResult(fitted, fold[1], predicted.reshape(len(test), -1), float(score))
-
-
-def call_scorer(scorer: Any, fitted: Any, X: Any, y: Array, weights: Array | None) -> float:
-    """Apply a scorer, and refuse one that would have to ignore the weights."""
-    if weights is None:
-        return float(scorer(fitted, X, y))
-    try:
-        return float(scorer(fitted, X, y, sample_weight=weights))
-    except TypeError as error:
-        if "'sample_weight'" not in str(error):
-            raise
-        raise ValueError(
-            f"scoring={getattr(scorer, '__name__', scorer)} takes no sample_weight, but the rows "
-            "have weights. Choose a score that takes them, or leave the weights out."
-        ) from error
 
 
 def _scored(
