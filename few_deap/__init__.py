@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ._version import __version__
 
 if TYPE_CHECKING:
-    from . import datasets, feature_selection, gp, guided, report, tools
+    from . import datasets, feature_selection, gp, guided, losses, report, tools
     from .algorithms import eaFEW
     from .estimators.loading import load
     from .estimators.supervised import FEWClassifier, FEWRegressor
@@ -23,6 +23,7 @@ __all__ = [
     "gp",
     "guided",
     "load",
+    "losses",
     "make_toolbox",
     "report",
     "to_estimator",

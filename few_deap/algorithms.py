@@ -113,6 +113,7 @@ def _evaluate(individuals: Sequence[Any], toolbox: Toolbox) -> int:
     for individual, values in zip(pending, toolbox.map(toolbox.evaluate, pending), strict=True):
         individual.fitness.values = values
         individual.fitness.errors = getattr(values, "errors", None)
+        individual.fitness.provisional = getattr(values, "provisional", False)
     return len(pending)
 
 

@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 from deap.base import Toolbox
 from deap.gp import PrimitiveSetTyped
-from deap.tools import selBest
 from sklearn.utils.multiclass import type_of_target
 
 from . import gp, guided, tools
 from .data.checks import check_target
-from .gp.pset import operators_for
+from .gp.pset import accept_extended, operators_for
+from .guided import offspring
 from .guided.evaluator import FEW_ROWS
 from .linear.estimators import LinearClassifier, LinearRegressor
 from .options import check_count, check_jobs, check_real, learner_kind, look_up, make_seed
 from .tools.fitness import MEASURES
 
 OUTPUT_TYPES = {"guided": "mixed", "paper": "float"}
+PAPER_DEPTH = 3
 SURVIVALS = {
     "epsilon_lexicase": tools.selEpsilonLexicaseSurvival,
     "crowding": tools.selDeterministicCrowding,
@@ -79,7 +80,8 @@ def make_toolbox(
     Returns
     -------
     deap.base.Toolbox
-        It also holds ``pset``, and the data as ``task``.
+        It also holds ``pset``, the data as ``task``, and the operators' generator as ``rng``.
+        Our ``vary`` takes ``rng``, ``max_depth``, ``crossover_rate`` and ``n_jobs`` from it.
 
     Examples
     --------
@@ -94,17 +96,18 @@ def make_toolbox(
     """
     preset_type = look_up("search", search, OUTPUT_TYPES)
     check_count("max_depth", max_depth, 1, optional=True)
-    max_depth = 3 if max_depth is None else max_depth
     check_count("max_engineered", max_engineered, 0, optional=True)
     check_real("crossover_rate", crossover_rate, 0, 1)
     check_jobs(n_jobs)
     survive = look_up("survival", survival, SURVIVALS, or_callable=True)
     classification = _is_classification(estimator, y, classification)
-    measure = _measure(fitness, search, classification)
+    measure = _measure(fitness, classification)
     if pset is None:
         output_type = preset_type if output_type is None else output_type
-        operators = operators_for(search, output_type, operators)
-        pset = gp.make_pset(_columns(X), output_type=output_type, operators=operators)
+        names = operators_for(search, output_type, operators)
+        pset = gp.make_pset(_columns(X), output_type=output_type, operators=names)
+        if operators is None and initial_features is not None:
+            accept_extended(pset)
     elif output_type is not None or operators is not None:
         raise ValueError("With pset, give output_type and operators to make_pset instead.")
     seeds = _parsed(initial_features, pset)
@@ -127,41 +130,35 @@ def make_toolbox(
         groups=groups,
         rng=rng,
     )
-    limits = {"max_depth": max_depth, "rng": rng}
-    judging = {
-        "scoring": scoring,
-        "max_engineered": max_engineered,
-        "max_terms": max_terms,
-        "n_jobs": n_jobs,
-    }
-    breeding = {"toolbox": toolbox, "crossover_rate": crossover_rate, **limits}
-    toolbox.register(
-        "population", tools.initSeeded, toolbox=toolbox, pset=pset, seeds=seeds, **limits
-    )
-    toolbox.register("mate", gp.cxSubtree, **limits)
-    toolbox.register("mutate", gp.mutPoint, pset=pset, **limits)
-    toolbox.register("evaluate", tools.evalFeature, task=task, fitness=measure)
-    draws = isinstance(survival, str) and survival != "crowding"
-    toolbox.register("survive", survive, **({"rng": rng} if draws else {}))
+    toolbox.rng, toolbox.crossover_rate, toolbox.n_jobs = rng, crossover_rate, n_jobs
+    toolbox.max_depth = max_depth or (PAPER_DEPTH if search == "paper" else None)
+    judging = {"scoring": scoring, "max_engineered": max_engineered, "max_terms": max_terms}
+    draws = {"rng": rng} if isinstance(survival, str) and survival != "crowding" else {}
+    blind = {"max_depth": max_depth or PAPER_DEPTH, "rng": rng}
+    first = {"toolbox": toolbox, "pset": pset, "seeds": seeds, **blind}
+    toolbox.register("evaluate", tools.evalFeature, task=task, fitness=measure or tools.r2)
     if search == "paper":
-        evaluator = tools.EnsembleEvaluator(task, estimator, **judging)
+        evaluator = tools.EnsembleEvaluator(task, estimator, n_jobs=n_jobs, **judging)
+        toolbox.register("population", tools.initSeeded, **first)
         toolbox.register("select", tools.selImportant)
-        toolbox.register("vary", tools.varFEW, **breeding)
+        toolbox.register("mate", gp.cxSubtree, **blind)
+        toolbox.register("mutate", gp.mutPoint, pset=pset, **blind)
+        toolbox.register("vary", tools.varFEW, toolbox=toolbox)
+        toolbox.register("survive", survive, **draws)
     else:
-        evaluator = guided.GuidedEvaluator(task, estimator, given=seeds, **judging)
-        toolbox.register("select", selBest)  # Everyone: features outside the model are parents.
-        toolbox.register("vary", guided.varGuided, n_jobs=n_jobs, **breeding)
-        if fitness is None:
-            toolbox.register("rescore", _rescore, toolbox=toolbox, preset=toolbox.evaluate)
+        evaluator = guided.GuidedEvaluator(task, estimator, given=seeds, n_jobs=n_jobs, **judging)
+        toolbox.register("population", guided.initGuided, **first)
+        toolbox.register("select", guided.selDistinct)
+        toolbox.register("mate", offspring.mate, **blind)
+        toolbox.register("mutate", offspring.mutate, pset=pset, **blind)
+        toolbox.register("vary", guided.varGuided, toolbox=toolbox)
+        if measure is None:
+            toolbox.register("evaluate", guided.evalGain, task=task)
+        toolbox.register("rescore", guided.rescoreGain, only_marked=True)
+        toolbox.register("survive", guided.selElitist, survive=survive, **draws)
     toolbox.register("baseline", evaluator.baseline)
     toolbox.register("evaluate_ensemble", evaluator.__call__)
     return toolbox
-
-
-def _rescore(pool: list[Any], ensemble: tools.Ensemble, *, toolbox: Toolbox, preset: Any) -> None:
-    """Score features by their gain, unless that would overrule a user's own ``evaluate``."""
-    if toolbox.evaluate is preset:
-        guided.rescoreGain(pool, ensemble)
 
 
 def _is_classification(estimator: Any, y: Any, wanted: bool | None) -> bool:
@@ -176,9 +173,9 @@ def _is_classification(estimator: Any, y: Any, wanted: bool | None) -> bool:
     return bool(wanted if kind is None else kind)
 
 
-def _measure(fitness: Any, search: str, classification: bool) -> Any:
+def _measure(fitness: Any, classification: bool) -> Any:
     if fitness is None:
-        return tools.r2 if search == "paper" else tools.correlation
+        return None
     measure = look_up("fitness", fitness, MEASURES, or_callable=True)
     if not classification and measure in (tools.fisher, tools.silhouette):
         raise ValueError(

@@ -126,6 +126,10 @@ class Task:
         self.all_rows = rows = table if weighted.all() else table[weighted]
         first = first_copies([rows.target, *rows.X.T], [None, *names])
         self.n_repeats = 0 if first is None else len(rows) - len(np.unique(first))
+        #: Whether shuffled folds estimate what the user means, so that leave-one-out does too.
+        self.rows_are_independent = groups is None and (
+            cv is None or isinstance(cv, int | np.integer)
+        )
         n_distinct = len(rows) - self.n_repeats
         n_units = n_distinct // 2 if rows.groups is None else len(np.unique(rows.groups))
         if cv is None and n_distinct < few_rows and n_units >= 4:

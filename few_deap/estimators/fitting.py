@@ -15,7 +15,7 @@ from sklearn.utils import check_random_state
 from .. import gp
 from ..algorithms import eaFEW
 from ..data.checks import check_target, check_weights
-from ..gp.pset import operators_for
+from ..gp.pset import accept_extended, operators_for
 from ..learners.names import learner_name
 from ..learners.timing import least_seconds
 from ..model.building import build_model, watching_levels
@@ -62,11 +62,15 @@ def make_pset(model: Any, encoder: TableEncoder) -> PrimitiveSetTyped:
     """Build the primitive set over a table's encoded columns."""
     preset_type = look_up("search", model.search, OUTPUT_TYPES)
     output_type = preset_type if model.output_type is None else model.output_type
-    return gp.make_pset(
+    pset = gp.make_pset(
         [gp.Column(one.source, kind=one.kind, level=one.level) for one in encoder.columns_],
         output_type=output_type,
         operators=operators_for(model.search, output_type, model.operators),
     )
+    # Formulas of the guided search may start the published one.
+    if model.operators is None and (model.initial_features is not None or model.warm_start):
+        accept_extended(pset)
+    return pset
 
 
 class Run:
@@ -177,7 +181,6 @@ class Run:
         for feature in features:
             feature.importance, feature.fitness.values = 1.0, self.toolbox.evaluate(feature)
         self.best.update(self.toolbox.evaluate_ensemble(features))
-        # The guided evaluator has left its state on these, so they lead the population.
         leaders = [one for one in features if self.model.search == "guided" and len(one) > 1]
         last = self._carried_over(self.model.population_)
         return [*leaders, *fresh[:n_given], *last, *fresh][: len(fresh)]

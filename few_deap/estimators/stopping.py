@@ -11,6 +11,8 @@ from ..tools import BestEnsemble
 
 #: A smooth criterion creeps up for ever. This is 0.3% of a squared error, or that deviance a row.
 _LEAST_GAIN = 0.003
+#: A patchwork on rows with no noise creeps up faster, so a gain must also be this share of it.
+_LEAST_SHARE = 0.01
 
 
 class Monitor:
@@ -44,9 +46,12 @@ class Monitor:
         self.logbook, self.population = logbook, list(population)
         leader: Any = self._best.ensemble
         value = leader.score if leader.criterion is None else leader.criterion
-        if value > self._record + (0 if leader.criterion is None else _LEAST_GAIN):
+        least = 0 if leader.criterion is None else max(_LEAST_GAIN, _LEAST_SHARE * value)
+        if value > self._record + least:
             self._record, self._gained_at = value, gen
-        stalled = gen - self._gained_at >= self._patience
+        # An exact model gets one more generation, in which to be written more plainly.
+        patience = 1 if getattr(leader, "is_exact", False) else self._patience
+        stalled = gen - self._gained_at >= patience
         if self._bar is not None:
             self._bar.set_postfix(best=leader.score, features=len(leader.used()), refresh=False)
             self._bar.update(gen - self._bar.n)

@@ -8,7 +8,7 @@ from typing import Any
 from deap.gp import PrimitiveSetTyped
 
 from .nodes import Column
-from .operators import EVERY_BUILTIN, Operator
+from .operators import EVERY_BUILTIN, BuiltIn, Operator
 from .pset import operators_of
 
 #: The positions of the arguments that lead from a formula to one of its parts.
@@ -31,7 +31,7 @@ class Expr:
     operator : Operator or None
         None for a column or a constant.
     name : str
-        The operator's name, or ``""``.
+        A built-in operator's name, ``"own"`` for one of yours, or ``""`` for a leaf.
     args : tuple of Expr
         The operator's arguments.
     value : float, bool or None
@@ -214,7 +214,8 @@ def call(operator: Operator | str, *operands: Expr | float) -> Expr:
     if (known := _INTERNED.get(key)) is not None:
         return known
     new = Expr()
-    new.operator, new.name, new.args, new.type = record, record.name, args, record.output
+    new.operator, new.args, new.type = record, args, record.output
+    new.name = record.name if type(record) is BuiltIn else "own"
     new.value = new.index = new.column = None
     is_set = record is _OR and args[0].category == args[1].category
     new.category = args[0].category if is_set else None

@@ -56,11 +56,15 @@ def power(a: Array, b: Array) -> Any:
 
 def power_is_defined(a: Array, b: Array) -> Any:
     """Tell where a power is a real number."""
-    return np.where(np.equal(a, 0), np.greater_equal(b, 0), np.greater(a, 0) | (np.floor(b) == b))
+    if np.all(positive := np.greater(a, 0)):
+        return positive
+    return np.where(np.equal(a, 0), np.greater_equal(b, 0), positive | (np.floor(b) == b))
 
 
 def power_slopes(value: Array, a: Array, b: Array) -> tuple[Any, ...]:
     """Give the partial derivatives of a power."""
+    if np.min(a) > 0:
+        return b * value / a, value * np.log(a)
     return b * value / np.where(np.equal(a, 0), np.inf, a), value * log(a)
 
 

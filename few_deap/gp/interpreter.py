@@ -89,9 +89,11 @@ def apply(operator: Operator, arguments: Sequence[Any]) -> Any:
     return values.astype(np.float64) if operator.output is bool else values
 
 
-def terminal_value(node: Any, context: Mapping[str, Any]) -> Any:
-    """Read a constant, which DEAP stores by name if it was given one."""
-    return node.ret(context[node.value] if isinstance(node.value, str) else node.value)
+def apply_bare(operator: Operator, arguments: Sequence[Any]) -> Any:
+    """Do the same with no protection, for a caller that has silenced NumPy and checks for NaN."""
+    if type(operator) is BuiltIn and operator.output is float:
+        return operator.bare(*arguments)
+    return apply(operator, arguments)
 
 
 def call(name: str, function: Callable[..., Any], output: type, arguments: list[Any]) -> Any:

@@ -81,6 +81,8 @@ class BuiltIn(Operator):
     """One of our operators. There is one record of each name, also after pickling."""
 
     notation: Notation
+    #: The function with no protection. It is quicker, and gives NaN or infinity off the domain.
+    bare: Callable[..., Any]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _built_in, (self.name,)
@@ -118,8 +120,9 @@ def _builtin(
 ) -> BuiltIn:
     """Make a record. ``forms`` and the facts that an `Operator` lacks go to its `Notation`."""
     own = {key: facts.pop(key) for key in ("domain", "penalty") if key in facts}
-    notation = Notation(*forms, **facts)
-    return BuiltIn(name, Total(function), types[:-1], types[-1], notation, derivative=slopes, **own)
+    bare = facts.pop("bare", function)
+    parts = (Total(function), types[:-1], types[-1], Notation(*forms, **facts), bare)
+    return BuiltIn(name, *parts, derivative=slopes, **own)
 
 
 def _table(*operators: BuiltIn) -> dict[str, BuiltIn]:
@@ -154,6 +157,7 @@ ARITHMETIC = _table(
         exact="protected_div",
         piecewise=lambda s, a, b: s.Piecewise((1, s.Eq(b, 0)), (s.finite(a / b), True)),
         symbol="/", binding=PRODUCT, latex_binding=POWER, domain=lambda a, b: b != 0,
+        bare=np.divide,
     ),
     _builtin(
         "sin", np.sin, _UNARY, lambda v, a: (np.cos(a),),
@@ -173,12 +177,13 @@ ARITHMETIC = _table(
         "np.log(np.abs(a) + (a == 0))", r"\log\left(#1\right)", lambda s, a: s.log(s.magnitude(a)),
         exact="protected_log",
         piecewise=lambda s, a: s.Piecewise((0, s.Eq(a, 0)), (s.log(abs(a)), True)),
-        domain=lambda a: a > 0,
+        domain=lambda a: a > 0, bare=np.log,
     ),
     _builtin(
         "sqrt", functions.sqrt, _UNARY, lambda v, a: (0.5 / v,),
         "np.sqrt(np.abs(a))", r"\sqrt{#1}", lambda s, a: s.sqrt(s.magnitude(a)),
         exact="protected_sqrt", latex_binding=POWER, domain=lambda a: a >= 0, penalty=2.5,
+        bare=np.sqrt,
     ),
     _builtin(
         "square", np.square, _UNARY, lambda v, a: (2 * a,),
@@ -215,7 +220,7 @@ EXTENDED = _table(
         r"\log\left(1 + #1\right)", lambda s, a: s.log(s.magnitude(1 + a)),
         exact="protected_log1p",
         piecewise=lambda s, a: s.Piecewise((0, s.Eq(1 + a, 0)), (s.log(abs(1 + a)), True)),
-        domain=lambda a: a > -1, penalty=2.5,
+        domain=lambda a: a > -1, penalty=2.5, bare=np.log1p,
     ),
     _builtin(
         "tanh", np.tanh, _UNARY, lambda v, a: (1 - v * v,),
@@ -231,7 +236,7 @@ EXTENDED = _table(
             (s.finite(a**b), s.Eq(b - s.floor(b), 0)),
             (s.finite(abs(a) ** b), True),
         ),
-        symbol="**", binding=POWER, domain=functions.power_is_defined, penalty=3.0,
+        symbol="**", binding=POWER, domain=functions.power_is_defined, penalty=3.0, bare=np.power,
     ),
 )
 LOGIC = _table(

@@ -101,6 +101,15 @@ def operators_for(
     return [name for name in names if not (plain and name in _NOT_PLAIN)]
 
 
+def accept_extended(pset: PrimitiveSetTyped) -> None:
+    """Let given formulas use the unpublished built-ins, which random trees still never get."""
+    records = operators_of(pset)
+    for name, operator in EXTENDED.items():
+        if name not in pset.mapping:
+            pset.mapping[name] = Primitive(name, list(operator.inputs), operator.output)
+            pset.context[name], records[name] = operator.function, operator
+
+
 def operators_of(pset: PrimitiveSetTyped) -> dict[str, Operator]:
     """Give the record of each primitive by name, the two conversions included.
 

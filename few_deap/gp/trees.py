@@ -12,6 +12,8 @@ from .nodes import Column, Namesake, Variable, constant
 from .operators import CONVERSIONS, EVERY_BUILTIN, Array, Operator, Unchecked
 from .pset import operators_of
 
+_IMMUTABLE = (float, bool, int, str, type(None))
+
 Node = Any
 Tree = Sequence[Node]
 
@@ -21,10 +23,13 @@ class FeatureFitness(base.Fitness):  # type: ignore[misc]
 
     weights = (1.0,)
     errors: Array | None = None
+    #: Whether the values came with the mark that asks ``rescore`` to replace them.
+    provisional = False
 
     def _set(self, values: Sequence[float]) -> None:
         self.setValues(values)
         self.errors = getattr(values, "errors", None)
+        self.provisional = getattr(values, "provisional", False)
 
     def _delete(self) -> None:
         self.delValues()
@@ -35,6 +40,7 @@ class FeatureFitness(base.Fitness):  # type: ignore[misc]
     def __deepcopy__(self, memo: dict[int, Any]) -> "FeatureFitness":
         twin = type(self)()
         twin.wvalues, twin.errors = self.wvalues, self.errors
+        twin.provisional = self.provisional
         return twin
 
 
@@ -67,7 +73,7 @@ class Feature(PrimitiveTree):  # type: ignore[misc]
     def __deepcopy__(self, memo: dict[int, Any]) -> "Feature":
         twin = type(self)(self)
         for name, value in vars(self).items():
-            if type(value) is float:  # This and the next case skip the slow `copy` module.
+            if type(value) in _IMMUTABLE:  # This and the next case skip the slow `copy` module.
                 setattr(twin, name, value)
             elif type(value) is FeatureFitness:
                 setattr(twin, name, value.__deepcopy__(memo))
@@ -196,10 +202,10 @@ def to_nodes(expr: Expr, pset: PrimitiveSetTyped, kind: type) -> list[Node]:
     if not expr.args:
         nodes = [constant(expr.value) if expr.index is None else pset.variables[expr.index]]
         return converted(nodes, kind, pset)
-    record = operators_of(pset).get(expr.name)
+    record = operators_of(pset).get(expr.operator.name)
     if record is not expr.operator and record != expr.operator:
-        raise ValueError(f"The operator {expr.name!r} is not among the operators in use.")
-    nodes = [pset.mapping[expr.name]]
+        raise ValueError(f"The operator {expr.operator.name!r} is not among the operators in use.")
+    nodes = [pset.mapping[expr.operator.name]]
     for argument, needed in zip(expr.args, expr.operator.inputs, strict=True):
         nodes += to_nodes(argument, pset, needed)
     return converted(nodes, kind, pset)

@@ -1,14 +1,18 @@
-"""Admit the features that earn their place, and let the learner validate them."""
+"""Select a front of models from a population, and let the learner validate it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from ..data.cache import BoundedCache
-from ..gp.trees import Feature, Tree
+from ..data.task import Task
+from ..gp.expr import Expr
+from ..gp.operators import Array
+from ..gp.simplify import order
+from ..gp.trees import Feature, Tree, from_tree, to_nodes
 from ..learners.validation import (
     FoldResult,
     mean_importances,
@@ -18,15 +22,16 @@ from ..learners.validation import (
     validate,
 )
 from ..linear.estimators import LinearClassifier, LinearRegressor
-from ..tools import Ensemble, EnsembleEvaluator, Task
-from .guide import Guide
-from .prices import Prices
-from .pruning import confirmed, pruned
-from .raw_columns import first_guide, likely_columns
-from .screen import PERFECT, WORST_LOSS
+from ..linear.likelihood import EXACT
+from ..tools import Ensemble, EnsembleEvaluator
+from .front import Front
+from .limits import is_defined_on_all_rows, may_be_term
+from .linear_model import LinearModel
+from .penalty import model_penalty, precision
+from .rival import Rival
+from .selection import Selector
+from .settings import DEFAULT, Settings
 from .space import Space
-from .stepwise import improved, with_leaves
-from .terms import Term, from_tree, is_operator, to_nodes
 
 #: A smaller table has no rows to spare: all of them are searched, and all validate in turn.
 FEW_ROWS = 4000
@@ -34,36 +39,54 @@ FEW_ROWS = 4000
 
 @dataclass(frozen=True, eq=False)
 class GuidedEnsemble(Ensemble):
-    """An ensemble that carries the guide that chose its members."""
+    """An ensemble, with the linear models that were selected from the same formulas."""
 
-    guide: Guide | None = field(default=None, kw_only=True, repr=False)
+    models: Front = field(kw_only=True, repr=False)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the best model leaves only rounding error."""
+        return self.models.best.is_exact
 
 
-def guide_of(ensemble: Ensemble) -> Guide:
-    """Give an ensemble's guide, or fit one to its members."""
-    guide = getattr(ensemble, "guide", None)
-    if isinstance(guide, Guide):
-        return guide
+def front_of(ensemble: Ensemble) -> Front:
+    """Give an ensemble's front, or select one from its members."""
+    if isinstance(ensemble, GuidedEnsemble):
+        return ensemble.models
     space = Space.of(ensemble.task)
-    terms = [from_tree(tree, space.pset) for tree in ensemble.used()]
-    return Guide(Prices(space), [term for term in terms if type(term) is tuple][:200], dense=False)
+    formulas = tuple(from_tree(tree, space.task.pset) for tree in ensemble.members)
+    selector = space.memo.get("selector", lambda: Selector(space))
+    return space.arrays.get(("front", formulas), lambda: selector.front(formulas))  # type: ignore[no-any-return]
+
+
+def rivals_of(ensemble: Ensemble) -> list[Rival]:
+    """List the models to breed against, the best first."""
+    front = front_of(ensemble)
+    if _is_default(ensemble.learner) or ensemble.learner is None or not ensemble.find_residual:
+        return front.rivals
+    return [*front.rivals, Rival._of_learner(ensemble.residual, front.best)]
+
+
+def _is_default(learner: Any) -> bool:
+    return isinstance(learner, LinearClassifier | LinearRegressor)
 
 
 class GuidedEvaluator(EnsembleEvaluator):
-    """Choose the few features of a population that earn their place, and validate those.
+    """Select the best model of each size from a population, and choose one of them.
 
-    Register the object as ``evaluate_ensemble``, and its :meth:`baseline` as ``baseline``. A
-    feature enters when the guide's leave-one-out deviance falls by more than the feature's price.
-    Raw columns and earlier members stay beside the population while they earn their place. The
-    individuals carry that state to the next generation, as ``guide``.
+    Register the object as ``evaluate_ensemble``, and its :meth:`baseline` as ``baseline``. The
+    result depends only on the population's formulas, whatever their order. Raw columns are
+    candidates too, and need no place in the population.
 
     Parameters
     ----------
     task, learner, scoring, max_engineered, max_terms, n_jobs
         As for :class:`few_deap.tools.EnsembleEvaluator`. With no ``scoring``, ensembles are
-        compared by their validation loss plus their price.
+        compared by their loss on held-out rows plus their penalty.
     given : sequence of deap.gp.PrimitiveTree, default=()
-        Formulas that the user proposed. They were not searched for, so they pay no price.
+        Formulas that the user proposed. They are always candidates, and pay no penalty.
+    settings : Settings, optional
+        The numbers of the search. ``vary`` and ``rescore`` get them through the ensemble.
     """
 
     def __init__(
@@ -75,6 +98,7 @@ class GuidedEvaluator(EnsembleEvaluator):
         max_engineered: int | None = None,
         max_terms: int | None = None,
         given: Sequence[Tree] = (),
+        settings: Settings = DEFAULT,
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(
@@ -85,124 +109,184 @@ class GuidedEvaluator(EnsembleEvaluator):
             max_terms=max_terms,
             n_jobs=n_jobs,
         )
-        self._given = [from_tree(tree, task.pset) for tree in given]
-        self._linear = isinstance(learner, LinearClassifier | LinearRegressor)
-        self._validated: BoundedCache[GuidedEnsemble] = BoundedCache(4)
+        self._space = Space.of(task, settings, [from_tree(tree, task.pset) for tree in given])
+        self._selector = Selector(self._space, max_terms, max_engineered)
+        self._linear = (LinearRegressor if task.classes is None else LinearClassifier)()
+        # Leave-one-out stands in for the folds only where they would estimate the same thing.
+        self._by_leave_one_out = (
+            _is_default(learner) and scoring is None and task.rows_are_independent
+        )
+        self._validated: BoundedCache[tuple[Ensemble, list[FoldResult]]] = BoundedCache(8)
 
     def __call__(self, population: Sequence[Any]) -> Ensemble:
-        """Choose among a population, and validate the choice.
+        """Select from a population, and validate the choice.
 
         Parameters
         ----------
         population : sequence of deap.gp.PrimitiveTree
-            The candidates. Those with an ``importance`` and no ``guide`` start as members.
+            The candidates.
 
         Returns
         -------
         Ensemble
             If the learner fails, its score is NaN, and a ``FitFailedWarning`` says why.
         """
+        self.baseline()  # Outside the `try`, so that a failing baseline raises.
         trees = {from_tree(tree, self._task.pset): tree for tree in reversed(population)}
-        limit = len(population) if self._max_engineered is None else self._max_engineered
         with np.errstate(all="ignore"):
-            guide = improved(
-                self._last_guide(population, limit), [t for t in trees if is_operator(t)], limit
-            )
-            options = self._options(confirmed(guide))
-        for individual in population:
-            individual.guide = guide
+            front = self._selector.front(trees)
+            options = self._options(front, list(trees))
         try:
-            scored = [self._validate(terms, dense, guide) for terms, dense in options]
-        except Exception as error:
-            failed = self._failure(list(population), error)
-            return GuidedEnsemble(**vars(failed), guide=guide)
-        best = max(scored, key=lambda one: one.score if one.criterion is None else one.criterion)
-        if (few := self._within_cap(best)) is not best:
-            best = replace(
-                best,
-                members=few.members,
-                learner=few.learner,
-                score=few.score,
-                importances=few.importances,
+            ensemble = max(
+                (self._judged(model, front) for model in options),
+                key=lambda one: one.score if one.criterion is None else one.criterion,
             )
-        members = [trees.get(from_tree(tree, self._task.pset), tree) for tree in best.members]
-        return replace(best, members=members, guide=guide)
-
-    def _options(self, guide: Guide) -> list[tuple[list[Term], bool]]:
-        """List the inputs to validate, each with whether it has all raw columns."""
-        everything = guide.engineered + [(column,) for column in range(guide.space.n_columns)]
-        few = guide.members[::-1] or likely_columns(guide, 1)
-        if self._linear:
-            return [(everything, True) if guide.dense else (few, False)]
-        # Another learner may find use for columns that the guide does not, or be misled by them.
-        return [(few, False)] * bool(guide.members or not guide.dense) + [(everything, True)]
-
-    def _last_guide(self, population: Sequence[Any], limit: int) -> Guide:
-        first = guide_of(self.baseline())
-        carried = [getattr(individual, "guide", None) for individual in population]
-        guides = [one for one in carried if isinstance(one, Guide) and one.space is first.space]
-        if guides:
-            return min(guides, key=lambda guide: guide.objective)
-        seeded = [
-            from_tree(one, self._task.pset) for one in population if getattr(one, "importance", 0)
-        ]
-        members = [term for term in seeded if is_operator(term)]
-        return pruned(first.changed(members), limit) if members else with_leaves(first, limit)
+        except Exception as error:
+            return GuidedEnsemble(**vars(self._failure(list(population), error)), models=front)
+        members = [trees.get(from_tree(tree, self._task.pset), tree) for tree in ensemble.members]
+        return replace(ensemble, members=members)
 
     def _first_fit(self) -> Ensemble:
-        space = Space.of(self._task)
-        guide = first_guide(Prices(space, self._given))
-        ensemble = self._validate([(column,) for column in range(space.n_columns)], True, guide)
-        return replace(ensemble, guide=guide)
+        space = self._space
+        with np.errstate(all="ignore"):
+            front, dense = self._selector.raw_front, LinearModel.of(space, (), dense=True)
+            ensemble = self._judged(dense, front, self._task.raw_features())
+        if self._by_leave_one_out:
+            ensemble = replace(ensemble, criterion=-dense.objective / space.likelihood.n_rows)
+        return ensemble
 
-    def _validate(self, terms: list[Term], dense: bool, guide: Guide) -> GuidedEnsemble:
-        task = self._task
+    def _options(self, front: Front, formulas: list[Expr]) -> list[LinearModel]:
+        """List at most three models for the learner to validate, the smallest first."""
+        options = [front.chosen]
+        if self._by_leave_one_out:
+            return options
+        if _is_default(self._learner):
+            half = [size for size in front.proposals if 0 < size <= front.chosen.n_terms // 2]
+            options = [*map(front.at, half[-1:]), front.chosen, front.best]
+        else:
+            # Another learner may find use for columns that a linear model does not.
+            engineered = [front.chosen.engineered, self._for_learner(formulas)]
+            options += [LinearModel.of(self._space, one, dense=True) for one in engineered]
+        cap = self._max_terms or np.inf
+        return [model for model in dict.fromkeys(options) if 0 < model.n_terms <= cap]
 
-        def compute() -> GuidedEnsemble:
-            trees = [
-                Feature(to_nodes(t, task.pset, task.pset.ret if is_operator(t) else object))
-                for t in terms
-            ]
-            trees = self._distinct(trees)
-            smooth = self._scorer is None
-            results = validate(
-                task, trees, self._learner, self._scorer, probabilities=smooth, n_jobs=self._n_jobs
+    def _for_learner(self, formulas: list[Expr]) -> tuple[Expr, ...]:
+        """Select what explains the learner's out-of-fold residual on the raw columns."""
+        space, rival = self._space, self._learner_on_raw_columns
+        pool = [one for one in dict.fromkeys([*formulas, *space.given]) if one.args]
+        pool = [one for one in pool if may_be_term(one, space)]
+        if not pool:
+            return ()
+        subsets = self._selector.subsets(rival, sorted(pool, key=order), rival, 10)
+        best = min(subsets, key=subsets.__getitem__)
+        return tuple(one for one in best if is_defined_on_all_rows(one, space))
+
+    @cached_property
+    def _learner_on_raw_columns(self) -> Rival:
+        return Rival._of_learner(self.baseline().residual, self._selector.raw_front.best)
+
+    def _judged(
+        self, model: LinearModel, front: Front, trees: list[Feature] | None = None
+    ) -> GuidedEnsemble:
+        """Validate a model with the user's learner, and give it a criterion."""
+        trees = self._trees(model) if trees is None else self._distinct(trees)
+        key = tuple(from_tree(tree, self._task.pset) for tree in trees)
+        ensemble, results = self._validated.get(key, lambda: self._validate(trees, self._learner))
+        name, criterion = None, None
+        if self._by_leave_one_out:
+            name = (
+                f"the leave-one-out {self._space.likelihood.loss.name}, with a penalty on each term"
             )
-            price = guide.prices.total(list(filter(is_operator, terms)) if dense else terms, dense)
-            name, criterion = self._criterion(results, price) if smooth else (None, None)
-            return GuidedEnsemble(
-                trees,
-                results[0].learner,
-                mean_score(task, results, self._scorer),
-                mean_importances(results, len(trees)),
-                task=task,
-                scoring=self._scoring,
-                criterion=criterion,
-                criterion_name=name,
-                find_residual=partial(out_of_fold_residual, task, trees, self._learner),
-            )
+            criterion = -front.best.objective / self._space.likelihood.n_rows
+        elif self._scorer is None:
+            name, criterion = self._criterion(results, model)
+        return GuidedEnsemble(
+            ensemble.members,
+            ensemble.learner,
+            ensemble.score,
+            ensemble.importances,
+            task=self._task,
+            scoring=self._scoring,
+            criterion=criterion,
+            criterion_name=name,
+            find_residual=ensemble.find_residual,
+            find_front=partial(self._validated_front, front),
+            models=front,
+        )
 
-        return self._validated.get(tuple(terms), compute)
+    def _trees(self, model: LinearModel) -> list[Feature]:
+        pset = self._task.pset
+        trees = [
+            Feature(to_nodes(one, pset, pset.ret if one.args else object)) for one in model.terms
+        ]
+        return self._distinct(trees)
 
-    def _criterion(self, results: Sequence[FoldResult], price: float) -> tuple[str, float]:
-        """Give minus the deviance for each row, with a share of the price."""
+    def _validate(self, trees: list[Feature], learner: Any) -> tuple[Ensemble, list[FoldResult]]:
         task = self._task
+        smooth = self._scorer is None
+        results = validate(
+            task, trees, learner, self._scorer, probabilities=smooth, n_jobs=self._n_jobs
+        )
+        reusable = results if smooth and len(results) > 1 else None
+        ensemble = Ensemble(
+            trees,
+            results[0].learner,
+            mean_score(task, results, self._scorer),
+            mean_importances(results, len(trees)),
+            task=task,
+            scoring=self._scoring,
+            find_residual=_Residual(task, trees, learner, reusable),
+        )
+        return ensemble, results
+
+    def _validated_front(self, front: Front) -> list[Ensemble]:
+        with np.errstate(all="ignore"):
+            models = front.models()
+        found = [self._validate(self._trees(model), self._linear)[0] for model in models]
+        if self._scorer is None and self._task.classes is not None:
+            return found  # Accuracy is too coarse to overrule the loss.
+        return [
+            one
+            for at, one in enumerate(found)
+            if all(one.score > small.score for small in found[:at])
+        ]
+
+    def _criterion(self, results: Sequence[FoldResult], model: LinearModel) -> tuple[str, float]:
+        """Give minus the validation deviance for each row, with a share of the penalty."""
+        task, linear = self._task, _is_default(self._learner)
         positions = np.concatenate([result.rows for result in results])
         predicted = np.concatenate([result.predictions for result in results])
         truth = target_matrix(task.sample.target[positions], task.classes)
         weights = None if task.sample.weights is None else task.sample.weights[positions]
         if task.classes is None:
-            scale = np.abs(task.target - task.target.mean()).mean() or 1.0
-            error = np.average(np.square((truth - predicted)[:, 0] / scale), weights=weights)
-            name, loss = "squared error", np.log(error + PERFECT)
-        elif self._linear:
-            losses = -2 * np.log((truth * predicted).sum(axis=1) + 1e-300)
-            name, loss = "log loss", np.average(losses.clip(max=WORST_LOSS), weights=weights)
+            errors = np.square((truth - predicted)[:, 0] / self._space.y_scale)
+            name, loss = "squared error", np.log(np.average(errors, weights=weights) + EXACT)
+        elif linear:
+            losses = -2 * np.log((truth * predicted).sum(axis=1).clip(min=1e-3))
+            name, loss = "log loss", np.average(losses, weights=weights)
         else:  # Many learners give probabilities of 0, or none.
             losses = 2 * np.square(truth - predicted).sum(axis=1)
             name, loss = "Brier score", np.average(losses, weights=weights)
-        # Rows that the screen has seen flatter its choice by about the price; others do not.
+        # Rows that the search has seen flatter its choice by about the penalty; others do not.
         seen = np.mean(positions < len(task.search))
-        share = 0.2 + (0.7 if self._linear else 0.3) * seen
-        value = -(loss + share * price / Space.of(task).likelihood.weights.sum())
-        return f"the validation {name}, with a price on each feature", float(value)
+        share = 0.2 + (0.7 if linear else 0.3) * seen
+        factor = precision(self._space, np.exp(loss) * self._space.likelihood.null_loss)
+        cost = model_penalty(model.members, self._space, factor, dense=model.dense)
+        value = -(loss + share * cost / self._space.likelihood.n_rows)
+        return f"the validation {name}, with a penalty on each term", float(value)
+
+
+class _Residual:
+    """Computes a learner's out-of-fold residual once, from its validation if that will do."""
+
+    def __init__(
+        self, task: Task, trees: list[Feature], learner: Any, results: list[FoldResult] | None
+    ) -> None:
+        self._task, self._trees, self._learner, self._results = task, trees, learner, results
+
+    def __call__(self) -> Array:
+        return self._values
+
+    @cached_property
+    def _values(self) -> Array:
+        return out_of_fold_residual(self._task, self._trees, self._learner, self._results)

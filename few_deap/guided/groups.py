@@ -3,22 +3,21 @@
 import numpy as np
 
 from ..gp.operators import Array
-from .space import Space, standard_rows
 
 #: Groups have a larger share of the residual than of the target, once the rest is explained.
 _RESIDUAL_SHARE = 4.0
 
 
 class Grouping:
-    """The groups of a space's rows."""
+    """The groups of some rows, beside a standardised target with a row for each output."""
 
-    def __init__(self, space: Space, groups: Array) -> None:
+    def __init__(self, groups: Array, target: Array) -> None:
         self._order = np.argsort(groups, kind="stable")
         _, self._starts, self._sizes = np.unique(
             groups[self._order], return_index=True, return_counts=True
         )
         n_rows, by_chance = len(groups), (len(self._sizes) - 1) / len(groups)
-        share = self._between(standard_rows(space.likelihood.target.copy())).mean()
+        share = self._between(target).mean()
         correlation = np.clip(_RESIDUAL_SHARE * (share - by_chance) / (1 - by_chance), 0, 1)
         #: Kish's design effect, for a feature that is constant within each group.
         self._effect = 1 + (self._sizes @ self._sizes / n_rows - 1) * correlation

@@ -1,199 +1,150 @@
 """The formulas that one task allows, and their values on its search rows."""
 
-import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from deap.gp import Primitive
-from sklearn.utils.extmath import randomized_svd
 
 from ..data.cache import BoundedCache
-from ..data.scaling import standardise
+from ..data.scaling import standard_rows, standardise
 from ..data.task import OUTPUT_LIMIT, Task
-from ..gp.interpreter import call
-from ..gp.operators import BUILTIN, Array, Total
+from ..gp.expr import Expr, call, variable
+from ..gp.interpreter import compute
+from ..gp.operators import Array, BuiltIn
+from ..gp.pset import operators_of, variables
+from ..gp.simplify import Simplifier
 from ..linear.likelihood import Likelihood
-from .terms import Term, columns_of, is_operator, rounded
+from .rounding import roundest
+from .settings import DEFAULT, Settings
 
 MAX_LEVELS = 10
-#: Past this many columns, the guide sees the table as a whole through principal components.
-DENSE_COLUMNS = 256
 _CACHE_BYTES = 2**26
 
 
 class Space:
-    """Evaluates terms, and knows the table's columns. Get it with :meth:`of`."""
+    """Evaluates formulas, and knows the table's columns. Get it with :meth:`of`.
 
-    def __init__(self, task: Task) -> None:
-        rows, self.pset = task.search, task.pset
-        self.table, self.groups, self.seed = rows.X.T, rows.groups, task.seed
+    The rows are shuffled, so that the first few of them are a fair sample. ``given`` holds the
+    user's own formulas, which obey no limit and pay no penalty.
+    """
+
+    def __init__(self, task: Task, settings: Settings, given: tuple[Expr, ...]) -> None:
+        self.task, self.settings, self.given = task, settings, given
+        self.order = np.random.default_rng(task.seed).permutation(len(task.search))
+        rows = task.search
+        self.table = rows.X.T.take(self.order, axis=1)
         self.n_columns, self.n_rows = self.table.shape
-        target = rows.target
+        self.groups = None if rows.groups is None else rows.groups[self.order]
+        self.y = rows.target[self.order]
+        weights = None if rows.weights is None else rows.weights[self.order]
+        target, self.y_scale = self.y.copy(), 1.0
         if task.classes is None:
-            target = target.copy()
-            standardise(target[:, None], rows.weights)
+            self.y_scale = float(standardise(target[:, None], weights)[1][0])
         n_classes = 0 if task.classes is None else len(task.classes)
-        self.likelihood = Likelihood.of(target, n_classes, rows.weights)
-        self.operators = {
-            name: node for name, node in self.pset.mapping.items() if isinstance(node, Primitive)
-        }
-        self._has_all_builtins = BUILTIN.keys() <= self.operators.keys()
-        #: Results that depend only on the task and their key.
-        self.memo: BoundedCache[Any] = BoundedCache(20_000)
-        self._values: dict[Term, Array] = {}
+        self.likelihood = Likelihood.of(target, n_classes, weights)
+
+        self.columns = [variable(one.index, one.column) for one in variables(task.pset)]
+        flags = [column.index for column in self.columns if column.type is bool]
+        self.table[flags] = self.table[flags] != 0
+        self.operators = operators_of(task.pset)
+        #: The names of the built-in operators that may be used.
+        self.names = frozenset(n for n, one in self.operators.items() if type(one) is BuiltIn)
+        self.simplifier = Simplifier(self.names, self.is_positive, self.plainest_cut)
+        #: Small and large results that depend only on the task and their key.
+        self.memo: BoundedCache[Any] = BoundedCache(50_000)
+        self.arrays: BoundedCache[Any] = BoundedCache(4)
+        self.tests: BoundedCache[Any] = BoundedCache(12)
+        self.banks: BoundedCache[Any] = BoundedCache(3)
+        n_cells = self.n_rows * len(self.likelihood.target)
+        self.models: BoundedCache[Any] = BoundedCache(min(2 * 10**6 // n_cells, 200))
+        self._values: dict[Expr, Array] = {}
 
     @classmethod
-    def of(cls, task: Task) -> "Space":
-        """Give the task's one space."""
-        if cls not in task.derived:
-            task.derived[cls] = cls(task)
-        return task.derived[cls]  # type: ignore[no-any-return]
+    def of(cls, task: Task, settings: Settings = DEFAULT, given: Sequence[Expr] = ()) -> "Space":
+        """Give the task's one space with these settings."""
+        key = (cls, settings, *given)
+        if key not in task.derived:
+            task.derived[key] = cls(task, settings, tuple(given))
+        return task.derived[key]  # type: ignore[no-any-return]
 
-    def has(self, name: str) -> bool:
-        """Tell whether an operator may be used."""
-        return name in self.operators
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Space.of, (self.task, self.settings, self.given)
 
-    def allows(self, term: Term) -> bool:
-        """Tell whether all of a term's operators may be used."""
-        if self._has_all_builtins or not is_operator(term):
-            return True
-        return term[0] in self.operators and all(map(self.allows, term[1:]))
+    def values(self, expr: Expr) -> Array:
+        """Compute a formula. The result must not be changed."""
+        if len(self._values) * self.n_rows * 8 > _CACHE_BYTES:
+            self._values = {}
+        values = compute(expr, self.table, self._values)
+        return values if expr.columns else np.full(self.n_rows, values)
 
-    def is_feature(self, term: Term) -> bool:
-        """Tell whether a term may stand as an engineered feature, its depth aside."""
-        # A linear model adds its features up, and shows each one's part in the sum.
-        return (
-            is_operator(term)
-            and term[0] not in ("add", "sub")
-            and (self.pset.ret is not bool or self.is_bool(term))
-            and self.allows(term)
-        )
-
-    def repeats_a_flag(self, term: Term) -> bool:
-        """Tell whether a term reads one two-valued column, and so says no more than it does."""
-        columns = set(columns_of(term))
-        return len(columns) == 1 and len(self.levels((columns.pop(),))) == 2
-
-    def marks_one_row(self, term: Term) -> bool:
-        """Tell whether a term has the same value in all rows but one."""
-
-        def compute() -> bool:
-            levels = self.levels(term)
-            count = np.sum(self.value(term, keep=True) == levels[0]) if len(levels) == 2 else 0
-            return count in (1, self.n_rows - 1)
-
-        return bool(self.memo.get(("one row", term), compute))
-
-    def is_bool(self, term: Term) -> bool:
-        """Tell a term's type."""
-        if type(term) is not tuple:
-            return False
-        if len(term) == 1:
-            return self.pset.variables[term[0]].ret is bool
-        return term[0] in self.operators and self.operators[term[0]].ret is bool
-
-    def value(self, term: Term, *, keep: bool = False, slots: Array | None = None) -> Any:
-        """Compute a term. Overflow is left in the result, and marks the term as unusable.
-
-        A digit string in the term stands for that row of ``slots``. With slots of shape (n, m, 1),
-        the result has a row for each of the m settings.
-        """
-        with np.errstate(all="ignore"):
-            return self._value(term, keep, slots)
-
-    def _value(self, term: Term, keep: bool, slots: Any) -> Any:
-        if type(term) is not tuple:
-            return term if type(term) is float else slots[int(term)]
-        if len(term) == 1:
-            return self.table[term[0]]
-        result = self._values.get(term)
-        if result is not None:
-            return result
-        name, arguments = term[0], [self._value(part, keep, slots) for part in term[1:]]
-        # A candidate is built before it is checked, so it may hold an operator that is not allowed.
-        function = self.pset.context[name] if name in self.operators else BUILTIN[name].function
-        if type(function) is Total:
-            result = function.unguarded(*arguments)
-        else:
-            node = self.operators[name]
-            typed = [np.asarray(a, kind) for a, kind in zip(arguments, node.args, strict=True)]
-            result = call(name, function, node.ret, typed)
-        result = np.asarray(result, dtype=np.float64)
-        if keep:
-            if len(self._values) * self.n_rows * 8 > _CACHE_BYTES:
-                self._values.clear()
-            self._values[term] = result
-        return result
-
-    def outputs(self, terms: Sequence[Term], *, keep: bool = False) -> Array:
-        """Give standardised values, one row for each term. An unusable term gives zeros."""
-        values = np.empty((len(terms), self.n_rows))
-        with np.errstate(all="ignore"):
-            for row, term in zip(values, terms, strict=True):
-                row[:] = self._value(term, keep, None)
-        return standard_rows(values)
-
-    def spread(self, term: Term) -> tuple[float, float]:
-        """Give a round centre of a term's values, and their typical distance from it."""
-
-        def compute() -> tuple[float, float]:
-            values = np.atleast_1d(self.value(term, keep=True))[:: self.n_rows // 400 + 1]
-            values = np.sort(values[np.abs(values) < OUTPUT_LIMIT])
-            trimmed = values[len(values) // 50 : len(values) - len(values) // 50]
-            if not len(values) or values[0] == values[-1]:
-                return 0.0, 1.0
-            values = trimmed if trimmed[0] < trimmed[-1] else values
-            mean, scale = float(values.mean()), max(float(values.std()), 1e-150)
-            return 0.0 if abs(mean) < 0.2 * scale else near(mean, scale / 2), scale
-
-        return self.memo.get(("spread", term), compute)  # type: ignore[no-any-return]
-
-    def levels(self, term: Term) -> list[float]:
-        """List a term's distinct values, or none if they are many."""
-
-        def compute() -> list[float]:
-            values = np.atleast_1d(self.value(term, keep=True))
-            if len(np.unique(values[:64])) > MAX_LEVELS:
-                return []
-            distinct = np.unique(values)
-            few = len(distinct) <= min(MAX_LEVELS, max(self.n_rows // 4, 2))
-            return distinct.tolist() if few and np.isfinite(distinct).all() else []
-
-        return self.memo.get(("levels", term), compute)  # type: ignore[no-any-return]
+    def outputs(self, formulas: Sequence[Expr], dtype: Any = np.float64) -> Array:
+        """Give standardised values, one row for each formula. An unusable one gives zeros."""
+        values = np.empty((len(formulas), self.n_rows))
+        for row, formula in zip(values, formulas, strict=True):
+            row[:] = self.values(formula)
+        return standard_rows(values).astype(dtype, copy=False)
 
     @cached_property
-    def columns(self) -> Array:
+    def standard_columns(self) -> Array:
         """The standardised columns, one in each row."""
         return standard_rows(self.table.clip(-OUTPUT_LIMIT / 1e3, OUTPUT_LIMIT / 1e3))
 
-    @cached_property
-    def background(self) -> Array:
-        """Rows that stand for all raw columns together."""
-        if self.n_columns <= DENSE_COLUMNS:
-            return self.columns
-        n_components = min(DENSE_COLUMNS // 2, self.n_rows)
-        single = self.columns.astype(np.float32)
-        _, sizes, components = randomized_svd(single, n_components, n_iter=1, random_state=0)
-        return np.asarray(sizes[:, None] * components, dtype=np.float64)
+    def extremes(self, expr: Expr) -> tuple[float, float]:
+        """Give a formula's least and greatest value."""
 
+        def find() -> tuple[float, float]:
+            values = self.values(expr)
+            return float(values.min()), float(values.max())
 
-def standard_rows(values: Array) -> Array:
-    """Standardise each row in place. One that is constant or overflows becomes zeros."""
-    n_rows = values.shape[1]
-    with np.errstate(all="ignore"):
-        means = values @ np.full(n_rows, 1 / n_rows)
-        values -= means[:, None]
-        scales = np.sqrt(np.einsum("ij,ij->i", values, values) / n_rows)
-        usable = (scales > 1e-11 * np.abs(means) + 1e-100) & (scales < OUTPUT_LIMIT / 100)
-        values *= (1 / scales)[:, None]
-    values[~usable] = 0.0
-    return values
+        return self.memo.get(("extremes", expr), find)  # type: ignore[no-any-return]
 
+    def is_positive(self, expr: Expr) -> bool:
+        """Tell whether a formula is never negative."""
+        return self.extremes(expr)[0] >= 0
 
-def near(value: float, tolerance: float) -> float:
-    """Round a value to the decimal place of a tolerance."""
-    if not (math.isfinite(value) and 0 < tolerance < math.inf):
-        return 0.0
-    return rounded(round(float(value), -math.floor(math.log10(tolerance))), 15) + 0.0
+    def plainest_cut(self, name: str, operand: Expr, bound: float) -> Expr:
+        """Write a comparison with the roundest bound that splits the rows alike."""
+        values = self.values(operand)
+        below = values <= bound if name in ("gt", "le") else values < bound
+        plain = "gt" if name in ("gt", "ge") else "le"
+        if plain not in self.names or below.all() or not below.any():
+            return call(name, operand, bound)
+        low, high = (
+            values.max(where=below, initial=-np.inf),
+            values.min(where=~below, initial=np.inf),
+        )
+        whole = low == round(low) and high == low + 1
+        return call(plain, operand, float(low) if whole else roundest(float(low), float(high)))
+
+    def spread(self, expr: Expr) -> tuple[float, float]:
+        """Give a round centre of a formula's values, and their typical distance from it."""
+
+        def find() -> tuple[float, float]:
+            values = self.values(expr)[:400]
+            values = np.sort(values[np.abs(values) < OUTPUT_LIMIT])
+            if not len(values) or values[0] == values[-1]:
+                return 0.0, 1.0
+            trimmed = values[len(values) // 50 : len(values) - len(values) // 50]
+            values = trimmed if trimmed[0] < trimmed[-1] else values
+            mean, scale = float(values.mean()), max(float(values.std()), 1e-150)
+            return roundest(mean - scale / 4, mean + scale / 4), scale
+
+        return self.memo.get(("spread", expr), find)  # type: ignore[no-any-return]
+
+    def levels(self, expr: Expr) -> list[float]:
+        """List a formula's distinct values, or none if they are many."""
+
+        def find() -> list[float]:
+            values = self.values(expr)
+            if len(set(values[:48].tolist())) > MAX_LEVELS:
+                return []
+            distinct = np.unique(values)
+            few = len(distinct) <= min(MAX_LEVELS, max(self.n_rows // 4, 2))
+            return distinct.tolist() if few else []
+
+        return self.memo.get(("levels", expr), find)  # type: ignore[no-any-return]
+
+    def is_flag(self, expr: Expr) -> bool:
+        """Tell whether a formula is a bool, or a column of two values."""
+        return expr.type is bool or (expr.index is not None and len(self.levels(expr)) == 2)

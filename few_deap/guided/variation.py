@@ -1,32 +1,69 @@
-"""Breed a large brood, and keep the few candidates that would add to the ensemble."""
+"""Run the emitters against the rivals, and keep the candidates that would add most."""
 
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from deap.base import Toolbox
 
+from ..gp.expr import Expr
 from ..gp.generate import or_global
+from ..gp.parser import parse
+from ..gp.printers.text import to_text
+from ..gp.trees import from_tree, to_nodes
 from ..options import check_count
 from ..tools import Ensemble
-from ..tools.variation import breed
-from .appraisal import Appraisal, Appraiser
-from .brood import Breeder
-from .constants import Tuner
-from .evaluator import guide_of
-from .guide import Guide
-from .pairs import column_pairs, ratios, unit_pairs
-from .simplify import as_feature
-from .templates import templates
-from .terms import Term, columns_of, depth, from_tree, to_nodes
+from .emitters.base import Candidate, Emitter
+from .emitters.blind import MateAndMutate
+from .emitters.enumeration import Enumeration
+from .emitters.insertions import Insertions
+from .emitters.interactions import Interactions
+from .emitters.level_sets import LevelSets
+from .emitters.moves import SmallMoves
+from .emitters.pairs import Pairs
+from .emitters.products import Products
+from .emitters.ratios import Ratios
+from .emitters.refits import Constants, Simplifications
+from .emitters.transforms import Transforms
+from .emitters.waves import Waves
+from .evaluator import rivals_of
+from .limits import is_sound
+from .offspring import make_child
+from .rival import Rival
+from .screening import Proposal, Screening
 
-_BLIND_SHARE = 0.04
-_SHORTLIST = 80
-_RESTARTS = 3
-_MOST_LEAVES = 12
-#: Candidates that correlate more than this count as one.
-_ALIKE = 0.97
+
+def default_emitters(
+    toolbox: Toolbox,
+    *,
+    brood: int = 150,
+    pair_width: int = 20_000,
+    crossover_rate: float | None = None,
+    n_jobs: int | None = None,
+) -> list[Emitter]:
+    """List the emitters that :func:`varGuided` runs unless it is given others.
+
+    Parameters
+    ----------
+    toolbox, brood, pair_width, crossover_rate, n_jobs
+        As for :func:`varGuided`.
+
+    Returns
+    -------
+    list of Emitter
+        A new list, to add to or to leave some out of.
+    """
+    check_count("brood", brood, 0)
+    check_count("pair_width", pair_width, 0)
+    rate = getattr(toolbox, "crossover_rate", 0.5) if crossover_rate is None else crossover_rate
+    n_jobs = getattr(toolbox, "n_jobs", None) if n_jobs is None else n_jobs
+    pairs = [Pairs(pair_width, n_jobs=n_jobs), Ratios()] if pair_width else []
+    return [
+        *(Transforms(), LevelSets(), Interactions(), *pairs),
+        *(Products(), Enumeration(), Insertions(), Waves(), Constants(), Simplifications()),
+        *(SmallMoves(brood), MateAndMutate(toolbox, brood // 10 + 1, crossover_rate=rate)),
+    ]
 
 
 def varGuided(
@@ -35,17 +72,19 @@ def varGuided(
     ensemble: Ensemble,
     toolbox: Toolbox,
     *,
-    crossover_rate: float = 0.5,
-    max_depth: int = 3,
-    brood: int = 800,
-    tuned: int = 6,
+    emitters: Sequence[Emitter] | None = None,
+    crossover_rate: float | None = None,
+    max_depth: int | None = None,
+    brood: int = 150,
+    tuned: int = 5,
     pair_width: int = 20_000,
     n_jobs: int | None = None,
     rng: random.Random | None = None,
 ) -> list[Any]:
-    """Screen many candidates against the ensemble's residual. Register it as ``vary``.
+    """Screen the emitters' candidates against several rivals. Register it as ``vary``.
 
-    It also works alone in a ``"paper"`` toolbox.
+    It also works alone in a ``"paper"`` toolbox. What is not given here is taken from the
+    toolbox, if :func:`few_deap.make_toolbox` made it.
 
     Parameters
     ----------
@@ -56,165 +95,114 @@ def varGuided(
     ensemble : Ensemble
         This generation's ensemble.
     toolbox : deap.base.Toolbox
-        Its current ``mate``, ``mutate`` and ``clone`` make a part of the brood.
-    crossover_rate : float, default=0.5
-        The share of crossover in that part.
-    max_depth : int, default=3
+        Each child is made through its ``mate`` or ``mutate``, so their decorators apply.
+    emitters : sequence of Emitter, optional
+        The sources of candidates. By default :func:`default_emitters`, which takes ``brood``,
+        ``pair_width``, ``crossover_rate`` and ``n_jobs``.
+    crossover_rate : float, optional
+        The share of crossover among the blind children.
+    max_depth : int, optional
         The depth limit. A chain of one operator counts once, and an operator on a constant does
         not count.
-    brood : int, default=800
+    brood : int, default=150
         How many candidates come from small moves on the parents.
-    tuned : int, default=6
-        How many of the best candidates have their constants tuned.
+    tuned : int, default=5
+        How many of the best candidates have their constants fitted before the choice.
     pair_width : int, default=20_000
         The most columns whose pairs are all screened. On a wider table the screen takes a
-        sample, and warns. 0 turns the pair screen off.
+        sample, and warns. 0 turns the screens of pairs and ratios off.
     n_jobs : int, optional
         Workers for the tiles of the pair screen.
     rng : random.Random, optional
-        By default the ``random`` module.
+        By default the toolbox's, or the ``random`` module.
 
     Returns
     -------
     list
-        Offspring with no fitness. Each has ``parents``: the parent that is most like it.
+        Offspring with no fitness. Each has the name of its ``emitter``, and as ``origin`` the
+        formulas that it was made from. ``parents`` holds those individuals or, for a child that
+        was made from none, the one that is most like it.
     """
-    for name, value in {"brood": brood, "tuned": tuned, "pair_width": pair_width}.items():
-        check_count(name, value, 0)
-    draw, guide = or_global(rng), guide_of(ensemble)
-    pset, judge = guide.space.pset, _Judge(guide, max_depth)
+    check_count("tuned", tuned, 0)
+    if len(parents) == 0:
+        raise ValueError("There are no parents to vary: select must keep at least one individual.")
+    if emitters is None:
+        emitters = default_emitters(
+            toolbox,
+            brood=brood,
+            pair_width=pair_width,
+            crossover_rate=crossover_rate,
+            n_jobs=n_jobs,
+        )
+    draw = or_global(rng or getattr(toolbox, "rng", None))
     for parent in parents:
-        parent.parents = ()
-    known = [from_tree(parent, pset) for parent in parents]
-    blind = [
-        breed(parents, toolbox, crossover_rate, draw)[0]
-        for _ in range(int(_BLIND_SHARE * brood) + 1)
-    ]
-    candidates = [from_tree(child, pset) for child in blind] + Breeder(guide, known, draw).brood(
-        brood
-    )
-    if pair_width:
-        candidates += _from_pairs(guide, known, pair_width, n_jobs, draw)
-    appraisals = judge.shortlist(candidates)
-    if tuned:
-        appraisals += judge.appraised(_tuned(judge.appraiser, appraisals, tuned, draw))
-    fresh = [one for one in appraisals if one.term not in known and one.term not in guide.members]
-
-    offspring = []
-    chosen = _chosen(fresh, k, restarts=bool(guide.engineered))
-    for index in range(k):
-        child = toolbox.clone(parents[index % len(parents)])
-        if index < len(chosen):  # Otherwise so few formulas exist that a copy fills the place.
-            child.clear()
-            child.extend(to_nodes(chosen[index].term, pset, pset.ret))
-        del child.fitness.values
-        child.importance = 0.0
-        offspring.append(child)
-    _link(offspring, parents, chosen, guide.space.outputs(known))
+        parent.parents = ()  # Or clones would copy a whole family tree.
+    with np.errstate(all="ignore"):
+        rivals = rivals_of(ensemble)
+        space = rivals[0].space
+        individuals = {from_tree(parent, space.task.pset): parent for parent in parents}
+        limit = max_depth or getattr(toolbox, "max_depth", None) or space.settings.max_depth
+        screening = Screening(rivals, individuals, limit)
+        formulas = [one for one in individuals if one.columns and is_sound(one, space)]
+        for emitter in emitters:
+            screening.add(_proposals(emitter, rivals, formulas, draw))
+        screening.tune(tuned, draw)
+        offspring = _offspring(screening, individuals, k, toolbox)
+    while len(offspring) < k:  # So few formulas exist that copies fill the places.
+        source = parents[len(offspring) % len(parents)]
+        offspring.append(_labelled(toolbox.clone(source), "copy", [source], [source]))
     return offspring
 
 
-class _Judge:
-    """Applies the limits, and appraises what passes them."""
-
-    def __init__(self, guide: Guide, max_depth: int) -> None:
-        self.space, self.max_depth, self.appraiser = guide.space, max_depth, Appraiser(guide)
-
-    def shortlist(self, candidates: Iterable[Term]) -> list[Appraisal]:
-        terms = [term for term in dict.fromkeys(candidates) if self._allowed(term)]
-        joining, swapping, alone = self.appraiser.glance(terms)
-        shares = ((joining, 0.6), (swapping, 0.3), (alone, 0.1))
-        best = [
-            np.argsort(-gain, kind="stable")[: int(share * _SHORTLIST)] for gain, share in shares
-        ]
-        return self.appraised(terms[index] for index in np.unique(np.concatenate(best)))
-
-    def appraised(self, candidates: Iterable[Term]) -> list[Appraisal]:
-        terms = dict.fromkeys(as_feature(term, self.space) for term in candidates)
-        return self.appraiser(
-            [
-                term
-                for term in terms
-                if self._allowed(term) and len(columns_of(term)) <= _MOST_LEAVES
-            ]
-        )
-
-    def _allowed(self, term: Term) -> bool:
-        return self.space.is_feature(term) and depth(term) <= self.max_depth
+def _proposals(
+    emitter: Any, rivals: list[Rival], parents: list[Expr], rng: random.Random
+) -> Iterator[Proposal]:
+    if not callable(emitter) or isinstance(emitter, type):
+        raise TypeError(f"emitters must hold instances of guided.Emitter; got {emitter!r}.")
+    pset = rivals[0].space.task.pset
+    name = getattr(emitter, "name", None) or getattr(emitter, "__name__", type(emitter).__name__)
+    kinds = getattr(emitter, "rivals", Emitter.rivals)
+    for rival in rivals:
+        # With no terms, the best model is the empty one too.
+        if rival.kind in kinds or (
+            "empty" in kinds and not rival.leader.n_terms and rival is rivals[0]
+        ):
+            for item in emitter(rival, parents, rng):
+                formula, sources = item if isinstance(item, Candidate) else (item, ())
+                formula = parse(formula, pset) if isinstance(formula, str) else formula
+                formula = formula if isinstance(formula, Expr) else from_tree(formula, pset)
+                yield Proposal(formula, name, tuple(sources))
 
 
-def _from_pairs(
-    guide: Guide, parents: Sequence[Term], width: int, n_jobs: int | None, rng: random.Random
-) -> list[Term]:
-    candidates = ratios(guide)
-    for pairs, n_rich in (
-        (column_pairs(guide, width, n_jobs), 3),
-        (unit_pairs(guide, parents, rng, n_jobs), 1),
-    ):
-        # Some lower ranks too, or a stalled search would try the same pairs again.
-        tried = (
-            pairs[:2]
-            + rng.sample(pairs[2:8], min(2, len(pairs[2:8])))
-            + rng.sample(pairs[8:], min(2, len(pairs[8:])))
-        )
-        for rank, (left, right) in enumerate(tried):
-            candidates += templates(left, right, guide.space, rng, rich=rank < n_rich)
-    return candidates
+def _offspring(
+    screening: Screening, individuals: dict[Expr, Any], k: int, toolbox: Toolbox
+) -> list[Any]:
+    pset, model = screening.space.task.pset, next(iter(individuals.values()))
+    children: dict[Expr, Any] = {}
+    for proposal, _, _ in screening.ranked():
+        if len(children) >= k:
+            break
+        sources = [individuals[one] for one in proposal.parents if one in individuals][:2]
+        for term in screening.terms(proposal.formula):
+            if term.args and term not in individuals and term not in children:
+                child = make_child(to_nodes(term, pset, pset.ret), sources, model, toolbox)
+                if child is not None:
+                    children[term] = _labelled(child, proposal.emitter, sources, sources)
+                    if term is not proposal.formula:
+                        child.bred_in = proposal.formula
+    orphans = {term: child for term, child in children.items() if not child.parents}
+    if orphans:
+        own, others = (screening.space.outputs(list(one)) for one in (orphans, individuals))
+        pool = list(individuals.values())
+        for child, nearest in zip(
+            orphans.values(), np.abs(own @ others.T).argmax(axis=1), strict=True
+        ):
+            child.parents = (pool[nearest],)
+    return list(children.values())[:k]
 
 
-def _tuned(
-    appraiser: Appraiser, appraisals: Sequence[Appraisal], count: int, rng: random.Random
-) -> list[Term]:
-    guide = appraiser.guide
-    smooth = [one for one in appraisals if one.term not in guide.members]
-    ranked = _dissimilar(sorted(smooth, key=lambda one: -one.merit), count, 0.8)
-    jobs = [
-        (one.term, appraiser.removal_of(one.replaces if one.profit > 0 else None)) for one in ranked
-    ]
-    if guide.engineered:
-        swaps = sorted(
-            (one for one in smooth if one.replaces and one.profit <= 0), key=lambda one: -one.profit
-        )
-        jobs += [
-            (one.term, appraiser.removal_of(one.replaces))
-            for one in rng.sample(swaps[:20], min(len(swaps), count // 3))
-        ]
-        members = rng.sample(guide.engineered, min(len(guide.engineered), count // 3))
-        jobs += [(term, appraiser.removal_of(term)) for term in members]
-        jobs += [
-            (one.term, appraiser.restart) for one in sorted(smooth, key=lambda one: -one.alone)[:1]
-        ]
-    return [Tuner(guide.space, guide.screen, removal).tuned(term) for term, removal in jobs]
-
-
-def _chosen(appraisals: Sequence[Appraisal], k: int, *, restarts: bool) -> list[Appraisal]:
-    ranked = sorted(appraisals, key=lambda one: -one.merit)
-    gainful = sorted((one for one in appraisals if one.profit > 0), key=lambda one: -one.profit)
-    alone = sorted(appraisals, key=lambda one: -one.alone) if restarts else []
-    order = [
-        *_dissimilar(gainful, k // 2 + 1, 0.999),
-        *_dissimilar(alone, min(_RESTARTS, k // 4), 0.999),
-        *_dissimilar(ranked, k, _ALIKE),
-        *ranked,
-    ]
-    return list({one.term: one for one in order}.values())[:k]
-
-
-def _dissimilar(ranked: Sequence[Appraisal], count: int, limit: float) -> list[Appraisal]:
-    if not ranked:
-        return []
-    outputs = np.array([one.output for one in ranked], dtype=np.float32)
-    alike = np.abs(outputs @ outputs.T) > limit * outputs.shape[1]
-    kept: list[int] = []
-    for index in range(len(ranked)):
-        if len(kept) < count and not alike[index, kept].any():
-            kept.append(index)
-    return [ranked[index] for index in kept]
-
-
-def _link(
-    offspring: Sequence[Any], parents: Sequence[Any], chosen: Sequence[Appraisal], outputs: Any
-) -> None:
-    for index, child in enumerate(offspring):
-        nearest = np.abs(outputs @ chosen[index].output).argmax() if index < len(chosen) else index
-        child.parents = (parents[nearest % len(parents)],)
+def _labelled(child: Any, emitter: str, sources: Sequence[Any], parents: Sequence[Any]) -> Any:
+    del child.fitness.values
+    child.importance, child.emitter, child.parents = 0.0, emitter, tuple(parents)
+    child.origin = tuple(map(to_text, sources))
+    return child

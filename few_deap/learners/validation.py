@@ -186,12 +186,20 @@ def target_matrix(target: Array, classes: Array | None) -> Array:
     return target[:, None] if classes is None else np.eye(len(classes))[target]
 
 
-def out_of_fold_residual(task: Task, trees: Sequence[Tree], learner: Any) -> Array:
-    """Give each search row's residual under a fit that did not see it, or 0 if there is none."""
+def out_of_fold_residual(
+    task: Task, trees: Sequence[Tree], learner: Any, results: Sequence[FoldResult] | None = None
+) -> Array:
+    """Give each search row's residual under a fit that did not see it, or 0 if there is none.
+
+    ``results`` of a validation with probabilities spare the fits.
+    """
     truth = target_matrix(task.target, task.classes)
     residual = np.zeros(truth.shape)
     folds = [(a, b) for a, b in task.search_folds() if len(a) and len(b) and np.ptp(task.target[a])]
-    if folds:
-        for result in validate(task, trees, learner, None, probabilities=True, folds=folds):
-            residual[result.rows] = truth[result.rows] - result.predictions
+    if results is None and folds:
+        results = validate(task, trees, learner, None, probabilities=True, folds=folds)
+    for result in results or ():
+        searched = result.rows < len(truth)
+        rows = result.rows[searched]
+        residual[rows] = truth[rows] - result.predictions[searched]
     return residual

@@ -7,8 +7,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from ..data.scaling import standardise
 from ..gp.operators import Array
+from ..losses import Logistic
 from .elimination import eliminate
-from .likelihood import Likelihood, probabilities
+from .likelihood import Likelihood
 from .ridge import fit_ridge
 
 #: A longer table is first fitted on about this many rows, which saves most passes over it.
@@ -24,9 +25,7 @@ class _Linear(BaseEstimator):  # type: ignore[misc]
         self.n_features_in_ = X.shape[1]
         start: tuple[Array, ...] = ()
         if (stride := len(X) // _PILOT_ROWS) > 2:
-            target, weights = likelihood.target[:, ::stride], likelihood.weights[::stride]
-            few = Likelihood(target, weights, likelihood.classification)
-            pilot = fit_ridge(np.asfortranarray(X[::stride]), few)
+            pilot = fit_ridge(np.asfortranarray(X[::stride]), likelihood[::stride])
             start = (pilot.coef, pilot.penalty)
         fit = fit_ridge(X, likelihood, *start)
         if not self.prune:
@@ -56,7 +55,7 @@ class LinearClassifier(ClassifierMixin, _Linear):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> Array:
         """Give each class's probability."""
-        scores = self._scores(X)
+        scores, probabilities = self._scores(X), Logistic().inverse_link
         if len(scores) == 1:
             return np.concatenate([probabilities(-scores), probabilities(scores)]).T
         return probabilities(scores).T

@@ -1,24 +1,26 @@
-"""The target of a linear model, and the loss of its scores."""
+"""A loss, bound to a target and its weights."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from ..gp.operators import Array
+from ..losses import Logistic, Loss, SquaredError
+
+#: A loss below this share of the intercept's is rounding error, and counts as exact.
+EXACT = 1e-12
 
 
 @dataclass(frozen=True)
 class Likelihood:
-    """Squared error or logistic loss. Arrays of scores have the shape (outputs, rows).
+    """What a linear model is fitted to. Arrays of scores have the shape (outputs, rows)."""
 
-    Regression and two classes have one output, and more classes have one each.
-    """
-
+    loss: Loss
     target: Array
     #: Scaled to add up to the effective number of rows, so that their unit does not matter.
     weights: Array
-    classification: bool
 
     @classmethod
     def of(cls, target: Array, n_classes: int, weights: Array | None) -> "Likelihood":
@@ -28,53 +30,63 @@ class Likelihood:
         else:
             weights = weights / weights.max()
             weights = weights * (weights.sum() / (weights @ weights))
-        if n_classes > 2:
-            target = np.arange(n_classes)[:, None] == target
-        return cls(np.atleast_2d(target).astype(np.float64), weights, n_classes > 0)
+        loss = Logistic(n_classes) if n_classes else SquaredError()
+        return cls(loss, loss.encode(target), weights)
+
+    def __getitem__(self, rows: Any) -> "Likelihood":
+        return Likelihood(self.loss, self.target[:, rows], self.weights[rows])
+
+    @cached_property
+    def n_rows(self) -> float:
+        """The effective number of rows."""
+        return float(self.weights.sum())
 
     @property
     def overlap(self) -> float:
         """The share of the outputs that is free: class probabilities add up to one."""
-        n_outputs = len(self.target)
-        return 1.0 if n_outputs == 1 else 1 - 1 / n_outputs
+        return self.freedom / len(self.target)
 
     @property
     def freedom(self) -> int:
         """The free parameters that one more column brings."""
         return max(len(self.target) - 1, 1)
 
-    def mean(self, scores: Array) -> Array:
-        """Turn scores into predictions or probabilities."""
-        return probabilities(scores) if self.classification else scores
+    @cached_property
+    def intercept(self) -> Array:
+        """The scores of a model with no columns, or nearly."""
+        # Half a row of each class keeps the odds of an absent class finite.
+        prior = 0.0 if self.loss.has_dispersion else 0.5
+        mean = (self.target @ self.weights + prior) / (self.n_rows + 2 * prior)
+        return self.loss.link(mean[:, None])[:, 0]
 
-    def curvature(self, mean: Array) -> Array:
+    @cached_property
+    def null_loss(self) -> float:
+        """The total loss of the intercept."""
+        scores = np.broadcast_to(self.intercept[:, None], self.target.shape)
+        return self.total(scores) or 1e-300
+
+    def losses(self, scores: Array) -> Array:
+        """Give each row's loss."""
+        return self.loss.value(self.target, scores)
+
+    def total(self, scores: Array) -> float:
+        """Give the weighted sum of the losses."""
+        return float(self.losses(scores) @ self.weights)
+
+    def residual(self, scores: Array) -> Array:
+        """Give the weighted direction in which each score should move."""
+        return np.asarray(self.loss.gradient(self.target, scores) * -self.weights)
+
+    def curvature(self, scores: Array) -> Array:
         """Give each row's weight in each output's own block of the Hessian."""
-        if not self.classification:
-            return self.weights[None]
-        curvature: Array = mean * (1 - mean) * self.weights
-        if len(mean) > 1:
+        curvature: Array = self.loss.curvature(self.target, scores) * self.weights
+        if len(scores) > 1:
             # Most rows say nothing about most classes, and zeros are skipped.
             curvature[curvature < 0.01 * curvature.mean(axis=1, keepdims=True)] = 0.0
         return curvature
 
-    def losses(self, scores: Array) -> Array:
-        """Give each row's squared error, or twice its log loss."""
-        if not self.classification:
-            losses = np.square(self.target[0] - scores[0])
-        elif len(scores) == 1:
-            margin = scores[0] * (1 - 2 * self.target[0])
-            losses = 2 * (np.maximum(margin, 0) + np.log1p(np.exp(-np.abs(margin))))
-        else:
-            shifted = scores - scores.max(axis=0)
-            own = np.einsum("kn,kn->n", shifted, self.target)
-            losses = 2 * (np.log(np.exp(shifted).sum(axis=0)) - own)
-        return np.asarray(losses)
-
-
-def probabilities(scores: Array) -> Array:
-    """Apply the logistic function to one output, or softmax to several."""
-    if len(scores) == 1:
-        return np.asarray(expit(scores))
-    odds: Array = np.exp(scores - scores.max(axis=0))
-    odds /= odds.sum(axis=0)
-    return odds
+    def deviance(self, total: Any) -> Any:
+        """Put a total loss on the scale where one useless parameter gains 1 on average."""
+        if not self.loss.has_dispersion:
+            return total
+        return self.n_rows * np.log(np.maximum(total, 0) / self.null_loss + EXACT)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack
@@ -73,14 +74,27 @@ class NewtonSystem:
 
     X: Array
     likelihood: Likelihood
-    mean: Array
+    scores: Array
     penalty: Array
     covariance: Array
 
+    @property
+    def _has_dispersion(self) -> bool:
+        return self.likelihood.loss.has_dispersion
+
+    @cached_property
+    def _probabilities(self) -> Array:
+        return self.likelihood.loss.inverse_link(self.scores)
+
+    @cached_property
+    def _row_weights(self) -> Array:
+        if len(self.scores) > 1:
+            return np.asarray(self._probabilities * self.likelihood.weights)
+        return self.likelihood.curvature(self.scores)
+
     def step(self, coef: Array) -> tuple[Array, float]:
         """Give Newton's step, and the fall in the loss that it promises."""
-        residual = (self.likelihood.target - self.mean) * self.likelihood.weights
-        gradient = _moments(self.X, residual) - self.penalty * coef
+        gradient = _moments(self.X, self.likelihood.residual(self.scores)) - self.penalty * coef
         if len(coef) == 1 and self.covariance.ndim == 3:
             step = self.precondition(gradient)
         else:
@@ -96,7 +110,7 @@ class NewtonSystem:
             return np.asarray(freedom * self.likelihood.overlap)
         # A diagonal counts correlated columns many times; random probes measure the total.
         # With too low a count, a regression would slide to interpolation.
-        count = 1 if self.likelihood.classification else min(_PROBE_CELLS // self.X.size + 1, 16)
+        count = min(_PROBE_CELLS // self.X.size + 1, 16 if self._has_dispersion else 1)
         probes = np.random.default_rng(0).choice([-1.0, 1.0], (count, *variances.shape))
         probes[:, :, 0] = 0
         total = float(np.mean([self._trace_along(probe) for probe in probes]))
@@ -105,7 +119,7 @@ class NewtonSystem:
     def _trace_along(self, signs: Array) -> float:
         probe = self.centred(signs) * np.sqrt(self.penalty)
         pushed = self.times(probe / self.penalty) - probe
-        tolerance = 0.01 if self.likelihood.classification else 1e-4
+        tolerance = 1e-4 if self._has_dispersion else 0.01
         solved = _conjugate_gradients(self.times, self.precondition, pushed, tolerance)
         return float(np.vdot(probe, solved))
 
@@ -113,11 +127,8 @@ class NewtonSystem:
         """Multiply by the exact Hessian."""
         change = scores_of(self.X, direction)
         if len(change) > 1:
-            change -= np.einsum("kn,kn->n", self.mean, change)
-            change *= self.mean
-        elif self.likelihood.classification:
-            change *= self.mean * (1 - self.mean)
-        pushed: Array = _moments(self.X, change * self.likelihood.weights)
+            change -= np.einsum("kn,kn->n", self._probabilities, change)
+        pushed: Array = _moments(self.X, change * self._row_weights)
         pushed += self.penalty * direction
         return pushed
 
@@ -166,11 +177,11 @@ def line_search(
 ) -> tuple[Array, Array]:
     """Take as much of a step as lowers the objective, and give the coefficients and scores."""
     change = scores_of(X, step)
-    if not likelihood.classification or np.abs(change).max() < 1:  # Such a step always descends.
+    if likelihood.loss.is_quadratic or np.abs(change).max() < 1:  # Such a step always descends.
         return coef + step, scores + change
 
     def objective(length: float) -> float:
-        loss = likelihood.losses(scores + length * change) @ likelihood.weights
+        loss = likelihood.total(scores + length * change)
         return float(loss + (np.square(coef + length * step) @ penalty).sum())
 
     start, length = objective(0.0), 1.0

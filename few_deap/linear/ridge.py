@@ -31,7 +31,7 @@ class RidgeFit:
     scores: Array
     #: The rows' weights in ``covariance``.
     curvature: Array
-    #: The variance of the noise for regression, and 1 for classification.
+    #: The variance of the noise, or 1 for a loss with no dispersion.
     noise: float
 
 
@@ -41,23 +41,23 @@ def fit_ridge(
     """Fit on standardised columns, from the given start if there is one."""
     if coef is None or penalty is None:
         coef, penalty = _cold_start(X.shape[1], likelihood)
-    if X.shape[1] > WIDE and likelihood.classification:
+    loss = likelihood.loss
+    if X.shape[1] > WIDE and not loss.has_dispersion:
         X = X.astype(np.float32)  # Each pass over a wide table waits on memory.
     scores, noise, drift = scores_of(X, coef), 1.0, np.inf
     for count in range(_MAX_STEPS):
-        mean = likelihood.mean(scores)
         if drift > _STALE * (len(coef) - 1):
-            curvature, drift = likelihood.curvature(mean), 0.0
+            curvature, drift = likelihood.curvature(scores), 0.0
             hessians = hessians_of(X, curvature)
         covariance = inverses_of(hessians, penalty)
-        system = NewtonSystem(X, likelihood, mean, penalty, covariance)
+        system = NewtonSystem(X, likelihood, scores, penalty, covariance)
         step, decrement = system.step(coef)
         coef, scores = line_search(X, likelihood, penalty, coef, scores, step, decrement)
-        drift += decrement * likelihood.classification
+        drift += decrement * (not loss.is_quadratic)
         freedom = system.freedom()
-        if not likelihood.classification:
-            spare = max(likelihood.weights.sum() - freedom.sum() - 1, 1.0)
-            noise = max(float(likelihood.losses(scores) @ likelihood.weights) / spare, 1e-14)
+        if loss.has_dispersion:
+            spare = max(likelihood.n_rows - freedom.sum() - 1, 1.0)
+            noise = max(likelihood.total(scores) / spare, 1e-14)
         if (
             count and decrement < _TOLERANCE * noise * likelihood.freedom
         ) or count == _MAX_STEPS - 1:
@@ -71,12 +71,8 @@ def fit_ridge(
 
 def _cold_start(n_columns: int, likelihood: Likelihood) -> tuple[Array, Array]:
     coef = np.zeros((len(likelihood.target), n_columns + 1))
-    if likelihood.classification:
-        weights = likelihood.weights
-        shares = (likelihood.target @ weights + 0.5) / (weights.sum() + 1)
-        reference = np.log1p(-shares) if len(coef) == 1 else np.log(shares).mean()
-        coef[:, 0] = np.log(shares) - reference
-    if likelihood.classification:
+    coef[:, 0] = likelihood.intercept
+    if not likelihood.loss.has_dispersion:
         start = n_columns / 4 if n_columns > WIDE else 1.0
     else:  # Near interpolation the residual is no evidence, so a crowded fit starts far from it.
         start = float(n_columns) if n_columns > min(WIDE, likelihood.weights.sum() / 2) else 0.1
@@ -91,6 +87,6 @@ def _tuned(
     old, squares = penalty[1:], np.square(coef[:, 1:]).sum(axis=0) / noise
     new = (_PRIOR_DEGREES + freedom) / (_PRIOR_DEGREES / old.mean() + squares)
     new *= freedom.sum() / (new @ squares + 1e-300)
-    weakest = _WEAKEST_PENALTY if likelihood.classification else 1e-9
+    weakest = 1e-9 if likelihood.loss.has_dispersion else _WEAKEST_PENALTY
     new = new.clip(old / 30, old * 30).clip(weakest, 1e3 * likelihood.weights.sum())
     return np.concatenate([penalty[:1], new])

@@ -125,7 +125,7 @@ class Model:
         return front_table(chosen, others)
 
     def at(self, terms: int) -> "Model":
-        """Choose the fit that validates best among those of at most so many terms."""
+        """Choose the front's best fit of at most so many terms."""
         check_count("terms", terms, 1)
         front = [fit for fit in self.front if fit.default_learner]
         small = [fit for fit in front if fit.terms <= terms]
@@ -134,16 +134,12 @@ class Model:
                 f"terms is {terms}, but the smallest model on the front has {self.front[0].terms}. "
                 f"Fit again with max_terms={terms} (for the command, --max-terms)."
             )
-        # A tie goes to the result, and then to the larger model, which the search ranked higher.
-        best = max(
-            reversed(small),
-            key=lambda fit: (fit.leading_score, fit is self.chosen),
-            default=self.chosen,
-        )
+        # The front holds only models that the search ranked above all smaller ones.
+        best = max(small, key=lambda fit: (fit.terms, fit is self.chosen), default=self.chosen)
         search = self.search
         if best is not self.chosen:
             limit = f"{terms} term{'s' * (terms != 1)}"
-            criterion = f"the validation {self.leading_score_name}, among models of at most {limit}"
+            criterion = f"the best model of at most {limit} on the front"
             search = replace(search, criterion=criterion)
         others = [fit for fit in front if fit is not best]
         notices = Notices(self.notices.levels)

@@ -1,5 +1,6 @@
 """Epsilon-lexicase survival on a matrix of errors."""
 
+import math
 import random
 from collections.abc import Sequence
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from ..gp.generate import or_global
 from ..gp.operators import Array
+from ..options import check_real
 
 #: After this many cases in a row that keep everyone, it pays to list the cases that do not.
 _IDLE_DRAWS = 4
@@ -15,7 +17,7 @@ _LIMIT = 1e300
 
 
 def selEpsilonLexicaseSurvival(
-    individuals: Sequence[Any], k: int, *, rng: random.Random | None = None
+    individuals: Sequence[Any], k: int, *, downsample: float = 1.0, rng: random.Random | None = None
 ) -> list[Any]:
     """Pick survivors by epsilon-lexicase, without replacement (La Cava and Moore, 2017).
 
@@ -30,6 +32,8 @@ def selEpsilonLexicaseSurvival(
         ``fitness.values`` is a case, in the direction of its weight.
     k : int
         How many survive. A smaller pool survives whole.
+    downsample : float, default=1
+        The share of the cases to use, drawn afresh for each call (Hernandez and others, 2019).
     rng : random.Random, optional
         By default the ``random`` module.
 
@@ -38,9 +42,14 @@ def selEpsilonLexicaseSurvival(
     list
         The survivors, in the order of their picks.
     """
+    check_real("downsample", downsample, 1e-9, 1)
     if not individuals:
         return []
-    picks = lexicase_picks(_error_matrix(individuals), k, or_global(rng))
+    errors, draw = _error_matrix(individuals), or_global(rng)
+    if downsample < 1:
+        n_cases = errors.shape[1]
+        errors = errors[:, draw.sample(range(n_cases), math.ceil(downsample * n_cases))]
+    picks = lexicase_picks(errors, k, draw)
     return [individuals[row] for row in picks]
 
 

@@ -63,11 +63,13 @@ def varFEW(
     ensemble: Ensemble,
     toolbox: Toolbox,
     *,
-    crossover_rate: float = 0.5,
-    max_depth: int = 3,
+    crossover_rate: float | None = None,
+    max_depth: int | None = None,
     rng: random.Random | None = None,
 ) -> list[Any]:
     """Make offspring by crossover or mutation. Register it as ``vary``.
+
+    What is not given here is taken from the toolbox, if :func:`few_deap.make_toolbox` made it.
 
     Parameters
     ----------
@@ -79,13 +81,13 @@ def varFEW(
         This generation's ensemble, on whose rows children are compared with their parents.
     toolbox : deap.base.Toolbox
         Its current ``mate``, ``mutate`` and ``clone`` are called.
-    crossover_rate : float, default=0.5
-        The chance that a child comes from crossover. The others are mutants.
-    max_depth : int, default=3
-        A deeper child, which DEAP's own operators can make, is drawn again. After ten such
-        draws a copy of the parent stands in.
+    crossover_rate : float, optional
+        The chance that a child comes from crossover, by default 0.5. The others are mutants.
+    max_depth : int, optional
+        By default 3. A deeper child, which DEAP's own operators can make, is drawn again.
+        After ten such draws a copy of the parent stands in.
     rng : random.Random, optional
-        By default the ``random`` module.
+        By default the toolbox's, or the ``random`` module.
 
     Returns
     -------
@@ -94,7 +96,11 @@ def varFEW(
     """
     if len(parents) == 0:
         raise ValueError("There are no parents to vary: select must keep at least one individual.")
-    draw = or_global(rng)
+    draw = or_global(rng or getattr(toolbox, "rng", None))
+    if crossover_rate is None:
+        crossover_rate = getattr(toolbox, "crossover_rate", 0.5)
+    if max_depth is None:
+        max_depth = getattr(toolbox, "max_depth", None) or 3
     task: Any = getattr(ensemble, "task", None)
     for parent in parents:
         parent.parents = ()  # Or clones would copy a whole family tree.

@@ -157,7 +157,12 @@ def test_patience_counts_generations_without_a_gain():
 
 
 def test_the_guided_search_stops_by_itself():
-    assert small(generations=100).fit(X, X["a"] + 1).logbook_[-1]["gen"] == 5
+    noise = np.random.default_rng(0).normal(scale=0.1, size=len(X))
+    assert small(generations=100).fit(X, X["a"] + noise).logbook_[-1]["gen"] == 5
+
+
+def test_the_guided_search_stops_at_once_when_it_is_exact():
+    assert small(generations=100).fit(X, X["a"] + 1).logbook_[-1]["gen"] == 1
 
 
 @both_searches

@@ -9,7 +9,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from few_deap import FEWClassifier, FEWRegressor, eaFEW, gp, guided, make_toolbox, tools
 from few_deap.datasets import make_epistasis, make_parity, make_planted
-from few_deap.guided.terms import depth, from_tree
+from few_deap.gp.trees import from_tree
+from few_deap.guided.limits import depth
 
 QUICK = {"patience": 2, "random_state": 0}
 
@@ -131,7 +132,7 @@ def test_guided_variation_works_alone_in_a_paper_toolbox():
 
 
 def test_fitness_is_what_a_feature_adds(lab):
-    pool = [gp.parse(text, lab.space.pset) for text in ("x0 * x1", "x2 * 2", "x3 * x4")]
+    pool = [gp.parse(text, lab.pset) for text in ("x0 * x1", "x2 * 2", "x3 * x4")]
     guided.rescoreGain(pool, lab.toolbox.baseline())
     missing, known, useless = (one.fitness for one in pool)
     assert missing.values[0] > 100

@@ -95,11 +95,6 @@ def test_at_gives_the_fit_of_that_size_and_leaves_the_model(model):
         model.at(terms=0)
 
 
-def test_at_passes_over_a_larger_model_that_validates_worse(best_of):
-    model = to_estimator(best_of(X, Y, FRONT[2], [FRONT[0], ["d", "e"], FRONT[2]]))
-    assert model.at(terms=2).get_feature_names_out().tolist() == FRONT[0]
-
-
 def test_another_learner_is_a_row_of_its_own(best_of, tmp_path):
     tree = DecisionTreeRegressor(max_depth=3)
     to_estimator(best_of(X, Y, FRONT[1], FRONT, tree)).save(tmp_path / "tree.few")

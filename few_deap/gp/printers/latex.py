@@ -66,7 +66,7 @@ def _piece(expr: Expr) -> _Piece:
             piece = rf"\left[{piece[0]}\right]", ATOM
         pieces.append(piece)
     if not isinstance(expr.operator, BuiltIn):
-        return _call(expr.name, [text for text, _ in pieces])
+        return _call(expr.operator.name, [text for text, _ in pieces])
     if is_negation(expr):
         return f"-{_within(pieces[1], POWER)}", SIGN
     return _built_in(expr.operator, pieces)

@@ -107,7 +107,7 @@ def expression(expr: Expr, leaf: Callable[[Expr], Any] = _symbol) -> Any:
         if isinstance(part.operator, BuiltIn):
             return _built_in(part.operator, *values)
         # The prefix keeps SymPy's printers from taking it for one of their own.
-        return _function(f"user_{part.name}", _OwnFunction(part.operator))(*values)
+        return _function(f"user_{part.operator.name}", _OwnFunction(part.operator))(*values)
 
     return build(expr)
 

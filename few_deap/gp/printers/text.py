@@ -104,7 +104,7 @@ def _piece(expr: Expr) -> _Piece:
     ]
     if isinstance(expr.operator, BuiltIn) and (signed := _with_sign(expr, pieces)):
         return signed
-    return _Piece(f"{expr.name}({', '.join(piece.text for piece in pieces)})", ATOM)
+    return _Piece(f"{expr.operator.name}({', '.join(piece.text for piece in pieces)})", ATOM)
 
 
 def _with_sign(expr: Expr, pieces: list[_Piece]) -> _Piece | None:

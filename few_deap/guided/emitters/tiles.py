@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..gp.operators import Array
-from ..parallel import spread
+from ...gp.operators import Array
+from ...parallel import spread
 
 TILE_ROWS = 1024
 _KEPT = 60

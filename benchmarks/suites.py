@@ -1,0 +1,162 @@
+"""The applied tables and SRBench: how each is read, split and scored."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import sympy
+from problems import Split
+from sklearn import metrics
+from sklearn.model_selection import train_test_split
+
+_NUMBER = re.compile(r"(?<![\w.\"])\d+\.?\d*(e[-+]?\d+)?")
+
+
+@dataclass(frozen=True)
+class AppliedTable:
+    """A real table with real names. ``task`` is amount, class, count or survival."""
+
+    path: Path
+    name: str
+    task: str
+    target: str
+
+    @property
+    def exposure(self) -> str | None:
+        """The column that a count is proportional to."""
+        return self.target.partition("/")[2] or None
+
+    def split(self, seed: int) -> Split:
+        """Train on the first three quarters of a seeded order of the rows."""
+        X = pd.read_csv(self.path, keep_default_na=False, na_values=[""])
+        if "when" in X:
+            X["when"] = pd.to_datetime(X["when"])
+        if self.task == "survival":
+            time, event = map(X.pop, self.target.split("+"))
+            y = np.rec.fromarrays([event.astype(bool), time], names=["event", "time"])
+        else:
+            y = X.pop(self.target.partition("/")[0]).to_numpy()
+        train, test = np.split(np.random.RandomState(seed).permutation(len(y)), [3 * len(y) // 4])
+        return Split(X.iloc[train], y[train], X.iloc[test], y[test], self.task == "class", seed)
+
+    def score(self, model, split: Split) -> float:
+        """Give R², the explained log loss or Poisson deviance, or the concordance."""
+        X, y = split.X_test, split.y_test
+        if self.task == "class":
+            return float(metrics.d2_log_loss_score(y, model.predict_proba(X)))
+        if self.task == "count":
+            predicted = np.maximum(model.predict(X), y.mean() / 100)
+            return float(metrics.d2_tweedie_score(y, predicted, power=1))
+        return float(model.score(X, y))
+
+
+def applied_tables(folder: Path) -> list[AppliedTable]:
+    """List the tables of a folder that has a tables.csv."""
+    return [
+        AppliedTable(folder / f"{row.name}.csv.gz", row.name, row.task, row.target)
+        for row in pd.read_csv(folder / "tables.csv").itertuples()
+    ]
+
+
+def agreement(first: Sequence[tuple[str, float]], second: Sequence[tuple[str, float]]) -> float:
+    """Add up, over formulas with their constants left out, the smaller of two importances."""
+    one, other = (
+        pd.Series([share for _, share in fit], [_NUMBER.sub("c", text) for text, _ in fit])
+        .groupby(level=0)
+        .sum()
+        for fit in (first, second)
+    )
+    return float(np.minimum(*one.align(other, fill_value=0)).sum())
+
+
+def blackbox_split(path: Path) -> Split:
+    """Split a table as SRBench does with its first seed."""
+    X = pd.read_csv(path, sep="\t")
+    y = X.pop("target").to_numpy()
+    X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.25, random_state=23654)
+    return Split(X_train[:10_000], y_train[:10_000], X_test, y_test, False, 0)
+
+
+def whole_model(model) -> sympy.Expr:
+    """Add up a linear model's features in SymPy."""
+    terms = [
+        term if isinstance(term, sympy.Expr) else sympy.Function("indicator")(term)
+        for term in model.to_sympy()
+    ]
+    return sympy.Add(
+        *(float(c) * term for c, term in zip(model.coef_, terms, strict=True))
+    ) + float(model.intercept_)
+
+
+def count_nodes(model) -> int:
+    """Count SymPy's nodes in the whole model, as SRBench does."""
+    return sum(1 for _ in sympy.preorder_traversal(whole_model(model)))
+
+
+@dataclass(frozen=True)
+class Law:
+    """A known formula, with the range and perhaps the unit of each column."""
+
+    name: str
+    formula: str
+    ranges: dict[str, Sequence[float]]
+    units: dict[str, str] | None = None
+    target_unit: str | None = None
+
+    def expression(self) -> sympy.Expr:
+        """Read the formula."""
+        names = {"arcsin": sympy.asin, "arccos": sympy.acos, "ln": sympy.log}
+        return sympy.parse_expr(self.formula, names | {x: sympy.Symbol(x) for x in self.ranges})
+
+    def rows(self, n_rows: int, seed: int, noise: float = 0.0) -> tuple[pd.DataFrame, np.ndarray]:
+        """Draw rows uniformly. The noise is a share of the root mean square of y."""
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame({name: rng.uniform(*span, n_rows) for name, span in self.ranges.items()})
+        y = _computed(self.expression(), X)
+        return X, y + noise * np.sqrt(np.mean(y**2)) * rng.normal(size=n_rows)
+
+    def is_recovered(self, model) -> bool:
+        """Tell whether a model, rounded, differs from the law by a constant or a factor."""
+        if model.features_["size"].sum() > 100:
+            return False
+        X, _ = self.rows(500, seed=10_000)
+        try:
+            found = _computed(_rounded(whole_model(model)), X)
+        except (TypeError, NameError):
+            return False
+        truth = _computed(_rounded(self.expression()), X)
+        with np.errstate(all="ignore"):
+            # A multiple of pi that is rounded to three decimals moves the values a little.
+            tolerance = 2e-3 if self.expression().has(sympy.pi) and self._has_inner_pi() else 1e-7
+            by_constant = np.std(found - truth) < tolerance * np.std(truth)
+            by_factor = np.std(found / truth) < tolerance * abs(np.mean(found / truth))
+        return bool(by_constant or by_factor)
+
+    def _has_inner_pi(self) -> bool:
+        return (
+            self.expression()
+            .as_independent(*sympy.symbols(list(self.ranges)), as_Add=False)[1]
+            .has(sympy.pi)
+        )
+
+
+def read_laws(path: Path) -> list[Law]:
+    """Read one law from each line."""
+    return [Law(**json.loads(line)) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def _rounded(expression: sympy.Expr) -> sympy.Expr:
+    numbers = expression.atoms(sympy.Float)
+    return expression.xreplace(
+        {x: sympy.Float(round(float(x), 3)) if abs(x) >= 1e-4 else sympy.S.Zero for x in numbers}
+    )
+
+
+def _computed(expression: sympy.Expr, X: pd.DataFrame) -> np.ndarray:
+    function = sympy.lambdify([sympy.Symbol(name) for name in X], expression, dummify=True)
+    with np.errstate(all="ignore"):
+        return np.zeros(len(X)) + function(*X.to_numpy().T)

@@ -1,0 +1,1 @@
+"""Fit the constants of formulas, and round them."""

@@ -1,0 +1,155 @@
+"""Move fitted constants to the simplest values that the loss allows."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...gp.operators import Array
+from ...gp.simplify import COMPARISONS, rounded
+from ..penalty import constant_penalty, digit_penalty
+from ..rounding import digits, roundest, roundings
+from .fit import Fit
+from .tape import Tape
+
+#: For a constant, the values at which the formula gets shorter, and by how many constants.
+Neutral = dict[float, float]
+EXPONENT: Neutral = {
+    0.0: 2,
+    1.0: 1.5,
+    -1.0: 1.5,
+    2.0: 1,
+    -2.0: 1,
+    0.5: 1,
+    -0.5: 1,
+    3.0: 0.7,
+    -3.0: 0.7,
+}
+
+
+def simplest(
+    values: Array,
+    matrix: Array,
+    neutrals: Sequence[Neutral],
+    rise: Callable[[Any], Any],
+    penalties: tuple[float, float],
+) -> Array:
+    """Round one value after another, while the rest make up for it.
+
+    Near ``values`` the sum of squares rises by the quadratic form ``matrix``, and ``rise`` turns
+    that into a deviance. ``penalties`` are those on a constant and on a digit.
+    """
+    values, scales = values.copy(), 1 / np.sqrt(matrix.diagonal() + 1e-200)
+    covariance = np.linalg.inv(matrix * scales * scales[:, None] + 1e-11 * np.eye(len(values)))
+    covariance *= scales * scales[:, None]
+    tiny = 1e-22
+    while not rise(tiny) > 0.01 and tiny < 1e3:
+        tiny *= 100
+    unit, spent, pending = tiny / max(rise(tiny), 1e-9), 0.0, list(range(len(values)))
+
+    def choice(at: int) -> tuple[float, float]:
+        variance = max(float(covariance[at, at]), 1e-300)
+        options = {
+            one: digits(one) * penalties[1]
+            for one in roundings(values[at], (unit * variance) ** 0.5)
+        }
+        options |= {one: penalties[1] - saved * penalties[0] for one, saved in neutrals[at].items()}
+        moves = np.square(np.array(list(options)) - values[at]) / variance
+        costs = rise(spent + moves) - rise(spent) + np.array(list(options.values()))
+        return float(costs.min()), list(options)[int(costs.argmin())]
+
+    while pending:
+        # What can vanish goes first, since that pins down the others.
+        distances = [
+            min((abs(one - values[at]) for one in neutrals[at]), default=abs(values[at]))
+            / math.sqrt(max(covariance[at, at], 1e-300))
+            for at in pending
+        ]
+        at = pending.pop(int(np.argmin(distances)))
+        target, variance = choice(at)[1], max(float(covariance[at, at]), 1e-300)
+        ratios, move = covariance[at] / variance, target - values[at]
+        values[pending] += ratios[pending] * move
+        values[at], spent = target, spent + move**2 / variance
+        covariance = covariance - np.outer(ratios, covariance[at])
+    return values
+
+
+def snap(fit: Fit) -> Fit:
+    """Simplify a fit's constants in place. A refit confirms that the loss allows it."""
+    if not len(fit.constants) or fit.deviance == np.inf:
+        return fit
+    slots = [(tape, slot) for tape in fit.tapes for slot in tape.slots]
+    cuts = [at for at, (tape, slot) in enumerate(slots) if tape.parent_name(slot) in COMPARISONS]
+    smooth = [at for at in range(len(slots)) if at not in cuts]
+    if smooth:
+        _snap_smooth(fit, [_neutral(*slots[at]) for at in smooth], smooth, cuts)
+    for at in cuts:
+        constants = fit.constants.copy()
+        constants[at] = _best_cut(fit, *slots[at])
+        fit.move_to(constants)
+    return fit
+
+
+def _snap_smooth(fit: Fit, neutrals: list[Neutral], smooth: list[int], cuts: list[int]) -> None:
+    rival, space = fit.rival, fit.rival.space
+    constant = constant_penalty(space, rival.leader.precision, rival.share)
+    penalties = (constant, 1 + digit_penalty(space))
+    free = [*smooth, *cuts]
+    for attempt in range(3):
+        matrix = fit.normal_equations()[0][free][:, free]
+        if not np.isfinite(matrix).all():
+            break
+        squares, before, caution = fit.squares, fit.deviance, 30.0**attempt
+
+        def rise(extra: Any, squares: float = squares, caution: float = caution) -> Any:
+            return rival.deviance(squares + caution * extra) - rival.deviance(squares)
+
+        trial = fit.constants.copy()
+        trial[free] = simplest(trial[free], matrix, [*neutrals, *[{}] * len(cuts)], rise, penalties)
+        if fit.move_to(trial, below=before + len(free) * 2 * sum(penalties)):
+            return
+    fit.move_to(np.array([rounded(value, 8) for value in fit.constants]))
+
+
+def _neutral(tape: Tape, slot: int) -> Neutral:
+    name, value = tape.parent_name(slot), float(tape.values[slot])
+    if name in ("add", "sub"):
+        if tape.parent_name(tape.parents[slot]) in ("sin", "cos"):
+            return {round(value / (math.pi / 2)) * math.pi / 2: 1}
+        return {0.0: 1}
+    if name == "pow" and tape.paths[slot][-1]:
+        return EXPONENT
+    return {0.0: 2, 1.0: 1, -1.0: 1} if name in ("mul", "div") else {}
+
+
+def _best_cut(fit: Fit, tape: Tape, slot: int) -> float:
+    """Try every threshold of a comparison at once, and take the roundest of the best."""
+    at, test = tape.parents[slot], fit.test
+    old = float(tape.values[slot])
+    operand = tape.values[tape.arguments[at][0]]
+    if not np.ndim(operand):
+        return old
+    name = tape.nodes[at].name
+    low, high = (tape.with_value(at, np.full(len(operand), truth)) for truth in (0.0, 1.0))
+    low, high = (low, high) if name in ("gt", "ge") else (high, low)
+    others = [one.values[-1] for one in fit.tapes if one is not tape]
+    if others:
+        test = test.adding(np.array([(one - one.mean()) / (one.std() or 1.0) for one in others]))
+    order = np.argsort(operand, kind="stable")
+    ordered = operand[order]
+    # Rows below the cut take `low`, so each sum over the rows is a cumulative one.
+    products = (test.probes @ high)[:, None] + (test.probes * (low - high))[:, order].cumsum(axis=1)
+    norms = test.weights @ np.square(high) + (test.weights * (low**2 - high**2))[order].cumsum()
+    lengths = norms - np.square(products[:-1]).sum(axis=0)
+    explained = np.square(products[-1]) / (np.abs(lengths) + 1e-9 * norms.max() + test.ridge)
+    ends = np.flatnonzero(ordered[:-1] < ordered[1:])
+    if not len(ends):
+        return old
+    deviances = np.nan_to_num(fit.rival.deviance(test.squares - explained[ends]), nan=np.inf)
+    worse = np.flatnonzero(deviances > deviances.min() + 1 + digit_penalty(fit.rival.space))
+    split = int(worse.searchsorted(deviances.argmin()))
+    first = worse[split - 1] + 1 if split else 0
+    last = worse[split] - 1 if split < len(worse) else len(ends) - 1
+    start, stop = float(ordered[ends[first]]), float(ordered[ends[last] + 1])
+    return roundest(start, stop) if name in ("gt", "le") else -roundest(-stop, -start)

@@ -1,0 +1,151 @@
+"""Plain functions and tests of one formula, and a dictionary of those of the columns."""
+
+import random
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...data.scaling import standard_rows
+from ...gp.expr import Expr, call
+from ...gp.operators import Array
+from ..levels import opposite_level
+from ..limits import may_be_term
+from ..periods import calendar_waves
+from ..ranking import by_main_effect
+from ..rounding import roundest
+from ..space import Space
+
+#: Each interval between these quantiles holds one knot: its roundest number.
+_QUANTILES = (0.02, 0.08, 0.18, 0.3, 0.43, 0.57, 0.7, 0.82, 0.92, 0.98)
+_NUMERIC_COLUMNS, _FLAG_COLUMNS = 24, 120
+
+
+def centred(expr: Expr, space: Space) -> Expr:
+    """Subtract a round centre."""
+    centre = 0.0 if expr.type is bool else space.spread(expr)[0]
+    return expr - centre if centre else expr
+
+
+def matched(expr: Expr, other: Expr, space: Space) -> Expr:
+    """Scale a formula that is to be added to another, if their spreads differ much."""
+    ratio = space.spread(other)[1] / space.spread(expr)[1]
+    return expr if 0.3 < ratio < 3 else float(f"{ratio:.1g}") * expr
+
+
+def knots(expr: Expr, space: Space) -> list[float]:
+    """List round numbers that are spread over a formula's values."""
+
+    def find() -> list[float]:
+        if levels := space.levels(expr):
+            return levels[:-1]
+        values = np.sort(space.values(expr))
+        edges = values[(np.array(_QUANTILES) * len(values)).astype(int)].tolist()
+        found = dict.fromkeys(map(roundest, edges, edges[1:]))
+        return [knot for knot in found if values[0] <= knot < values[-1]]
+
+    return space.memo.get(("knots", expr), find)  # type: ignore[no-any-return]
+
+
+def level_tests(expr: Expr, space: Space) -> list[Expr]:
+    """List the tests that pick out each of a formula's few values."""
+    if expr.type is bool:
+        return [expr, opposite_level(expr, space) or call("not_", expr)]
+    levels = space.levels(expr)
+    if len(levels) == 2 and 0 in levels:
+        return [call("nonzero", expr), call("eq", expr, 0.0)]
+    return [call("eq", expr, level) for level in levels]
+
+
+def some_test(expr: Expr, space: Space, rng: random.Random) -> Expr:
+    """Draw a bool about a formula: a level, or a threshold."""
+    tests = level_tests(expr, space)
+    if tests and (len(tests) <= 3 or rng.random() < 0.5):
+        return rng.choice(tests)
+    if "gt" not in space.names or not knots(expr, space):
+        return call("nonzero", expr)
+    return call(rng.choice(("gt", "le")), expr, rng.choice(knots(expr, space)))
+
+
+def smooth_functions(expr: Expr, space: Space) -> list[Expr]:
+    """List the functions that suit a formula's values, and need no fitted constant."""
+    low, _ = space.extremes(expr)
+    functions = [call("square", expr), call("square", centred(expr, space))]
+    if low >= 0:
+        functions += [call("log" if low else "log1p", expr), call("sqrt", expr)]
+    return [*dict.fromkeys(functions), *([1.0 / expr] if low > 0 else [])]
+
+
+def hinges(expr: Expr, knot: float) -> list[Expr]:
+    """Give the two functions that bend at a knot."""
+    return [call("max", expr - knot, 0.0), call("max", knot - expr, 0.0)]
+
+
+def some_function(expr: Expr, space: Space, rng: random.Random) -> Expr:
+    """Apply a random function or test, with a scale that suits the values."""
+    draw = rng.random()
+    if expr.type is bool or draw < 0.25 or not knots(expr, space):
+        return some_test(expr, space, rng)
+    if draw < 0.6:
+        return rng.choice(smooth_functions(expr, space))
+    if draw < 0.72:
+        return rng.choice(hinges(expr, rng.choice(knots(expr, space))))
+    name = rng.choice(("exp", "exp", "sin", "cos", "tanh", "abs", "abs", "cube"))
+    if name in ("abs", "cube"):
+        return call(name, centred(expr, space) if rng.random() < 0.7 else expr)
+    centre, scale = space.spread(expr)
+    rate = rng.choice((-2, -1, -0.5, 0.5, 1)) if name == "exp" else rng.uniform(0.5, 2.5)
+    far = name == "tanh" or abs(centre) > 20 * scale
+    return call(name, float(f"{rate / scale:.1g}") * (centred(expr, space) if far else expr))
+
+
+def atoms_of(column: Expr, space: Space) -> list[Expr]:
+    """List a column and its plain functions: logs, roots, squares, levels, cuts and hinges."""
+
+    def find() -> list[Expr]:
+        if space.is_flag(column):
+            return [column] if may_be_term(column, space) else []
+        found = [column, *level_tests(column, space), *calendar_waves(column)]
+        found += smooth_functions(column, space)
+        for knot in knots(column, space):
+            found.append(call("gt", column, knot))
+            found += hinges(column, knot) if knot > space.extremes(column)[0] else []
+        simple = dict.fromkeys(map(space.simplifier.simplified, found))
+        return [atom for atom in simple if may_be_term(atom, space)]
+
+    return space.memo.get(("atoms", column), find)  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class Dictionary:
+    """The atoms of the leading columns, with their values in single precision."""
+
+    atoms: list[Expr]
+    #: The position of the column that each atom reads.
+    columns: Array
+    #: Standardised, one row for each atom.
+    outputs: Array
+    #: Each atom's mean over its deviation: with ``outputs``, its values up to a factor.
+    offsets: Array
+
+
+def dictionary(space: Space) -> Dictionary:
+    """Give the task's dictionary."""
+
+    def make() -> Dictionary:
+        ranked = [space.columns[at] for at in by_main_effect(space)[:1000]]
+        numeric = [one for one in ranked if not space.is_flag(one)][:_NUMERIC_COLUMNS]
+        flags = [one for one in ranked if space.is_flag(one)][:_FLAG_COLUMNS]
+        atoms, outputs, offsets = [], [np.empty((0, space.n_rows), np.float32)], [np.empty(0)]
+        for column in (*numeric, *flags):
+            if own := atoms_of(column, space):
+                values = np.array([space.values(atom) for atom in own])
+                first = values[:, 0].copy()
+                means = values.mean(axis=1)
+                deviations = np.sqrt(np.square(values - means[:, None]).mean(axis=1))
+                offsets.append(np.nan_to_num(means / (deviations + 1e-12 * np.abs(first) + 1e-200)))
+                outputs.append(standard_rows(values).astype(np.float32))
+                atoms += own
+        columns = np.array([atom.columns[0] for atom in atoms], dtype=np.intp)
+        return Dictionary(atoms, columns, np.concatenate(outputs), np.concatenate(offsets))
+
+    return space.memo.get("dictionary", make)  # type: ignore[no-any-return]

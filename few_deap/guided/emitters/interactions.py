@@ -1,0 +1,131 @@
+"""Products and rules: a term of the model, or a factor of one, times an atom."""
+
+import random
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ...data.scaling import standard_rows
+from ...gp.expr import Expr, call
+from ...gp.operators import Array
+from ...gp.simplify import chain, links
+from ..limits import may_be_term
+from ..penalty import penalty
+from ..rival import Rival
+from ..space import Space
+from .atoms import centred, dictionary, level_tests
+from .base import Candidate, Emitter
+from .transforms import atom_penalties
+
+_ROWS = 4000
+#: The rough screen passes this many atoms for each multiplier to the score test.
+_SHORTLIST = 4
+
+
+class Interactions(Emitter):
+    """Multiply the model's terms, their factors and some parents by every atom of a column.
+
+    This is the forward step of MARS (Friedman, 1991). Products of tests are rules.
+
+    Parameters
+    ----------
+    count : int, default=14
+        How many pairs to propose, each in the few forms that suit it.
+    """
+
+    rivals = ("best", "learner")
+
+    def __init__(self, count: int = 14) -> None:
+        self.count = count
+
+    def __call__(  # noqa: D102
+        self, rival: Rival, parents: Sequence[Expr], rng: random.Random
+    ) -> Iterator[Candidate]:
+        space, words = rival.space, dictionary(rival.space)
+        sources = multipliers(rival, parents, rng)
+        if not sources or not words.atoms:
+            return
+        factors = list(sources)
+        for _ in range(min(len(rival.tests), 2)):
+            narrow = rival.narrowed(_ROWS, rng)
+            scores = _scores(narrow, factors)
+            scores -= np.array([penalty(one, space) for one in factors])[:, None] + atom_penalties(
+                space
+            )
+            best = np.argsort(-scores.ravel(), kind="stable")[: 4 * self.count]
+            # One atom for each multiplier and column, or a single hinge's neighbours fill the list.
+            pairs: dict[tuple[int, int], int] = {}
+            for factor, atom in zip(*np.divmod(best, len(words.atoms)), strict=True):
+                pairs.setdefault((factor, words.columns[atom]), atom)
+            for (factor, _), atom in list(pairs.items())[: self.count]:
+                for form in product_forms(factors[factor], words.atoms[atom], space):
+                    yield Candidate(form, sources[factors[factor]])
+
+
+def multipliers(
+    rival: Rival, parents: Sequence[Expr], rng: random.Random
+) -> dict[Expr, tuple[Expr, ...]]:
+    """List short formulas to build products on, each with the formula that it comes from."""
+    space, found = rival.space, dict[Expr, tuple[Expr, ...]]()
+    for source in [*rival.leader.by_worth[:16], *rng.sample(parents, min(len(parents), 6))]:
+        name = source.name if source.name in ("mul", "and_") else "mul"
+        parts = [one for one in links(source, name) if one.columns]
+        rests = [
+            chain(name, parts[:at] + parts[at + 1 :]) for at in range(len(parts)) if len(parts) > 2
+        ]
+        plain = [space.columns[source.columns[0]]] if len(set(source.columns)) == 1 else []
+        for one in (source, *parts, *rests, *plain):
+            if one.size <= 11 and may_be_term(one, space):
+                found.setdefault(one, (source,))
+    first = list(found)[:12]
+    others = rng.sample(list(found)[12:], min(max(len(found) - 12, 0), 16))
+    return {one: found[one] for one in first + others}
+
+
+def _scores(rival: Rival, factors: list[Expr]) -> Array:
+    """Give each product's best gain. Those that a rough screen leaves out get minus infinity."""
+    space, (test,), words = rival.space, rival.tests, dictionary(rival.space)
+    atoms = test.take(words.outputs)
+    values = np.array([test.take(space.values(one)) for one in factors])
+    plain = (values / (np.abs(values).mean(axis=1, keepdims=True) + 1e-200)).clip(-1e6, 1e6)
+    plain, middle = plain.astype(np.float32), standard_rows(values).astype(np.float32)
+    # Centring stands in for projecting out the main effects, so that two products screen all.
+    weights = test.weights.astype(np.float32)
+    slopes = (middle * test.probes[-1].astype(np.float32)) @ atoms.T
+    norms = (np.square(middle) * weights) @ np.square(atoms).T
+    rough = rival.gain(np.square(slopes) / (norms + 1e-3 * weights.sum() + 1e-9)) - atom_penalties(
+        space
+    )
+    count = min(_SHORTLIST, len(atoms))
+    shortlist = np.argpartition(-rough, count - 1, axis=1)[:, :count]
+    scores = np.full(rough.shape, -np.inf)
+    rows, columns = np.repeat(np.arange(len(factors)), count), shortlist.ravel()
+    chosen = atoms[columns]
+    whole = chosen + words.offsets[columns, None].astype(np.float32)
+    for products in (plain[rows] * whole, plain[rows] * chosen, middle[rows] * whole):
+        gains = rival.screen_rows(standard_rows(products)).max(axis=1)
+        scores[rows, columns] = np.maximum(scores[rows, columns], gains)
+    return scores
+
+
+def product_forms(first: Expr, second: Expr, space: Space) -> list[Expr]:
+    """List the ways to write an interaction: they differ by main effects."""
+    flags = [space.is_flag(one) for one in (first, second)]
+    if all(flags):
+        left, right = (level_tests(one, space) for one in (first, second))
+        forms = [call("and_", a, b) for a in left for b in right]
+        return [
+            *forms,
+            call("or_", left[0], right[0]),
+            call("xor", left[0], right[0]),
+            first * second,
+        ]
+    sides = []
+    for one, flag in zip((first, second), flags, strict=True):
+        if flag:
+            sides.append([one, level_tests(one, space)[1]])
+        else:
+            sides.append(
+                [one] if one.name == "max" else list(dict.fromkeys([one, centred(one, space)]))
+            )
+    return [a * b for a in sides[0] for b in sides[1]]

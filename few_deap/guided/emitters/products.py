@@ -1,0 +1,151 @@
+"""Whole laws at once: a product is a sum on the log scale, and other sums hide on other scales."""
+
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from ...gp.expr import Expr
+from ...linear.likelihood import EXACT
+from ..constants.fit import Fit
+from ..constants.tuning import finished
+from ..limits import is_sound
+from ..linear_model import LinearModel
+from ..penalty import loss_unit, penalty, penalty_parts
+from ..rival import Rival
+from ..space import Space
+from .bank import BANK_ROWS, BANK_SIZE, Bank, bank_columns
+from .base import Candidate, Emitter
+from .factoring import factored
+from .regressions import explanations
+
+#: A rough fit that leaves more than this share on every scale says that there is no law.
+_HOPELESS = 0.25
+#: A first guess with less bulk than this is proposed as it is, since it may be a good parent.
+_PLAIN_BULK = 1.5
+
+
+class Products(Emitter):
+    """Look for a law that is a product of powers and of up to three factors, or a short sum.
+
+    Factors are screened against ``log|y|``, and summands against ``y``, ``y**2``, ``1 / y`` and
+    ``exp(y)``. What is found is folded into a formula on the scale of ``y``. Later the same search
+    rewrites parts of a model's terms, with what that part should have been as its target. The
+    emitter steps aside for classes, and where a rough fit shows that there is no law.
+    """
+
+    rivals = ("empty", "small", "best")
+
+    def __call__(  # noqa: D102
+        self, rival: Rival, parents: Sequence[Expr], rng: random.Random
+    ) -> Iterator[Candidate]:
+        space = rival.space
+        if not space.likelihood.loss.has_dispersion or rival.is_exact or "mul" not in space.names:
+            return
+        if not (columns := bank_columns(rival, rng)):
+            return
+        narrow = rival.narrowed(BANK_ROWS, rng)
+        if rival.members or (rival.leader.dense and rival.kind == "best"):
+            if rival.is_precise and (
+                members := [one for one in rival.members if 2 < one.size < 30]
+            ):
+                yield from _rewritten(rng.choice(members), narrow, columns, rng)
+        elif rival.is_precise or space.memo.get(
+            ("promise", *columns), lambda: _is_promising(narrow, columns)
+        ):
+            yield from map(
+                Candidate, space.memo.get(("laws", *columns), lambda: _laws(narrow, columns))
+            )
+
+
+def _is_promising(rival: Rival, columns: list[Expr]) -> bool:
+    """Tell whether few columns are in play, or a quadratic explains most of y or of its log."""
+    space = rival.space
+    if len(columns) == space.n_columns <= 3 or space.n_rows < 100:
+        return not space.levels(columns[0]) or len(columns) > 1
+    n_rows = min(space.n_rows, 1000)
+    y, x = space.y[:n_rows], space.standard_columns[[one.index for one in columns], :n_rows]
+    first, second = np.triu_indices(len(x))
+    design = np.vstack([np.ones(n_rows), x, x[first] * x[second]]).T
+    targets = np.column_stack([y, np.log(np.abs(y) + 1e-3 * np.abs(y).mean() + 1e-300)])
+    left = np.square(targets - design @ np.linalg.lstsq(design, targets)[0]).mean(axis=0)
+    return bool((left < _HOPELESS * targets.var(axis=0)).any())
+
+
+def _laws(rival: Rival, columns: list[Expr]) -> list[Expr]:
+    """Explain the whole target. The result depends only on the task and the columns."""
+    space = rival.space
+    bank, y = Bank.of(space, columns, BANK_ROWS, BANK_SIZE), space.y[:BANK_ROWS]
+    # Judged as the empty model would, whatever the front holds by now.
+    rival = replace(rival, leader=LinearModel.of(space, ()), frugal=False)
+    return _fitted(explanations(bank, y, np.ones(len(y)), width=10), rival, count=3)
+
+
+def _rewritten(
+    member: Expr, rival: Rival, columns: list[Expr], rng: random.Random
+) -> Iterator[Candidate]:
+    """Search afresh for one part of a member, or for all of it."""
+    space, rival = rival.space, rival.without([member])
+    fit = Fit([member], rival)
+    (tape,) = fit.tapes
+    sites = [at for at, node in enumerate(tape.nodes) if node.size > 2 and node.type is float]
+    if fit.deviance == np.inf or not sites:
+        return
+    at = sites[-1] if rng.random() < 0.6 else rng.choice(sites)
+    slopes = fit.coef[0] * tape.sensitivities(everywhere=True)[at] * fit.test.roots
+    slopes = np.nan_to_num(slopes, posinf=0, neginf=0)
+    # One Gauss-Newton step for each row, held back where the part has little say.
+    target = tape.values[at] + fit.residual * slopes / (
+        np.square(slopes) + 1e-4 * np.mean(np.square(slopes)) + 1e-300
+    )
+    bank = Bank.of(space, columns, BANK_ROWS, BANK_SIZE)
+    if len(target) == bank.values.shape[1]:
+        scales = islice(
+            explanations(bank, target, np.abs(slopes), width=5), rng.choice((1, 2, 2, 4))
+        )
+        spliced = (
+            [member.replaced(tape.paths[at], _like(one, tape.nodes[at], space)) for one in found]
+            for found in scales
+        )
+        yield from (Candidate(one, (member,)) for one in _fitted(spliced, rival, count=1))
+
+
+def _like(formula: Expr, part: Expr, space: Space) -> Expr:
+    """Scale a product, which was found only up to a factor, to the part that it replaces."""
+    if formula.name == "add":
+        return formula
+    own, wanted = (space.values(one)[:BANK_ROWS] for one in (formula, part))
+    return float(np.nan_to_num(own @ wanted / (own @ own), posinf=1, neginf=1)) * formula
+
+
+def _fitted(batches: Iterable[list[Expr]], rival: Rival, count: int) -> list[Expr]:
+    """Fit the constants of batch after batch until one is exact, and finish the best."""
+    space = rival.space
+    fits: list[tuple[float, float, Fit]] = []
+    starts: list[Expr] = []
+    for batch in batches:
+        simple = dict.fromkeys(map(space.simplifier.feature, batch))
+        starts += (
+            fresh := [
+                one for one in simple if one.columns and one not in starts and is_sound(one, space)
+            ]
+        )
+        for formula in fresh:
+            if (fit := Fit.of(formula, rival).minimise(5)).deviance < np.inf:
+                cost, bulk = penalty(formula, space), penalty_parts(formula, space).bulk
+                fits.append((fit.deviance + rival.share * cost, rival.share * bulk, fit))
+        if any(one.squares < EXACT * rival.squares and len(one.constants) < 4 for *_, one in fits):
+            break
+    # The short ones too, since they may be a constant or two from exact.
+    best = [
+        one
+        for weight in (0.3, 2.0)
+        for *_, one in sorted(fits, key=lambda f: f[0] + weight * f[1])[:count]
+    ]
+    plain = [
+        one for one in starts if penalty_parts(one, space).bulk < _PLAIN_BULK * loss_unit(space)
+    ]
+    formulas = [*(finished(fit, rounds=2) for fit in dict.fromkeys(best)), *plain]
+    return [*formulas, *(factored(one, space) for one in formulas if one.size < 25)]

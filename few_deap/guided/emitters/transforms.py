@@ -1,0 +1,53 @@
+"""Terms of one column."""
+
+import random
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ...gp.expr import Expr
+from ...gp.operators import Array
+from ..penalty import penalty
+from ..rival import Rival
+from ..space import Space
+from .atoms import dictionary
+from .base import Emitter
+
+
+class Transforms(Emitter):
+    """Screen the logs, roots, squares, levels, cuts and hinges of the leading columns.
+
+    Knots are round numbers near nine quantiles. Parts of dates also get the calendar's cycles.
+
+    Parameters
+    ----------
+    count : int, default=24
+        How many to propose: the best of each column first.
+    """
+
+    rivals = ("best", "learner")
+
+    def __init__(self, count: int = 24) -> None:
+        self.count = count
+
+    def __call__(self, rival: Rival, parents: Sequence[Expr], rng: random.Random) -> Iterator[Expr]:  # noqa: D102
+        words = dictionary(rival.space)
+        if not words.atoms:
+            return
+        gains = rival.screen(words.outputs).max(axis=1) - atom_penalties(rival.space)
+        taken: dict[int, int] = {}
+        turns = {}
+        for at in np.argsort(-gains, kind="stable")[: 12 * self.count].tolist():
+            if (atom := words.atoms[at]).args and atom not in rival.members:
+                turn = taken[words.columns[at]] = taken.get(words.columns[at], -1) + 1
+                turns[atom] = turn + (gains[at] < -10) * 2
+        yield from sorted(turns, key=turns.__getitem__)[: self.count]
+
+
+def atom_penalties(space: Space) -> Array:
+    """Give the penalty on each atom of the dictionary."""
+
+    def find() -> Array:
+        return np.array([penalty(atom, space) for atom in dictionary(space).atoms])
+
+    return space.memo.get("atom penalties", find)  # type: ignore[no-any-return]

@@ -1,0 +1,184 @@
+"""Which formulas may be terms: those that are true as printed, and that enough rows support."""
+
+import math
+
+import numpy as np
+
+from ..gp.expr import Expr
+from ..gp.interpreter import compute
+from ..gp.operators import Array, Operator
+from ..gp.simplify import COMPARISONS
+from .levels import opposite_level, reference_levels
+from .space import Space
+
+#: Operators of one family form a chain, such as ``a * b / c``.
+FAMILY = {"add": "+", "sub": "+", "mul": "*", "div": "*", "and_": "&", "or_": "|", "xor": "^"}
+POWERS = ("square", "cube", "pow")
+_MONOTONE = ("exp", "log", "log1p", "sqrt", "cube", "tanh", "pow", "max", "min")
+#: An offset that leaves less than this share of the typical value is a protection in disguise.
+_LEAST_OFFSET = 2e-3
+_ROWS_PER_CYCLE = 6
+#: A higher power only imitates an exponential.
+_MOST_EXPONENT = 13
+
+
+def depth(expr: Expr, chain: str | None = None) -> int:
+    """Count levels. A chain is one; NOT, conversions, powers and constants add none."""
+    if not expr.args or expr.category is not None:
+        return 0
+    if expr.name == "pow" and not expr.args[1].columns:
+        return depth(expr.args[0])
+    if len(expr.args) == 2 and not all(one.columns for one in expr.args):
+        return max(depth(one, chain) for one in expr.args)
+    if expr.name in ("nonzero", "not_") or (expr.name in POWERS and len(expr.args) == 1):
+        return depth(expr.args[0]) + (expr.name in POWERS and expr.args[0].name in POWERS)
+    family = FAMILY.get(expr.name)
+    return max([depth(one, family) for one in expr.args]) + (family is None or family != chain)
+
+
+def may_be_term(expr: Expr, space: Space) -> bool:
+    """Tell whether a formula may enter a model."""
+
+    def decide() -> bool:
+        if expr in space.given:
+            return True
+        if reference_levels(space).get(expr):
+            return False
+        if not expr.columns or expr.size > space.settings.most_nodes:
+            return False
+        if expr.args and space.task.pset.ret is bool and expr.type is not bool:
+            return False
+        if (
+            expr.args
+            and len(set(expr.columns)) == 1
+            and space.is_flag(space.columns[expr.columns[0]])
+        ):
+            return False  # It says no more than the column does.
+        return is_sound(expr, space) and _has_support(expr, space)
+
+    return bool(space.memo.get(("term", expr), decide))
+
+
+def is_sound(expr: Expr, space: Space) -> bool:
+    """Tell whether a formula uses only allowed operators, each where it means what it says."""
+    if not expr.args:
+        return True
+    operator: Operator = expr.operator
+
+    def decide() -> bool:
+        if space.operators.get(operator.name) is not operator:
+            return False
+        if not all(is_sound(one, space) for one in expr.args):
+            return False
+        domain = operator.domain
+        if domain is not None and not np.all(domain(*map(space.values, expr.args))):
+            return False
+        return expr.name == "own" or _is_plain(expr, space)
+
+    return bool(space.memo.get(("sound", expr), decide))
+
+
+def is_defined_on_all_rows(expr: Expr, space: Space) -> bool:
+    """Check the domains on the training rows that the search does not see."""
+    rows = space.task.all_rows
+
+    def decide() -> bool:
+        for _, part in expr.parts():
+            if part.args and part.operator.domain is not None:
+                arguments = [compute(one, rows.X.T) for one in part.args]
+                if not np.all(part.operator.domain(*arguments)):
+                    return False
+                divisor = _divisor(part)
+                if divisor is not None and not crosses_pole(part, space):
+                    values = arguments[part.args.index(divisor)]
+                    if np.min(values) < 0 < np.max(values):
+                        return False
+        return True
+
+    if len(rows) == space.n_rows or expr in space.given:
+        return True
+    return bool(space.memo.get(("defined", expr), decide))
+
+
+def crosses_pole(expr: Expr, space: Space) -> bool:
+    """Tell whether a formula's outermost operator divides by something that changes sign."""
+    if (divisor := _divisor(expr)) is None or not divisor.columns:
+        return False
+    return _changes_sign(divisor, space)
+
+
+def _divisor(expr: Expr) -> Expr | None:
+    if expr.name == "div":
+        return expr.args[1]
+    return expr.args[0] if expr.name == "pow" and (expr.args[1].value or 0) < 0 else None
+
+
+def _changes_sign(expr: Expr, space: Space) -> bool:
+    """Look through products and even powers, which hide a zero but do not remove it."""
+    if expr.name in ("mul", "abs", "sqrt", *POWERS):
+        factors = expr.args if expr.name == "mul" else expr.args[:1]
+        return any(_changes_sign(one, space) for one in factors)
+    low, high = space.extremes(expr)
+    return low < 0 < high
+
+
+def _is_plain(expr: Expr, space: Space) -> bool:
+    name, first, last = expr.name, expr.args[0], expr.args[-1]
+    if name in ("log", "sqrt", "log1p") or (name == "pow" and (last.value or 0.5) % 1):
+        if first.columns and name != "log1p" and _changes_sign(first, space):
+            return False
+        if name == "log" and _has_token_offset(first, space):
+            return False
+    if (divisor := _divisor(expr)) is not None and _has_token_offset(divisor, space):
+        return False
+    if name in ("sin", "cos"):
+        return _is_well_sampled(space.values(first))
+    if name == "not_" and first.column is not None and opposite_level(first, space):
+        return False
+    if name == "nonzero":
+        return not first.args
+    if name == "pow" and abs(last.value or 0) > _MOST_EXPONENT:
+        return False
+    if name == "exp":
+        return space.extremes(first)[1] < 200
+    if name in (*COMPARISONS, "eq") and not last.columns:
+        inner = [one for one in first.args if one.columns]
+        return first.type is float and not (first.name in _MONOTONE and len(inner) == 1)
+    if name in ("max", "min"):  # A bound that never binds is clutter.
+        above = np.count_nonzero(space.values(first) > space.values(last))
+        return bool(0 < above < space.n_rows) and bool not in (first.type, last.type)
+    takes_flags = name in FAMILY or expr.type is bool
+    return takes_flags or all(one.type is float for one in expr.args)
+
+
+def _has_token_offset(expr: Expr, space: Space) -> bool:
+    """Tell whether a small constant only keeps a formula off zero, as in ``x + 1e-9``."""
+    if expr.name in ("mul", *POWERS, "sqrt"):
+        return any(_has_token_offset(one, space) for one in expr.args)
+    if expr.name not in ("add", "sub", "max") or expr.args[1].columns:
+        return False
+    if expr.name == "max":
+        return True
+    low, high = space.extremes(expr)
+    return 0 <= low < _LEAST_OFFSET * min(float(np.mean(space.values(expr))), high) and (
+        abs(expr.args[1].value or 0) != 1
+    )
+
+
+def _is_well_sampled(phases: Array) -> bool:
+    """Tell whether the rows show the shape of a wave, and not just a few of its values."""
+    distinct = np.unique(phases[:2000])
+    if len(distinct) < 5:
+        return False
+    gaps = np.diff(distinct)
+    cycles = (distinct[-1] - distinct[0]) / (2 * math.pi)
+    return bool(cycles * _ROWS_PER_CYCLE <= len(phases) and (gaps <= 1.6).mean() >= 0.9)
+
+
+def _has_support(expr: Expr, space: Space) -> bool:
+    values = space.values(expr)
+    least = max(min(space.settings.least_rows, space.n_rows // 8), 1)
+    if len(set(values[: 4 * least].tolist())) > least:
+        return True
+    commonest = np.median(values[: 2 * least + 1])
+    return bool(np.count_nonzero(values != commonest) >= least)

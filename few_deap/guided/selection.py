@@ -1,0 +1,206 @@
+"""Select subsets of some formulas and the raw columns. The result depends on nothing else."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from ..gp.expr import Expr
+from ..gp.operators import Array
+from ..gp.simplify import order
+from ..linear.likelihood import EXACT
+from ..linear.subsets import Selection, best_subsets, normal_equations
+from .front import Front, leader
+from .limits import is_defined_on_all_rows, may_be_term
+from .linear_model import LinearModel, raw_columns
+from .penalty import crowding, loss_unit
+from .rival import Rival
+from .space import Space
+
+#: Each pass adds this many raw columns to the Gram matrix: those most like the residual.
+_SCREENED_COLUMNS = 50
+_MOST_PASSES = 4
+_MOST_REFITS = 6
+#: With less than this share of the loss left, even a slight ridge would hide an exact law.
+_NO_RIDGE = 1e-3
+#: A model's later raw columns cost less than its first. This is about the mean saving.
+_RAW_DISCOUNT = 1.0
+
+
+@dataclass(frozen=True)
+class Selector:
+    """Subset selection on one space, within limits on the terms and on the engineered ones."""
+
+    space: Space
+    max_terms: int | None = None
+    max_engineered: int | None = None
+
+    def front(self, formulas: Iterable[Expr]) -> Front:
+        """Select from some formulas, those that the user gave, and the raw columns."""
+        space = self.space
+        pool = [one for one in dict.fromkeys([*formulas, *space.given]) if one.args]
+        pool = sorted((one for one in pool if may_be_term(one, space)), key=order)
+        while True:
+            front = self._front(pool) if pool else self.raw_front
+            used = {m for same in front.proposals.values() for one in same for m in one.engineered}
+            sound = [one for one in pool if one not in used or is_defined_on_all_rows(one, space)]
+            if len(sound) == len(pool):
+                return front
+            pool = sound
+
+    @cached_property
+    def raw_front(self) -> Front:
+        """The front of the raw columns alone."""
+        models, best = self._raw_sparse
+        if (dense := self._raw_dense) is not None and dense.objective < best.objective:
+            best = dense
+        return Front.of(models, best)
+
+    @cached_property
+    def _raw_sparse(self) -> tuple[list[LinearModel], LinearModel]:
+        return self._sparse([], ())
+
+    @cached_property
+    def _raw_dense(self) -> LinearModel | None:
+        dense = LinearModel.of(self.space, (), dense=True)
+        return dense if self.max_terms is None or dense.n_terms <= self.max_terms else None
+
+    def _front(self, pool: list[Expr]) -> Front:
+        raw_models, raw_best = self._raw_sparse
+        dense, models, contenders = self._raw_dense, list(raw_models), [raw_best]
+        lead = -np.inf if dense is None else raw_best.objective - dense.objective
+        gain = 0.0
+        if dense is not None and lead > 0:
+            contenders.append(self.beside(dense, Rival._of("best", dense, dense), pool))
+            gain = dense.objective - contenders[-1].objective
+        # Where all columns win by far, a few terms cannot catch up, and are slow to try.
+        if lead < 4 * gain + (0.0 if dense is None else dense.penalty):
+            found, best = self._sparse(pool, raw_best.members)
+            models += found
+            contenders.append(best)
+            if dense is not None and lead + dense.penalty > 0 and best.engineered:
+                contenders.append(LinearModel.of(self.space, best.engineered, dense=True))
+        cap = self.max_terms or np.inf
+        allowed = [model for model in contenders if model.n_terms <= cap]
+        best = min(allowed, key=lambda model: model.objective)
+        if not best.is_precise:
+            return Front.of(models, best)
+        frugal = self._frugal(pool, best)
+        return Front.of([*models, frugal], min(best, frugal, key=lambda m: m.objective), frugal)
+
+    def _frugal(self, pool: list[Expr], best: LinearModel) -> LinearModel:
+        empty = replace(Rival._of("empty", LinearModel.of(self.space, ()), best), frugal=True)
+        columns = [one for one in best.numeric_columns[:12] if may_be_term(one, self.space)]
+        subsets = self.subsets(empty, [*columns, *pool], empty, self._most_terms)
+        return LinearModel.of(self.space, min(subsets, key=subsets.__getitem__))
+
+    def beside(self, dense: LinearModel, rival: Rival, pool: list[Expr]) -> LinearModel:
+        """Select what would add to a rival, and put it beside all raw columns."""
+        room = self._most_terms if self.max_terms is None else self.max_terms - dense.n_terms
+        subsets = self.subsets(rival, pool, rival, min(room, self._most_terms))
+        models = [LinearModel.of(self.space, subset, dense=True) for subset in subsets]
+        return leader(models, int(np.argmin(list(subsets.values()))))
+
+    @property
+    def _most_terms(self) -> int:
+        most = max(min(self.space.settings.most_terms, self.space.n_rows // 3), 1)
+        return most if self.max_terms is None else min(most, self.max_terms)
+
+    def _sparse(
+        self, pool: list[Expr], columns: Sequence[Expr]
+    ) -> tuple[list[LinearModel], LinearModel]:
+        """Select again and again, each time with the weights and residual of the best so far."""
+        space = self.space
+        best = empty = LinearModel.of(space, ())
+        models, wanted, doubts = [best], dict.fromkeys(columns), dict[Expr, float]()
+        for count in range(_MOST_PASSES):
+            guide = Rival._of("best", best, best)
+            wanted |= dict.fromkeys(self._likely_columns(guide) or raw_columns(space)[:1])
+            if space.likelihood.loss.is_quadratic:
+                base = Rival._of("empty", empty, best)
+            else:
+                base = guide.without(best.members)
+            candidates = [*sorted(wanted, key=order), *pool]
+            subsets = self.subsets(base, candidates, guide, self._most_terms, doubts)
+            row = [LinearModel.of(space, subset) for subset in subsets]
+            models += [*row, LinearModel.of(space, list(wanted)[:1])]
+            expected = int(np.argmin(list(subsets.values())))
+            found = leader(row, expected)
+            # Where a term separates the classes, the quadratic model misjudges what it replaces.
+            for model in row[expected : expected + 2]:
+                if model.separates and len(model.members) <= _MOST_REFITS:
+                    smaller = combinations(model.members, len(model.members) - 1)
+                    models += (refitted := [LinearModel.of(space, one) for one in smaller])
+                    found = min(found, model, *refitted, key=lambda one: one.objective)
+            weak = zip(row[expected].members, row[expected].unsupported, strict=True)
+            fresh = {member: doubt for member, doubt in weak if doubt > 3 and member not in doubts}
+            doubts |= fresh
+            before, best = best, min(best, found, key=lambda model: model.objective)
+            if not fresh and (best is before or (count and best.objective > before.objective - 10)):
+                break
+        return models, best
+
+    def _likely_columns(self, rival: Rival) -> list[Expr]:
+        space = self.space
+        scores = np.square(space.standard_columns @ rival.residual.T).sum(axis=1)
+        ranked = np.argsort(-scores, kind="stable")[: 2 * _SCREENED_COLUMNS].tolist()
+        usable = [one for at in ranked if may_be_term(one := space.columns[at], space)]
+        return usable if space.n_columns <= 2 * _SCREENED_COLUMNS else usable[:_SCREENED_COLUMNS]
+
+    def subsets(
+        self,
+        base: Rival,
+        candidates: list[Expr],
+        fitted: Rival,
+        most: int,
+        doubts: Mapping[Expr, float] = MappingProxyType({}),
+    ) -> dict[tuple[Expr, ...], float]:
+        """Give the best subset of each size to add to ``base``, with its estimated objective."""
+        space = self.space
+        outputs = space.outputs(candidates)
+        costs = fitted.penalties(candidates) * variance_inflation(fitted, outputs)
+        costs += fitted.surcharges(candidates)
+        costs += [doubts.get(one, 0.0) - _RAW_DISCOUNT * (not one.args) for one in candidates]
+
+        def deviance(explained: Any) -> Any:
+            return base.deviance(base.squares - explained)
+
+        engineered = np.array([bool(one.args) for one in candidates])
+        most_engineered = len(candidates) if self.max_engineered is None else self.max_engineered
+        gram, moments = normal_equations(base.tests, outputs)
+        if fitted.members and fitted.unexplained > _NO_RIDGE:
+            # A ridge stands in for the penalty on terms that cancel.
+            unit = fitted.squares if space.likelihood.loss.has_dispersion else loss_unit(space)
+            ridge = space.settings.cancelling_share / 3 * unit / fitted.leader.score_variance
+            gram += np.diag(
+                ridge * np.array([bool(one.args) and one not in space.given for one in candidates])
+            )
+        crowded = crowding(space, fitted.leader.precision)
+        problem = Selection(gram, moments, deviance, costs, engineered, most_engineered, crowded)
+        start = np.argsort(costs, kind="stable")[: min(space.n_rows // 3, 90)]
+        found = best_subsets(problem, most, start.tolist())
+        return {tuple(candidates[at] for at in subset): cost for subset, cost in found.items()}
+
+
+def variance_inflation(rival: Rival, outputs: Array) -> Array:
+    """Divide each candidate's robust variance (HC3) by its classical one, and give at least 1.
+
+    A formula that rests on a few wild rows then has to gain that many times more.
+    """
+    is_empty = all(len(test.coef) == 1 for test in rival.tests) and rival.kind != "learner"
+    if is_empty or rival.unexplained < 100 * EXACT:
+        return np.ones(len(outputs))
+    robust, classical = np.zeros((2, len(outputs)))
+    squares = np.square(outputs)
+    for test in rival.tests:
+        errors = np.square(test.residual / (1 - test.leverage.clip(max=0.99)))
+        if rival.space.likelihood.loss.has_dispersion:
+            errors /= errors.mean() + 1e-300
+        own, plain = (test.take(squares) @ np.column_stack([errors * test.weights, test.weights])).T
+        robust += own
+        classical += plain
+    return np.maximum(robust / (classical + 1e-9), 1.0)
