@@ -137,9 +137,9 @@ def learn_columns(
         for part in ENCODINGS[kind][:-1]:
             values = reader.values(part)
             reader.refuse(np.isinf(values), "infinite values cannot be used")
-            low, middle, high = _range_and_median(values, weights)
+            low, middle, high = range_and_median(values, weights)
             if low < high:
-                fill = float(middle > 0.5) if part == "flag" else middle
+                fill = float(middle > 0.5 if part == "flag" else middle)
                 columns.append(EncodedColumn(name, position, part, fill=fill))
     missing = reader.missing if weights is None else reader.missing[weights > 0]
     if missing.any() and not missing.all():
@@ -147,18 +147,19 @@ def learn_columns(
     return columns, rare
 
 
-def _range_and_median(values: NDArray[np.float64], weights: Weights) -> tuple[float, float, float]:
-    """Return the least, middle and greatest value. A whole weight counts as that many copies."""
-    present = ~np.isnan(values) if weights is None else ~np.isnan(values) & (weights > 0)
+def range_and_median(values: NDArray[np.float64], weights: Weights) -> tuple[Any, Any, Any]:
+    """Return each column's least, middle and greatest value. A weight counts as so many copies."""
+    present = ~np.isnan(values.T).reshape(-1, len(values)).any(axis=0)
+    present &= weights is None or weights > 0
     halves = values[present] / 2  # since the sum of two values can overflow
-    if not halves.size:
+    if not len(halves):
         return np.nan, np.nan, np.nan
     if weights is None:
-        middle = 2 * np.median(halves)
+        middle = 2 * np.median(halves, axis=0)
     else:
-        options: Any = {"q": 0.5, "weights": weights[present], "method": "inverted_cdf"}
+        options: Any = {"q": 0.5, "axis": 0, "weights": weights[present], "method": "inverted_cdf"}
         middle = np.quantile(halves, **options) - np.quantile(-halves, **options)
-    return 2 * halves.min(), float(middle), 2 * halves.max()
+    return 2 * halves.min(axis=0), middle, 2 * halves.max(axis=0)
 
 
 def _frequent_levels(reader: ColumnReader, weights: Weights) -> tuple[list[str], tuple[int, int]]:
@@ -183,7 +184,7 @@ def _cuts(
     if not (isinstance(dtype, pd.CategoricalDtype) and dtype.ordered):
         return []
     order = tuple(ColumnReader(pd.Series(dtype.categories, dtype=dtype)).levels[1])
-    lowest, middle, _ = _range_and_median(reader.ranks(order), weights)
+    lowest, middle, _ = range_and_median(reader.ranks(order), weights)
     name, middle = str(reader.series.name), order.index(lost[0]) if lost else middle
     return [
         EncodedColumn(name, position, "at_least", level, float(middle >= rank), order)

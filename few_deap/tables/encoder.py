@@ -19,8 +19,9 @@ from .columns import (
     is_code,
     learn_columns,
     looks_like_ids,
+    range_and_median,
 )
-from .inputs import Table, as_table, by_column, column_at, column_names
+from .inputs import Table, as_table, by_column, column_at, column_names, finite_blocks
 from .readers import ColumnReader, parse_number
 
 _CONSTANT, _ALL_MISSING, _ID_LIKE = "constant", "all missing", "ID-like text"
@@ -47,8 +48,16 @@ class TableEncoder:
         table = as_table(X)
         self.names_ = column_names(table)
         self.columns_, self.kinds_, self.dropped_, self.rare_levels_ = [], {}, {}, {}
-        for position, name in enumerate(self.names_):
-            self._learn(ColumnReader(column_at(table, position, name)), position, sample_weight)
+        fills: dict[int, float] = {}  # On a wide table, a Series for each column is too slow.
+        for positions, block in finite_blocks(table, range(len(self.names_))):
+            low, middle, high = range_and_median(block, sample_weight)
+            fills.update(zip(positions[low < high], middle[low < high].tolist(), strict=True))
+        for at, name in enumerate(self.names_):
+            if at in fills:
+                self.kinds_[name] = "number"
+                self.columns_.append(EncodedColumn(name, at, "number", fill=fills[at]))
+            elif why := self._learn(ColumnReader(column_at(table, at, name)), at, sample_weight):
+                self.dropped_[name] = why
         if not self.columns_:
             self._keep_a_constant(table)
         unusable = [f"{name!r} ({why})" for name, why in self.dropped_.items() if why != _CONSTANT]
@@ -59,13 +68,18 @@ class TableEncoder:
     def transform(self, X: Any) -> NDArray[np.float64]:
         """Return the encoded columns as one array: a read-only view, if nothing has to change."""
         table = as_table(X)
-        read = [(one.source, one.kind, self.kinds_[one.source]) for one in self.columns_]
-        plain = read == [(name, "number", "number") for name in self.names_]
+        read = enumerate(self.columns_)
+        plain = {x.position: i for i, x in read if x.kind == self.kinds_[x.source] == "number"}
         dtypes = set(table.dtypes) if isinstance(table, pd.DataFrame) else {table.dtype}
-        if plain and dtypes == {np.dtype(float)} and np.isfinite(whole := np.asarray(table)).all():
-            return _read_only(whole)
+        same = len(plain) == len(self.columns_) == len(self.names_) and dtypes == {np.dtype(float)}
+        if same and np.isfinite(whole := np.asarray(table)).all():
+            return np.broadcast_to(whole, whole.shape)
         encoded = np.empty((len(table), len(self.columns_)), order="F")
-        for index, values in self._read(table, range(len(self.columns_))):
+        pending = np.ones(len(self.columns_), dtype=bool)
+        for positions, block in finite_blocks(table, plain):
+            indices = [plain[at] for at in positions]
+            encoded[:, indices], pending[indices] = block, False
+        for index, values in self._read(table, np.flatnonzero(pending)):
             encoded[:, index] = values
         return encoded
 
@@ -79,7 +93,7 @@ class TableEncoder:
         table = as_table(X)
         if 4 * len(chosen) >= table.shape[1]:
             table = by_column(table)
-        return {i: _read_only(values) for i, values in self._read(table, chosen)}
+        return {i: np.broadcast_to(values, len(table)) for i, values in self._read(table, chosen)}
 
     def to_dict(self) -> dict[str, Any]:
         """Return what was learned, as plain JSON values."""
@@ -109,9 +123,7 @@ class TableEncoder:
             encoder.columns_ = [encoder._column_from_dict(one, orders) for one in state["columns"]]
             described = sorted([*encoder.kinds_, *encoder.dropped_])
         except (TypeError, ValueError, LookupError, AttributeError, OverflowError) as error:
-            raise ValueError(
-                f"The table encoding has an invalid column ({error!r:.200})."
-            ) from None
+            raise ValueError(f"The table encoding has an invalid column: {error!r:.200}") from None
         if not described == sorted(encoder.names_) == sorted(set(described)):
             raise ValueError("The table encoding's column names and kinds do not agree.")
         return encoder
@@ -142,23 +154,21 @@ class TableEncoder:
         self.kinds_[name] = kind
         self.columns_ = [EncodedColumn(name, position, kind if kind == "number" else "missing")]
 
-    def _learn(self, reader: ColumnReader, position: int, weights: Weights) -> None:
-        name = self.names_[position]
+    def _learn(self, reader: ColumnReader, position: int, weights: Weights) -> str | None:
+        """Add an input column's encodings, or say why it has none."""
         if reader.missing.all():
-            self.dropped_[name] = _ALL_MISSING
-            return
-        kind = infer_kind(reader)
+            return _ALL_MISSING
+        name, kind = self.names_[position], infer_kind(reader)
         if kind == "category" and looks_like_ids(reader):
-            self.dropped_[name] = _ID_LIKE
-            return
+            return _ID_LIKE
         columns, rare = learn_columns(reader, position, kind, weights)
-        if columns:
-            self.kinds_[name] = kind
-            self.columns_ += columns
-            if any(rare):
-                self.rare_levels_[name] = rare
-        else:
-            self.dropped_[name] = _CONSTANT
+        if not columns:
+            return _CONSTANT
+        self.kinds_[name] = kind
+        self.columns_ += columns
+        if any(rare):
+            self.rare_levels_[name] = rare
+        return None
 
     def _read(self, table: Table, indices: Iterable[int]) -> Iterator[tuple[int, Any]]:
         """Yield each index with its column's values, converting each input column once."""
@@ -187,12 +197,5 @@ class TableEncoder:
         else:
             fits = {learned, given} == {"number", "flag"}
         if not fits:
-            reader.refuse(
-                ~reader.missing, f"it was a {learned} column in fit, not a {given} column"
-            )
-
-
-def _read_only(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    view = values.view()
-    view.flags.writeable = False
-    return view
+            reason = f"it was a {learned} column in fit, not a {given} column"
+            reader.refuse(~reader.missing, reason)

@@ -1,6 +1,6 @@
 """Whatever a user passes as X, as a DataFrame or a 2-D array."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 import narwhals.stable.v2 as nw
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 from numpy.typing import NDArray
-from sklearn.utils import check_array
+from sklearn.utils import check_array, gen_batches
 
 Table: TypeAlias = pd.DataFrame | NDArray[Any]
 
@@ -35,10 +35,17 @@ def column_at(table: Table, position: int, name: str) -> pd.Series:
     """Return one column, under the name that errors should use."""
     if isinstance(table, pd.DataFrame):
         return pd.Series(table.iloc[:, position], name=name, copy=False)
-    values = table[:, position]
-    if values.dtype.kind in "OSUT":
-        return pd.Series(values.astype(object, copy=False), name=name, dtype=object, copy=False)
-    return pd.Series(values, name=name, copy=False)
+    dtype = object if table.dtype.kind in "OSUT" else None
+    return pd.Series(np.asarray(table[:, position], dtype), name=name, dtype=dtype, copy=False)
+
+
+def finite_blocks(table: Table, positions: Iterable[int]) -> Iterator[tuple[Any, NDArray[Any]]]:
+    """Yield those columns that hold only finite numbers, many at a time, with their positions."""
+    dtypes = list(table.dtypes) if isinstance(table, pd.DataFrame) else [table.dtype] * len(table.T)
+    plain = [i for i in positions if isinstance(dtypes[i], np.dtype) and dtypes[i].kind in "iuf"]
+    for part in gen_batches(len(plain), 1 + 2**18 // len(table)) if plain else ():
+        block = np.asfortranarray(getattr(table, "iloc", table)[:, plain[part]], dtype=np.float64)
+        yield np.compress(finite := np.isfinite(block).all(axis=0), plain[part]), block[:, finite]
 
 
 def by_column(table: Table) -> Table:
@@ -64,8 +71,7 @@ def _convert(X: Any) -> Table:
     if isinstance(X, Mapping):
         return pd.DataFrame(X)
     if isinstance(X, np.ma.MaskedArray):
-        filled = np.ma.filled(X.astype(np.float64 if X.dtype.kind in "iuf" else object), np.nan)
-        return np.asarray(filled)
+        return np.where(X.mask, np.nan, X.astype(float if X.dtype.kind in "iuf" else object))
     try:
         array = np.asarray(X)
     except ValueError as error:

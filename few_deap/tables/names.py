@@ -29,21 +29,18 @@ def match_names(wanted: Sequence[str], available: Sequence[str]) -> list[str]:
     for name in available:
         if name not in taken:
             spellings[name_key(name)].append(name)
-    found, absent = {}, []
+    found = {}
     for name in dict.fromkeys(wanted):
         matches = [name] if name in exact else spellings.pop(name_key(name), [])
         if len(matches) > 1:
             raise ValueError(f"{name!r} could be any of the columns {list_names(matches)}.")
-        if matches:
-            found[name] = matches[0]
-        else:
-            absent.append(name)
-    if absent:
+        found[name] = matches
+    if absent := [name for name, matches in found.items() if not matches]:
         unclaimed = [name for name in available if name not in taken]
         close = difflib.get_close_matches(absent[0], unclaimed, n=1, cutoff=0.75)
         advice = f"Did you mean {close[0]!r}?" if close else f"It has {list_names(available)}."
         raise ValueError(f"there is no column {list_names(absent)}. {advice}")
-    return [found[name] for name in wanted]
+    return [found[name][0] for name in wanted]
 
 
 def list_names(names: Sequence[str], limit: int = 12) -> str:

@@ -220,6 +220,18 @@ def test_clean_floats_are_not_copied(wrap):
     assert as_table(array) is array
 
 
+@pytest.mark.parametrize("weights", [None, np.arange(600) % 3])
+def test_numbers_read_in_blocks_agree_with_those_read_alone(weights):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(600, 500)).round(1))
+    table[3], table[4], table.loc[1, 499] = 1.0, np.arange(600), np.nan
+    for X in (table, table[[499]]):
+        # Nullable columns are always read one at a time.
+        blocks, alone = (TableEncoder().fit(one, weights) for one in (X, X.astype("Float64")))
+        assert blocks.to_dict() == alone.to_dict()
+        gapped = X.mask(X == 0.5)
+        assert_array_equal(blocks.transform(gapped), alone.transform(gapped.astype("Float64")))
+
+
 def test_huge_values_are_not_mistaken_for_infinite_ones():
     assert encode(frame([1.5e308, 1.7e308, None]))["number"][2] == pytest.approx(1.6e308)
 

@@ -68,10 +68,8 @@ class Grid:
         return self._cells_at(self._positions[name])
 
     def _cells_at(self, position: int) -> list[Cell]:
-        cells: list[Cell] = []
-        for chunk in self._chunks[position]:
-            cells += chunk.split("\0") if isinstance(chunk, str) else chunk
-        return cells
+        chunks = (x.split("\0") if isinstance(x, str) else x for x in self._chunks[position])
+        return list(itertools.chain.from_iterable(chunks))
 
     def _data_rows(
         self, rows: Iterable[Row], width: int, ragged: bool, notes: list[str]

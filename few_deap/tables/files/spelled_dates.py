@@ -6,10 +6,7 @@ import re
 from .layout import Cell
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
-_MONTHS = (
-    *("january", "february", "march", "april", "may", "june"),
-    *("july", "august", "september", "october", "november", "december"),
-)
+_MONTHS = "january february march april may june july august september october november december"
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.]*(?:Z|[-+][\d:]+)?)?")
 _TIME = (
     r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<rest>\d\d(?::\d\d(?:[.,]\d+)?)?)\s?(?P<half>[ap]m)?"
@@ -41,7 +38,7 @@ def read_date(cell: Cell, order: str, *, guessing: bool) -> datetime.datetime | 
         if parts := _NUMERIC.fullmatch(cell):
             return _numeric_date(parts, order, guessing)
         if parts := _WORDED[0].fullmatch(cell) or _WORDED[1].fullmatch(cell):
-            months = [name.startswith(parts["m"].lower()) for name in _MONTHS]
+            months = [name.startswith(parts["m"].lower()) for name in _MONTHS.split()]
             return _build(parts["y"], months.index(True) + 1, int(parts["d"]), parts)
     except ValueError:
         pass

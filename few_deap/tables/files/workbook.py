@@ -77,10 +77,8 @@ def _fill_in(page: Any, rows: list[Any], header: int, notes: list[str]) -> None:
             for number, cells in rows[top - 1 : bottom]:
                 # A title, a note or the rest of a tall row has no cell of its own beside it.
                 if sum(cell != "" for cell in cells) > (number == top):
-                    end, value = (
-                        right if number > header else left,
-                        rows[top - 1][1][left - 1 : left],
-                    )
+                    end = right if number > header else left
+                    value = rows[top - 1][1][left - 1 : left]
                     cells += [""] * (end - len(cells))
                     cells[left - 1 : end] = (value or [""]) * (end - left + 1)
         elif element.tag.endswith("}row"):
