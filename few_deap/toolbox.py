@@ -1,7 +1,7 @@
 """Register a preset of operators on a DEAP toolbox."""
 
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,8 @@ from sklearn.utils.multiclass import type_of_target
 
 from . import gp, guided, tools
 from .data.checks import check_target
-from .gp.pset import accept_extended, operators_for
+from .data.unit_names import read_units
+from .gp.pset import accept_extended, operators_for, variables
 from .guided import offspring
 from .guided.evaluator import FEW_ROWS
 from .linear.estimators import LinearClassifier, LinearRegressor
@@ -45,6 +46,8 @@ def make_toolbox(
     max_engineered: int | None = None,
     max_terms: int | None = None,
     initial_features: Iterable[str] | None = None,
+    units: Mapping[str, str] | None = None,
+    target_unit: str | None = None,
     scoring: Any = None,
     cv: Any = None,
     sample_weight: Any = None,
@@ -72,6 +75,8 @@ def make_toolbox(
         As for :class:`FEWClassifier`.
     max_engineered, max_terms, initial_features, scoring, cv, n_jobs
         As for :class:`FEWClassifier`.
+    units, target_unit
+        As for :class:`FEWRegressor`.
     sample_weight, groups
         As for :meth:`FEWClassifier.fit`.
     random_state : int or NumPy generator, optional
@@ -102,6 +107,10 @@ def make_toolbox(
     survive = look_up("survival", survival, SURVIVALS, or_callable=True)
     classification = _is_classification(estimator, y, classification)
     measure = _measure(fitness, classification)
+    if search == "paper":
+        _refuse_for_paper(units=units, target_unit=target_unit)
+    if classification and target_unit is not None:
+        raise ValueError("target_unit is for regression, but the task is classification.")
     if pset is None:
         output_type = preset_type if output_type is None else output_type
         names = operators_for(search, output_type, operators)
@@ -130,6 +139,7 @@ def make_toolbox(
         groups=groups,
         rng=rng,
     )
+    task.units = read_units(units, target_unit, [one.column for one in variables(pset)])
     toolbox.rng, toolbox.crossover_rate, toolbox.n_jobs = rng, crossover_rate, n_jobs
     toolbox.max_depth = max_depth or (PAPER_DEPTH if search == "paper" else None)
     judging = {"scoring": scoring, "max_engineered": max_engineered, "max_terms": max_terms}
@@ -159,6 +169,11 @@ def make_toolbox(
     toolbox.register("baseline", evaluator.baseline)
     toolbox.register("evaluate_ensemble", evaluator.__call__)
     return toolbox
+
+
+def _refuse_for_paper(**options: Any) -> None:
+    if given := [name for name, value in options.items() if value is not None]:
+        raise ValueError(f"search='paper' is the published method, which has no {given[0]}.")
 
 
 def _is_classification(estimator: Any, y: Any, wanted: bool | None) -> bool:

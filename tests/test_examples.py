@@ -66,7 +66,14 @@ def check_m4gp(output):
     assert numbers_after("Test accuracy", output)[0] > 0.85
 
 
+def check_law_with_units(output):
+    (row,) = output.splitlines()[1:-1]
+    assert re.fullmatch(r"pressure \* radius\*\*4 / \(length \* viscosity\) +m\*\*3/s", row)
+    assert numbers_after("Coefficient", output)[0] == pytest.approx(3.14159 / 8, rel=0.01)
+
+
 CHECKS = {
+    "law_with_units": check_law_with_units,
     "dask_cluster": check_dask_cluster,
     "m4gp": check_m4gp,
     "custom_operators": check_custom_operators,

@@ -67,6 +67,13 @@ def _option(name: str, kind: Any, text: str, default: Any = None, **more: Any) -
         metavar="FORMULA",
         multiple=True,
     ),
+    _option(
+        "--unit units",
+        str,
+        "A column's unit, or the target's, such as speed=m/s. Repeatable.",
+        metavar="COLUMN=UNIT",
+        multiple=True,
+    ),
     _option("--scoring", str, "A scikit-learn score, such as roc_auc.", metavar="NAME"),
     _option("--cv", click.IntRange(min=2), "Folds of the internal validation."),
     _option("--patience", COUNT, "Stop after this many generations with no gain."),

@@ -17,9 +17,10 @@ from .interrupts import second_interrupt_ends
 INTERRUPTED, PIPE_CLOSED = 130, 141
 # The library's messages start with the name of its parameter.
 _PARAMETER = re.compile(
-    r"^(initial_features|operators|output_type|fitness|scoring|cv|groups|terms|max_time)\b"
+    r"^(initial_features|operators|output_type|fitness|scoring|cv|groups|terms|max_time"
+    r"|units)\b"
 )
-_OPTIONS = {"initial_features": "initial-feature", "groups": "group"}
+_OPTIONS = {"initial_features": "initial-feature", "groups": "group", "units": "unit"}
 
 
 def tell(text: str) -> None:
@@ -114,6 +115,8 @@ class Program(click.Group):
             _fail(f"{named}{error.strerror or error}")
         except MemoryError:
             _fail("there is not enough memory. Use fewer rows or columns.")
+        except ImportError as error:  # An extra is not installed.
+            _fail(str(error))
         except (ValueError, TypeError) as error:
             # Only a column of lists or the like is a TypeError of the user's making.
             if isinstance(error, TypeError) and not str(error).startswith("Column "):

@@ -11,6 +11,7 @@ from sklearn.base import is_classifier
 from ..estimators.loading import load
 from ..estimators.supervised import FEWClassifier, FEWRegressor
 from ..report.model_report import model_report
+from .column_flags import column_parameters
 from .console import INTERRUPTED, aligned, show_results, tell, tell_notes
 from .dataset import Dataset, read_dataset
 from .holdout import describe_split, missing_classes, score_table, split_rows
@@ -109,7 +110,7 @@ def _as_parameters(given: Mapping[str, Any], dataset: Dataset) -> dict[str, Any]
         parameters["operators"] = "plain" if names == ["plain"] else names
     if "initial_features" in given:
         parameters["initial_features"] = list(given["initial_features"])
-    return parameters
+    return parameters | column_parameters(given, dataset)
 
 
 def _continue(

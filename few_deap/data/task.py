@@ -13,6 +13,7 @@ from ..gp.interpreter import run
 from ..gp.operators import Array
 from ..gp.pset import variables
 from ..gp.trees import Feature, Tree, tree_key
+from ..gp.units import Units
 from .cache import BoundedCache
 from .checks import MIN_ROWS, check_groups, check_matrix, check_target, check_weights
 from .repeats import first_copies
@@ -84,6 +85,9 @@ class Task:
     classes : ndarray or None
         The sorted labels, or None for regression.
     """
+
+    #: What the user has stated about the columns. `make_toolbox` sets it.
+    units: Units | None = None
 
     def __init__(
         self,

@@ -2,7 +2,7 @@
 
 import copy
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -45,6 +45,7 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         max_engineered: int | None = None,
         max_terms: int | None = None,
         initial_features: Sequence[str] | None = None,
+        units: Mapping[str, str] | None = None,
         scoring: Any = None,
         cv: Any = None,
         patience: int | None = None,
@@ -67,6 +68,7 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         self.max_engineered = max_engineered
         self.max_terms = max_terms
         self.initial_features = initial_features
+        self.units = units
         self.scoring = scoring
         self.cv = cv
         self.patience = patience

@@ -27,6 +27,7 @@ from ..toolbox import OUTPUT_TYPES, make_toolbox
 from ..tools import BestEnsemble, Ensemble
 from ..tools.ensemble import refit
 from .auto.contest import Contest
+from .column_options import column_options
 from .stopping import Monitor
 
 GUIDED_PATIENCE = 5
@@ -98,6 +99,7 @@ class Run:
             sample_weight=weights,
             groups=groups,
             random_state=self.seed,
+            **column_options(model, self.encoder),
             **{name: getattr(model, name) for name in _TOOLBOX_OPTIONS},
         )
         self.best = BestEnsemble()

@@ -1,6 +1,6 @@
 """The classifier and the regressor."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from sklearn.base import ClassifierMixin, RegressorMixin
@@ -58,6 +58,9 @@ class FEWClassifier(ClassifierMixin, BaseFEW):  # type: ignore[misc]
     initial_features : list of str, optional
         Formulas to start from, such as ``"weight / height**2"``. The population grows to hold
         them all.
+    units : dict of str to str, optional
+        The units of some numeric columns, such as ``{"density": "kg/m**3"}``. Formulas are then
+        dimensionally sound, and ``features_`` has a column ``unit``. This needs Pint.
     scoring : str or callable, optional
         A scikit-learn scorer, which then also chooses the result. By default scores are
         accuracy, and the guided search chooses by a smoother loss.
@@ -177,6 +180,10 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
         As for :class:`FEWClassifier`.
     fitness, survival, crossover_rate, max_engineered, max_terms, initial_features
         As for :class:`FEWClassifier`. ``"fisher"`` and ``"silhouette"`` need classes.
+    units : dict of str to str, optional
+        As for :class:`FEWClassifier`.
+    target_unit : str, optional
+        The unit of y. Terms of its dimension are proposed, and preferred.
     scoring, cv, patience, max_time, warm_start, n_jobs, random_state, verbose
         As for :class:`FEWClassifier`. By default scores are R².
     clip : bool, default=True
@@ -209,6 +216,8 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
         max_engineered: int | None = None,
         max_terms: int | None = None,
         initial_features: Sequence[str] | None = None,
+        units: Mapping[str, str] | None = None,
+        target_unit: str | None = None,
         scoring: Any = None,
         cv: Any = None,
         patience: int | None = None,
@@ -233,6 +242,7 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
             max_engineered=max_engineered,
             max_terms=max_terms,
             initial_features=initial_features,
+            units=units,
             scoring=scoring,
             cv=cv,
             patience=patience,
@@ -242,6 +252,7 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
             random_state=random_state,
             verbose=verbose,
         )
+        self.target_unit = target_unit
         self.clip = clip
 
     def predict(self, X: Any) -> Array:

@@ -15,6 +15,7 @@ Array = NDArray[Any]
 LARGEST = float(np.finfo(np.float64).max)
 KEYWORDS = frozenset({"AND", "OR", "XOR", "NOT", "and", "or", "xor", "not", "True", "False"})
 _TYPES: dict[Any, type] = {float: float, bool: bool, "float": float, "bool": bool}
+_UNIT_RULES = ("dimensionless", "same", "product", "quotient", "power", "any")
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,11 @@ class Operator:
         search proposes no formula that leaves it on a training row. By default all rows.
     penalty : float, default=2
         The fall in deviance that each use must earn in the guided search.
+    units : str or float, default="dimensionless"
+        How it treats units. ``"dimensionless"`` takes and gives pure numbers. ``"same"`` takes
+        arguments of one unit and gives that unit. ``"product"``, ``"quotient"`` and ``"power"``
+        act as ``*``, ``/`` and ``**`` do, and a number as that power of the first argument.
+        ``"any"`` takes any units, and gives an unknown one.
 
     Examples
     --------
@@ -56,6 +62,7 @@ class Operator:
     derivative: Callable[..., tuple[Any, ...]] | None = None
     domain: Callable[..., Any] | None = None
     penalty: float = 2.0
+    units: str | float = "dimensionless"
 
     def __post_init__(self) -> None:
         name = self.name
@@ -71,6 +78,11 @@ class Operator:
             raise ValueError(
                 f"Operator {name!r} needs inputs as a non-empty sequence of float and bool, and "
                 f"an output of float or bool; got {self.inputs!r} and {self.output!r}."
+            )
+        if self.units not in _UNIT_RULES and not isinstance(self.units, int | float):
+            raise ValueError(
+                f"The units of operator {name!r} must be a number or one of {_UNIT_RULES}; "
+                f"got {self.units!r}."
             )
         object.__setattr__(self, "inputs", inputs)
         object.__setattr__(self, "output", output)
@@ -119,7 +131,7 @@ def _builtin(
     name: str, function: Any, types: Any, slopes: Any, *forms: Any, **facts: Any
 ) -> BuiltIn:
     """Make a record. ``forms`` and the facts that an `Operator` lacks go to its `Notation`."""
-    own = {key: facts.pop(key) for key in ("domain", "penalty") if key in facts}
+    own = {key: facts.pop(key) for key in ("domain", "penalty", "units") if key in facts}
     bare = facts.pop("bare", function)
     parts = (Total(function), types[:-1], types[-1], Notation(*forms, **facts), bare)
     return BuiltIn(name, *parts, derivative=slopes, **own)
@@ -138,17 +150,19 @@ ARITHMETIC = _table(
     _builtin(
         "add", np.add, _BINARY, lambda v, a, b: (1.0, 1.0),
         "saturated(a + b)", "+", lambda s, a, b: a + b,
-        exact=lambda s, a, b: s.saturated(a + b), symbol="+", binding=SUM,
+        exact=lambda s, a, b: s.saturated(a + b), symbol="+", binding=SUM, units="same",
     ),
     _builtin(
         "sub", np.subtract, _BINARY, lambda v, a, b: (1.0, -1.0),
         "saturated(a - b)", "-", lambda s, a, b: a - b,
         exact=lambda s, a, b: s.saturated(a - b), symbol="-", binding=SUM, on_dates=True,
+        units="same",
     ),
     _builtin(
         "mul", np.multiply, _BINARY, lambda v, a, b: (b, a),
         "saturated(a * b)", r"\cdot", lambda s, a, b: a * b,
         exact=lambda s, a, b: s.saturated(a * b), symbol="*", binding=PRODUCT, penalty=1.5,
+        units="product",
     ),
     _builtin(
         "div", functions.divide, _BINARY, lambda v, a, b: (1 / b, -v / b),
@@ -157,7 +171,7 @@ ARITHMETIC = _table(
         exact="protected_div",
         piecewise=lambda s, a, b: s.Piecewise((1, s.Eq(b, 0)), (s.finite(a / b), True)),
         symbol="/", binding=PRODUCT, latex_binding=POWER, domain=lambda a, b: b != 0,
-        bare=np.divide,
+        bare=np.divide, units="quotient",
     ),
     _builtin(
         "sin", np.sin, _UNARY, lambda v, a: (np.cos(a),),
@@ -183,18 +197,18 @@ ARITHMETIC = _table(
         "sqrt", functions.sqrt, _UNARY, lambda v, a: (0.5 / v,),
         "np.sqrt(np.abs(a))", r"\sqrt{#1}", lambda s, a: s.sqrt(s.magnitude(a)),
         exact="protected_sqrt", latex_binding=POWER, domain=lambda a: a >= 0, penalty=2.5,
-        bare=np.sqrt,
+        bare=np.sqrt, units=0.5,
     ),
     _builtin(
         "square", np.square, _UNARY, lambda v, a: (2 * a,),
         "saturated(a * a)", "#1^{2}", lambda s, a: a**2,
-        exact=lambda s, a: s.saturated(a**2), exponent=2, binding=POWER,
+        exact=lambda s, a: s.saturated(a**2), exponent=2, binding=POWER, units=2,
     ),
     _builtin(
         "cube", functions.cube, _UNARY, lambda v, a: (3 * a * a,),
         "saturated(a * a * a)", "#1^{3}", lambda s, a: a**3,
         exact=lambda s, a: s.saturated(s.saturated(a**2) * a),
-        exponent=3, binding=POWER, penalty=3.5,
+        exponent=3, binding=POWER, penalty=3.5, units=3,
     ),
 )
 #: Not in the published method. A user's operator of the same name takes the place of one of these.
@@ -202,17 +216,17 @@ EXTENDED = _table(
     _builtin(
         "abs", np.abs, _UNARY, lambda v, a: (np.sign(a),),
         "np.abs(a)", r"\left|#1\right|", lambda s, a: s.Abs(a, evaluate=False),
-        exact="absolute", penalty=3.0,
+        exact="absolute", penalty=3.0, units="same",
     ),
     _builtin(
         "min", np.minimum, _BINARY, lambda v, a, b: (a < b, a >= b),
         "np.minimum(a, b)", r"\min\left(#1, #2\right)", lambda s, a, b: s.Min(a, b),
-        exact="smaller", on_dates=True,
+        exact="smaller", on_dates=True, units="same",
     ),
     _builtin(
         "max", np.maximum, _BINARY, lambda v, a, b: (a > b, a <= b),
         "np.maximum(a, b)", r"\max\left(#1, #2\right)", lambda s, a, b: s.Max(a, b),
-        exact="larger", on_dates=True,
+        exact="larger", on_dates=True, units="same",
     ),
     _builtin(
         "log1p", functions.log1p, _UNARY, lambda v, a: (1 / (1 + a),),
@@ -237,6 +251,7 @@ EXTENDED = _table(
             (s.finite(abs(a) ** b), True),
         ),
         symbol="**", binding=POWER, domain=functions.power_is_defined, penalty=3.0, bare=np.power,
+        units="power",
     ),
 )
 LOGIC = _table(
@@ -244,46 +259,50 @@ LOGIC = _table(
         "and_", np.logical_and, _GATE, lambda v, a, b: (b, a),
         "np.logical_and(a, b)", r"\wedge", lambda s, a, b: s.And(a, b),
         exact=lambda s, a, b: s.is_equal(a + b, 2), symbol="AND", binding=AND, penalty=1.5,
+        units="any",
     ),
     _builtin(
         "or_", np.logical_or, _GATE, lambda v, a, b: (1 - b, 1 - a),
         "np.logical_or(a, b)", r"\vee", lambda s, a, b: s.Or(a, b),
-        exact=lambda s, a, b: s.is_greater(a + b, 0), symbol="OR", binding=OR,
+        exact=lambda s, a, b: s.is_greater(a + b, 0), symbol="OR", binding=OR, units="any",
     ),
     _builtin(
         "xor", np.logical_xor, _GATE, lambda v, a, b: (1 - 2 * b, 1 - 2 * a),
         "np.logical_xor(a, b)", r"\oplus", lambda s, a, b: s.Xor(a, b),
         exact=lambda s, a, b: s.is_equal(a + b, 1), symbol="XOR", binding=XOR, penalty=3.0,
+        units="any",
     ),
     _builtin(
         "not_", np.logical_not, (bool, bool), lambda v, a: (-1.0,),
         "np.logical_not(a)", r"\neg #1", lambda s, a: s.Not(a),
-        exact=lambda s, a: s.is_equal(a, 0), symbol="NOT", binding=NOT, penalty=0.5,
+        exact=lambda s, a: s.is_equal(a, 0), symbol="NOT", binding=NOT, penalty=0.5, units="any",
     ),
     _builtin(
         "eq", np.equal, _TEST, lambda v, a, b: (0.0, 0.0),
         "a == b", "=", lambda s, a, b: s.Eq(a, b),
-        exact="is_equal", symbol="==", binding=COMPARISON, on_dates=True,
+        exact="is_equal", symbol="==", binding=COMPARISON, on_dates=True, units="same",
     ),
     _builtin(
         "gt", np.greater, _TEST, functions.step_slopes,
         "a > b", ">", lambda s, a, b: s.Gt(a, b),
-        exact="is_greater", symbol=">", binding=COMPARISON, on_dates=True,
+        exact="is_greater", symbol=">", binding=COMPARISON, on_dates=True, units="same",
     ),
     _builtin(
         "ge", np.greater_equal, _TEST, functions.step_slopes,
         "a >= b", r"\geq", lambda s, a, b: s.Ge(a, b),
-        exact="is_at_least", symbol=">=", binding=COMPARISON, on_dates=True,
+        exact="is_at_least", symbol=">=", binding=COMPARISON, on_dates=True, units="same",
     ),
     _builtin(
         "lt", np.less, _TEST, functions.reverse_step_slopes,
         "a < b", "<", lambda s, a, b: s.Lt(a, b),
         exact=lambda s, a, b: s.is_greater(b, a), symbol="<", binding=COMPARISON, on_dates=True,
+        units="same",
     ),
     _builtin(
         "le", np.less_equal, _TEST, functions.reverse_step_slopes,
         "a <= b", r"\leq", lambda s, a, b: s.Le(a, b),
         exact=lambda s, a, b: s.is_at_least(b, a), symbol="<=", binding=COMPARISON, on_dates=True,
+        units="same",
     ),
 )
 CONVERSIONS = _table(
@@ -291,11 +310,12 @@ CONVERSIONS = _table(
         "nonzero", functions.nonzero, (float, bool), lambda v, a: (0.0,),
         "a != 0", r"#1 \neq 0", lambda s, a: s.Ne(a, 0),
         exact=lambda s, a: s.is_equal(s.is_equal(a, 0), 0), latex_binding=COMPARISON, penalty=0.0,
+        units="any",
     ),
     _builtin(
         "to_float", functions.to_float, (bool, float), lambda v, a: (1.0,),
         "np.asarray(a, dtype=np.float64)", r"\left[#1\right]", lambda s, a: a,
-        penalty=0.0,
+        penalty=0.0, units="same",
     ),
 )
 # fmt: on

@@ -10,6 +10,7 @@ from ..gp.operators import Array, Operator
 from ..gp.simplify import COMPARISONS
 from .levels import opposite_level, reference_levels
 from .space import Space
+from .units import has_sound_units
 
 #: Operators of one family form a chain, such as ``a * b / c``.
 FAMILY = {"add": "+", "sub": "+", "mul": "*", "div": "*", "and_": "&", "or_": "|", "xor": "^"}
@@ -54,7 +55,7 @@ def may_be_term(expr: Expr, space: Space) -> bool:
             and space.is_flag(space.columns[expr.columns[0]])
         ):
             return False  # It says no more than the column does.
-        return is_sound(expr, space) and _has_support(expr, space)
+        return has_sound_units(expr, space) and is_sound(expr, space) and _has_support(expr, space)
 
     return bool(space.memo.get(("term", expr), decide))
 

@@ -21,6 +21,7 @@ from .limits import FAMILY, crosses_pole
 from .periods import is_calendar_wave
 from .rounding import digits
 from .space import Space
+from .units import unit_penalty
 
 _REPEATED_COLUMN = 2.0
 #: Logic says plainly what arithmetic on flags hides.
@@ -158,6 +159,7 @@ def penalty_parts(expr: Expr, space: Space) -> Penalty:
             return Penalty(*map(sum, zip(*parts, strict=True))) if parts else Penalty(0, 0, 0)
         settings, tally, unit = space.settings, _Tally(space), loss_unit(space)
         length = tally.add(expr, None, False)
+        tally.choices += unit_penalty(expr, space)
         excess = max(length - settings.free_length, 0)
         clutter = settings.length_share * (min(excess, _STEEPEST) ** 2 + 2 * excess)
         clutter += settings.constant_share * max(tally.n_constants - 1, 0) ** 2 + tally.share

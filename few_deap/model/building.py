@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from ..data.task import Task
-from ..gp.trees import Feature
+from ..gp.trees import Feature, from_tree
 from ..learners.auc import one_vs_rest_auc
 from ..learners.front import fit_front
 from ..learners.names import is_default, learner_name
@@ -83,7 +83,8 @@ def score_name(scoring: Any, *, classifies: bool) -> str:
 
 def _fit(ensemble: Ensemble, refitted: tuple[Representation, Pipeline]) -> Fit:
     features, pipeline = refitted
-    learner = pipeline[-1]
+    learner, units = pipeline[-1], ensemble.task.units
+    formulas = (from_tree(tree, features.pset) for tree in features.trees)
     return Fit(
         features,
         pipeline,
@@ -92,6 +93,7 @@ def _fit(ensemble: Ensemble, refitted: tuple[Representation, Pipeline]) -> Fit:
         importance_shares(learner, len(features.trees), ensemble),
         coefficients(pipeline, ensemble.task.classes is not None),
         ensemble.score,
+        units=None if units is None else tuple(map(units.text, formulas)),
     )
 
 

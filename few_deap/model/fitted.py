@@ -46,6 +46,8 @@ class Fit:
     score: float
     #: The validation ROC AUC, where a class is so rare that accuracy says little.
     auc: float | None = None
+    #: Each feature's unit, if the user stated any.
+    units: tuple[str | None, ...] | None = None
 
     @property
     def terms(self) -> int:
@@ -69,6 +71,7 @@ class Fit:
                 "size": [size(tree) for tree in trees],
                 "importance": np.asarray(self.importances, dtype=np.float64),
             }
+            | ({} if self.units is None else {"unit": pd.Series(self.units, dtype=object)})
         )
 
 

@@ -16,6 +16,8 @@ from ...gp.operators import Array
 from ...gp.simplify import rounded
 from ..rival import Rival
 from ..space import Space
+from ..units import Dimensions, dimensions_of
+from .dimensions import BankUnits
 
 MOST_COLUMNS = 9
 BANK_ROWS, BANK_SIZE = 256, 7000
@@ -48,17 +50,25 @@ class _Block:
 
 @lru_cache(maxsize=32)
 def _catalogue(
-    n_columns: int, size: int, names: frozenset[str]
+    n_columns: int, size: int, names: frozenset[str], dimensions: Dimensions | None
 ) -> tuple[Array, Array, list[_Block]]:
     """List the monomials' exponents, all costs, and the blocks. It depends on no data."""
     exponents, costs = _monomials(n_columns, int(0.3 * size), names)
     blocks: list[_Block] = []
+    units = None
+    if dimensions is not None and names >= {"mul", "div"}:
+        units = BankUnits(dimensions, exponents, costs)
+        exponents, costs = units.exponents, units.costs
 
     def add(name: str, left: Array, right: Array, own: Array, share: float) -> Array:
         nonlocal costs
+        own = own if units is None else own + units.surcharges(name, left, right)
         kept = np.argsort(own, kind="stable")[
             : int(share * size) * (_NEEDS.get(name, name) in names)
         ]
+        if units is not None:
+            kept = kept[np.isfinite(own[kept])]
+            units.extend(name, left[kept], right[kept])
         blocks.append(_Block(name, left[kept], right[kept], own[kept]))
         costs = np.r_[costs, own[kept]]
         return np.arange(len(costs) - len(kept), len(costs))
@@ -68,7 +78,7 @@ def _catalogue(
         return first.ravel(), second.ravel()
 
     monomials = np.arange(len(costs))
-    upright = monomials[exponents.max(axis=1) > 0][:200]
+    upright = monomials[exponents.max(axis=1) > 0][: 200 if units is None else 500]
     a, b = pairs(upright, upright)
     apart = (a < b) & ~((exponents[a] != 0) & (exponents[a] == exponents[b])).any(axis=1)
     a, b = a[apart], b[apart]
@@ -121,7 +131,9 @@ class Bank:
 
     def __init__(self, space: Space, columns: Sequence[Expr], n_rows: int, size: int) -> None:
         self.space, self.columns = space, columns
-        self.exponents, self.costs, self._blocks = _catalogue(len(columns), size, space.names)
+        self.exponents, self.costs, self._blocks = _catalogue(
+            len(columns), size, space.names, dimensions_of(columns, space)
+        )
         table = space.table[[one.index for one in columns], :n_rows]
         self.values = np.empty((len(self.costs), table.shape[1]), dtype=np.float32)
         #: The constant that a scaled entry has, or -1 for a difference that was turned round.
@@ -131,8 +143,8 @@ class Bank:
         monomials[:] = 1.0
         for own, values in zip(self.exponents.T, table, strict=True):
             used = np.flatnonzero(own)
-            monomials[used] *= (values ** np.arange(-3.0, 4)[:, None]).astype(np.float32)[
-                own[used] + 3
+            monomials[used] *= (values ** np.arange(-4.0, 5)[:, None]).astype(np.float32)[
+                own[used] + 4
             ]
         for block, start, stop in zip(self._blocks, self._starts, self._starts[1:], strict=False):
             self.values[start:stop] = self._computed(block, self._factors[start:stop])

@@ -116,7 +116,16 @@ def _fit(
         _linear(saved, target.classes, decoder),
         float(decoder.decode(saved["score"])),
         _optional_number(saved["auc"], decoder),
+        units=_units(saved.get("units"), len(trees)),
     )
+
+
+def _units(saved: Any, n_features: int) -> tuple[str | None, ...] | None:
+    if saved is None:
+        return None
+    require(isinstance(saved, list) and len(saved) == n_features, "the list of units")
+    require(all(isinstance(one, str | None) for one in saved), "a feature's unit")
+    return tuple(saved)
 
 
 def _require_operators(features: Representation, decoder: Decoder) -> None:

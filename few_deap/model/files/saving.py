@@ -100,6 +100,7 @@ def _fit(fit: Fit, saved: learner.Saved, pset: Any) -> dict[str, Any]:
         "intercept": intercept,
         "score": encode(fit.score),
         "auc": encode(fit.auc),
+        "units": fit.units and list(fit.units),
         "learner_name": fit.learner_name,
         "default_learner": fit.default_learner,
         "learner": saved.section,
