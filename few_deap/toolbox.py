@@ -15,7 +15,9 @@ from .data.unit_names import read_units
 from .gp.pset import accept_extended, operators_for, variables
 from .guided import offspring
 from .guided.evaluator import FEW_ROWS
-from .linear.estimators import LinearClassifier, LinearRegressor
+from .linear.estimators import default_learner
+from .losses import Loss
+from .losses.choice import choose_loss
 from .options import check_count, check_jobs, check_real, learner_kind, look_up, make_seed
 from .tools.fitness import MEASURES
 
@@ -36,6 +38,8 @@ def make_toolbox(
     *,
     search: str = "guided",
     classification: bool | None = None,
+    loss: str | Loss | None = None,
+    offset: Any = None,
     pset: PrimitiveSetTyped | None = None,
     max_depth: int | None = None,
     output_type: str | None = None,
@@ -69,6 +73,11 @@ def make_toolbox(
         The preset.
     classification : bool, optional
         By default what ``estimator`` does. Without one, labels and whole numbers are classes.
+    loss : str or few_deap.losses.Loss, optional
+        As for :class:`FEWRegressor`. Naming one makes the task a regression.
+    offset : array-like of shape (n_rows,), optional
+        What each row adds to its score, such as the logarithm of its exposure. The result
+        predicts at an offset of 0.
     pset : deap.gp.PrimitiveSetTyped, optional
         From :func:`few_deap.gp.make_pset`, in place of ``output_type`` and ``operators``.
     max_depth, output_type, operators, fitness, survival, crossover_rate
@@ -105,7 +114,13 @@ def make_toolbox(
     check_real("crossover_rate", crossover_rate, 0, 1)
     check_jobs(n_jobs)
     survive = look_up("survival", survival, SURVIVALS, or_callable=True)
+    if classification is None and (loss is not None or offset is not None):
+        classification = False
     classification = _is_classification(estimator, y, classification)
+    if search == "paper" and offset is not None:
+        raise ValueError("search='paper' takes no exposure or offset: its fitness ignores them.")
+    if loss is not None or not classification:
+        loss = choose_loss(loss, estimator if search == "guided" else None)
     measure = _measure(fitness, classification)
     if search == "paper":
         _refuse_for_paper(units=units, target_unit=target_unit)
@@ -121,10 +136,6 @@ def make_toolbox(
         raise ValueError("With pset, give output_type and operators to make_pset instead.")
     seeds = _parsed(initial_features, pset)
     rng = None if random_state is None else random.Random(make_seed(random_state))
-    if estimator is None:
-        estimator = (LinearClassifier if classification else LinearRegressor)(
-            prune=search == "paper"
-        )
 
     toolbox = Toolbox()
     toolbox.pset = pset
@@ -137,9 +148,13 @@ def make_toolbox(
         few_rows=FEW_ROWS if search == "guided" else 0,
         sample_weight=sample_weight,
         groups=groups,
+        loss=loss,
+        offset=offset,
         rng=rng,
     )
     task.units = read_units(units, target_unit, [one.column for one in variables(pset)])
+    if estimator is None:
+        estimator = default_learner(classification, task.loss, prune=search == "paper")
     toolbox.rng, toolbox.crossover_rate, toolbox.n_jobs = rng, crossover_rate, n_jobs
     toolbox.max_depth = max_depth or (PAPER_DEPTH if search == "paper" else None)
     judging = {"scoring": scoring, "max_engineered": max_engineered, "max_terms": max_terms}

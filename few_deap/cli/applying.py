@@ -40,7 +40,8 @@ def open_model(path: Path, terms: int | None, trust: Sequence[str]) -> Any:
 def needed_columns(model: Any) -> dict[str, str]:
     """Give the kind of each column that some feature reads."""
     read = {name for inputs in model.features_["inputs"] for name in inputs}
-    return {name: model.encoder_.kinds_[name] for name in model.encoder_.names_ if name in read}
+    kinds = {name: model.encoder_.kinds_[name] for name in model.encoder_.names_ if name in read}
+    return kinds | dict.fromkeys(model.model_.target.offsets.roles, "number")
 
 
 def _predictions(model: Any, X: Any, probabilities: bool) -> pd.DataFrame:

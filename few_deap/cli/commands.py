@@ -42,6 +42,15 @@ def _option(name: str, kind: Any, text: str, default: Any = None, **more: Any) -
 @options.bundle(
     "parameters",
     _option("--estimator", ["auto", *LEARNERS], "The learner.", "linear"),
+    _option(
+        "--loss",
+        str,
+        "For regression: squared_error, absolute_error, huber, poisson, gamma, or such as "
+        "quantile:0.9 and tweedie:1.5.",
+        metavar="NAME",
+    ),
+    _option("--exposure", str, "Predictions are proportional to this.", metavar="COLUMN"),
+    _option("--offset", str, "Added to the score, before the link.", metavar="COLUMN"),
     _option("--search", ["guided", "paper"], "The kind of search.", "guided"),
     _option(
         "--population-size",

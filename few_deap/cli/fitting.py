@@ -16,6 +16,7 @@ from .console import INTERRUPTED, aligned, show_results, tell, tell_notes
 from .dataset import Dataset, read_dataset
 from .holdout import describe_split, missing_classes, score_table, split_rows
 from .learners import check_score_suits, check_shared, make_learner
+from .losses import loss_parameters, with_implied_task
 from .output import check_files, write
 
 
@@ -36,12 +37,14 @@ def fit(
     check_files({"--report": report}, warm_start)
     given = {name: value for name, value in parameters.items() if value not in (None, ())}
     check_shared(given.get("scoring"), given.get("n_jobs"))
+    roles = with_implied_task(roles, given)
     if warm_start is None:
         dataset = read_dataset(data, roles, reading)
         model = (FEWClassifier if dataset.classify else FEWRegressor)(random_state=0)
     else:
         model = load(warm_start, trusted=trust)
         dataset = _continue(model, data, roles, reading, given)
+    given |= loss_parameters(given, dataset, model)
     seed = given.get(
         "random_state", model.random_state if isinstance(model.random_state, int) else 0
     )
@@ -127,6 +130,7 @@ def _continue(
     if given.get("random_state", model.random_state) != model.random_state:
         raise ValueError("--warm-start keeps the model's seed, and so its test rows. Drop --seed.")
     inputs = {name: model.encoder_.kinds_.get(name, "category") for name in model.encoder_.names_}
+    inputs |= dict.fromkeys(model.model_.target.offsets.roles, "number")
     dataset = read_dataset(data, {**roles, "task": task}, reading, inputs)
     if dataset.y.name in inputs:
         raise ValueError(f"the target {dataset.y.name!r} is an input of the --warm-start model.")

@@ -16,6 +16,8 @@ from ..gp.operators import Array
 from ..gp.pset import variables
 from ..learners.auc import one_vs_rest_auc
 from ..learners.representation import fit_model
+from ..learners.scores import explained_loss
+from ..losses import SquaredError
 from ..model.fitted import Fit
 from ..model.notices import Notices
 from ..tables.columns import looks_like_ids
@@ -106,7 +108,16 @@ def missing_classes(train: Dataset, test: Dataset) -> list[str]:
 def on_raw_columns(estimator: Any, train: Dataset) -> Any:
     """Give a twin of the estimator, whose learner is fitted on the encoded columns themselves."""
     model, y = estimator.model_, train.y.to_numpy()
-    rows = Rows(model.encoder.transform(train.X), y, y, train.weights, train.groups)
+    offset = model.target.offsets.read(train.X, model.encoder.names_)
+    rows = Rows(
+        model.encoder.transform(train.X),
+        y,
+        y,
+        train.weights,
+        train.groups,
+        model.target.loss,
+        offset,
+    )
     pset, learner = model.chosen.features.pset, model.chosen.pipeline[-1]
     trees = [[variable] for variable in variables(pset) if not variable.column.is_derived]
     features, pipeline = fit_model(trees, pset, learner, rows)
@@ -145,6 +156,8 @@ def _scorers(model: Any, test: Dataset) -> dict[str, Any]:
         chosen = metrics.get_scorer(model.scoring)
         scorers[model.scoring] = lambda one, X, y, weights: chosen(one, X, y, sample_weight=weights)
     if not test.classify:
+        if (loss := model.model_.target.loss) not in (None, SquaredError()):
+            scorers["D²"] = lambda one, X, y, w: explained_loss(loss, y, one.predict(X), w)
         scorers["R²"] = on_predictions(metrics.r2_score)
         return scorers | {"mean absolute error": on_predictions(metrics.mean_absolute_error)}
     scorers["accuracy"] = on_predictions(metrics.accuracy_score)

@@ -108,6 +108,20 @@ def check_weights(sample_weight: Any, n_rows: int, name: str = "sample_weight") 
     return weights
 
 
+def check_offset(offset: Any, n_rows: int) -> Array | None:
+    """Return one finite number for each row."""
+    if offset is None:
+        return None
+    try:
+        values = np.asarray(offset, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"offset must hold a number for each row ({error}).") from error
+    _check_length("offset", values, n_rows)
+    if (bad := ~np.isfinite(values)).any():
+        raise ValueError(f"offset has a missing or infinite value, first at row {bad.argmax()}.")
+    return values
+
+
 def check_groups(groups: Any, n_rows: int) -> Array | None:
     """Return one group label for each row."""
     if groups is None:

@@ -14,8 +14,10 @@ from ..gp.operators import Array
 from ..gp.pset import variables
 from ..gp.trees import Feature, Tree, tree_key
 from ..gp.units import Units
+from ..losses import Loss, SquaredError
+from ..losses.choice import check_domain, link_name, shifted
 from .cache import BoundedCache
-from .checks import MIN_ROWS, check_groups, check_matrix, check_target, check_weights
+from .checks import MIN_ROWS, check_groups, check_matrix, check_offset, check_target, check_weights
 from .repeats import first_copies
 from .splits import Fold, make_folds, purged, sample_rows, shuffled_folds
 
@@ -37,13 +39,30 @@ class Rows:
     target: Array
     weights: Array | None
     groups: Array | None
+    #: None for the default: the log loss, or the squared error with no offset.
+    loss: Loss | None = None
+    #: What each row adds to its score.
+    offset: Array | None = None
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, rows: Array | slice) -> "Rows":
-        parts: list[Any] = [self.X, self.y, self.target, self.weights, self.groups]
-        return Rows(*(None if part is None else part[rows] for part in parts))  # type: ignore[arg-type]
+        optional = (self.weights, self.groups, self.offset)
+        weights, groups, offset = (None if part is None else part[rows] for part in optional)
+        return Rows(
+            self.X[rows], self.y[rows], self.target[rows], weights, groups, self.loss, offset
+        )
+
+    @property
+    def link(self) -> str | None:
+        """The name of a regression's link, if it has one."""
+        return "identity" if self.loss is None else link_name(self.loss)
+
+    @property
+    def base_y(self) -> Array:
+        """The target at an offset of 0, such as a count for each unit of exposure."""
+        return self.y if self.offset is None else shifted(self.y, -self.offset, self.link)
 
 
 class Task:
@@ -75,6 +94,10 @@ class Task:
         Weights, none negative. Rows of weight zero take no part.
     groups : array-like of shape (n_rows,), optional
         No group lies on both sides of a split.
+    loss : few_deap.losses.Loss, optional
+        For regression. By default the squared error.
+    offset : array-like of shape (n_rows,), optional
+        For regression: what each row adds to its score, such as the logarithm of its exposure.
     rng : random.Random, optional
         Seeds the splits and the learner's clones. By default the ``random`` module.
 
@@ -84,6 +107,8 @@ class Task:
         The primitive set.
     classes : ndarray or None
         The sorted labels, or None for regression.
+    loss : few_deap.losses.Loss or None
+        None for classes, and for the squared error with no offset.
     """
 
     #: What the user has stated about the columns. `make_toolbox` sets it.
@@ -100,6 +125,8 @@ class Task:
         few_rows: int = 0,
         sample_weight: Any = None,
         groups: Any = None,
+        loss: Loss | None = None,
+        offset: Any = None,
         rng: random.Random | None = None,
     ) -> None:
         self.pset = pset
@@ -108,7 +135,9 @@ class Task:
         self.named = [str(name) for name in getattr(X, "columns", ())] == names
         self.target_name = None if getattr(y, "name", None) is None else str(y.name)
         X = check_matrix(X, names)
-        y = check_target(y, len(X), classification)
+        given, y = y, check_target(y, len(X), classification)
+        offset = check_offset(offset, len(X))
+        self.loss = _checked_loss(loss, given, offset, classification)
         weights, groups = check_weights(sample_weight, len(X)), check_groups(groups, len(X))
         groups = None if groups is None else pd.factorize(groups, sort=True)[0]
         weighted = np.ones(len(X), dtype=bool) if weights is None else weights > 0
@@ -126,9 +155,10 @@ class Task:
                 f"sample_weight is above zero in {weighted.sum()} row(s); FEW needs at least "
                 f"{MIN_ROWS} such rows."
             )
-        table = Rows(X, y, y if codes is None else codes, weights, groups)
+        table = Rows(X, y, y if codes is None else codes, weights, groups, self.loss, offset)
         self.all_rows = rows = table if weighted.all() else table[weighted]
-        first = first_copies([rows.target, *rows.X.T], [None, *names])
+        known = [rows.target] if rows.offset is None else [rows.target, rows.offset]
+        first = first_copies([*known, *rows.X.T], [*[None] * len(known), *names])
         self.n_repeats = 0 if first is None else len(rows) - len(np.unique(first))
         #: Whether shuffled folds estimate what the user means, so that leave-one-out does too.
         self.rows_are_independent = groups is None and (
@@ -181,9 +211,7 @@ class Task:
         position = np.empty(len(self.all_rows), dtype=np.intp)
         position[order] = np.arange(len(order))
         sample = table[order]
-        self.sample = Rows(
-            np.asfortranarray(sample.X), sample.y, sample.target, sample.weights, sample.groups
-        )
+        self.sample = replace(sample, X=np.asfortranarray(sample.X))
         self.search = self.sample[: len(search)]
         self.folds = [(position[train], position[test]) for train, test in folds]
         self.cases = np.sort(rng.permutation(len(search))[:CASES])
@@ -238,6 +266,19 @@ class Task:
             return []
         codes = None if self.classes is None else rows.target
         return shuffled_folds(min(3, units), len(rows), codes, rows.groups, self.seed)
+
+
+def _checked_loss(
+    loss: Loss | None, y: Any, offset: Array | None, classification: bool
+) -> Loss | None:
+    if offset is None and (loss is None or loss == SquaredError()):
+        return None
+    if classification:
+        raise ValueError("loss and offset are for regression, but the task is classification.")
+    check_domain(loss := loss or SquaredError(), y)
+    if offset is not None and link_name(loss) is None:
+        raise ValueError(f"offset needs the identity or the log link; {loss.name!r} has another.")
+    return loss
 
 
 def _among(folds: list[Fold], kept: Array) -> list[Fold]:

@@ -18,11 +18,14 @@ from ..data.checks import check_target, check_weights
 from ..gp.pset import accept_extended, operators_for
 from ..learners.names import learner_name
 from ..learners.timing import least_seconds
+from ..losses.choice import check_domain, choose_loss
 from ..model.building import build_model, watching_levels
 from ..model.fitted import Model
+from ..model.offsets import Offsets
 from ..options import check_count, check_flag, check_real, look_up, make_seed
 from ..parallel import one_thread
 from ..tables import TableEncoder
+from ..tables.inputs import column_names
 from ..toolbox import OUTPUT_TYPES, make_toolbox
 from ..tools import BestEnsemble, Ensemble
 from ..tools.ensemble import refit
@@ -82,9 +85,18 @@ class Run:
         self.target_name = None if getattr(y, "name", None) is None else str(y.name)
         self.warm = bool(model.warm_start) and hasattr(model, "model_")
         self.auto = isinstance(model.estimator, str)
-        y = check_target(y, len(table), is_classifier(model))
+        given, y = y, check_target(y, len(table), is_classifier(model))
+        names, loss = column_names(table), getattr(model, "loss", None)
+        self.offsets = Offsets()
+        if hasattr(model, "exposure"):
+            followed = choose_loss(loss, model.estimator)
+            check_domain(followed, given)
+            self.offsets = Offsets.of(model.exposure, model.offset, followed, names)
+        roles = self.offsets.roles
+        if self.warm and roles != model.model_.target.offsets.roles:
+            raise ValueError("warm_start needs the exposure and the offset of the last fit.")
         weights = check_weights(sample_weight, len(table))
-        self.encoder = model.encoder_ if self.warm else TableEncoder().fit(table, weights)
+        self.encoder = model.encoder_ if self.warm else TableEncoder().fit(table, weights, roles)
         if self.warm:
             self.seed = model.model_.search.seed  # The same splits, so that scores stay comparable.
         else:
@@ -95,6 +107,8 @@ class Run:
             y,
             None if self.auto else model.estimator,
             classification=is_classifier(model),
+            loss=loss,
+            offset=self.offsets.read(table, names, fitting=True),
             pset=make_pset(model, self.encoder),
             sample_weight=weights,
             groups=groups,
@@ -148,6 +162,7 @@ class Run:
                 target_name=self.target_name,
                 scoring=self.model.scoring,
                 seed=self.seed,
+                offsets=self.offsets,
                 records=self._records(),
                 population=self.monitor.population if self.monitor else [],
             )

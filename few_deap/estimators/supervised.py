@@ -5,9 +5,11 @@ from typing import Any
 
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from ..gp.operators import Array, Operator
-from .base import BaseFEW
+from ..losses import Loss
+from .base import BaseFEW, check_table
 
 
 def _learner_has(method: str) -> Callable[[Any], bool]:
@@ -169,7 +171,7 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
     """Learn a few readable features from a table, and a regressor on them.
 
     The attributes are those of :class:`FEWClassifier`, without ``classes_``. ``coef_`` and
-    ``intercept_`` reproduce :meth:`predict` before ``clip``.
+    ``intercept_`` reproduce :meth:`predict` before ``clip``, or its logarithm under a log link.
 
     Parameters
     ----------
@@ -185,11 +187,21 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
     target_unit : str, optional
         The unit of y. Terms of its dimension are proposed, and preferred.
     scoring, cv, patience, max_time, warm_start, n_jobs, random_state, verbose
-        As for :class:`FEWClassifier`. By default scores are R².
+        As for :class:`FEWClassifier`. By default validation scores are R², or D² under another
+        loss: the share of a constant's loss that is explained. :meth:`score` is always R².
+    loss : str or few_deap.losses.Loss, optional
+        ``"squared_error"``, ``"absolute_error"``, ``"huber"``, ``"poisson"``, ``"gamma"``, or an
+        object such as ``Quantile(0.9)`` or ``Tweedie(1.5)``. Poisson, gamma and Tweedie have
+        a log link. By default the loss of ``estimator``, or else the squared error.
+    exposure : str, optional
+        A column of X to which the prediction is proportional. It needs a log link, and is no
+        feature.
+    offset : str, optional
+        A column of X that is added to the score, before the link. It is no feature.
     clip : bool, default=True
         Hold predictions to the training range of y, widened by a tenth on each side but never
         across zero. Formulas can explode on new rows; turn this off if you trust them to
-        extrapolate.
+        extrapolate. An exposure or an offset is applied afterwards.
 
     Examples
     --------
@@ -227,6 +239,9 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
         random_state: Any = None,
         verbose: int = 0,
         clip: bool = True,
+        loss: str | Loss | None = None,
+        exposure: str | None = None,
+        offset: str | None = None,
     ) -> None:
         super().__init__(
             estimator,
@@ -254,6 +269,9 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
         )
         self.target_unit = target_unit
         self.clip = clip
+        self.loss = loss
+        self.exposure = exposure
+        self.offset = offset
 
     def predict(self, X: Any) -> Array:
         """Predict each row's target.
@@ -268,5 +286,5 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
         ndarray of shape (n_rows,)
             Numbers.
         """
-        predicted = self._apply("predict", X).reshape(-1)
-        return self.model_.clipped(predicted) if self.clip else predicted
+        check_is_fitted(self)
+        return self.model_.predict_numbers(check_table(self, X), clip=self.clip)

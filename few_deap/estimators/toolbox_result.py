@@ -58,6 +58,8 @@ def to_estimator(best: BestEnsemble) -> FEWClassifier | FEWRegressor:
             seed=task.seed,
         )
     estimator = FEWRegressor(clip=False) if task.classes is None else FEWClassifier()
+    if task.loss is not None:
+        estimator.set_params(loss=task.loss)
     estimator.scoring = result.scoring
     estimator.estimator = None if is_default(result.learner) else clone(result.learner)
     adopt(estimator, model)

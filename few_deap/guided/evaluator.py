@@ -13,6 +13,7 @@ from ..gp.expr import Expr
 from ..gp.operators import Array
 from ..gp.simplify import order
 from ..gp.trees import Feature, Tree, from_tree, to_nodes
+from ..learners.scores import row_losses
 from ..learners.validation import (
     FoldResult,
     mean_importances,
@@ -21,8 +22,8 @@ from ..learners.validation import (
     target_matrix,
     validate,
 )
-from ..linear.estimators import LinearClassifier, LinearRegressor
-from ..linear.likelihood import EXACT
+from ..linear.estimators import LinearClassifier, LinearRegressor, default_learner
+from ..linear.likelihood import EXACT, Likelihood
 from ..tools import Ensemble, EnsembleEvaluator
 from .front import Front
 from .limits import is_defined_on_all_rows, may_be_term
@@ -111,7 +112,7 @@ class GuidedEvaluator(EnsembleEvaluator):
         )
         self._space = Space.of(task, settings, [from_tree(tree, task.pset) for tree in given])
         self._selector = Selector(self._space, max_terms, max_engineered)
-        self._linear = (LinearRegressor if task.classes is None else LinearClassifier)()
+        self._linear = default_learner(task.classes is not None, task.loss)
         # Leave-one-out stands in for the folds only where they would estimate the same thing.
         self._by_leave_one_out = (
             _is_default(learner) and scoring is None and task.rows_are_independent
@@ -258,8 +259,11 @@ class GuidedEvaluator(EnsembleEvaluator):
         predicted = np.concatenate([result.predictions for result in results])
         truth = target_matrix(task.sample.target[positions], task.classes)
         weights = None if task.sample.weights is None else task.sample.weights[positions]
-        if task.classes is None:
-            errors = np.square((truth - predicted)[:, 0] / self._space.y_scale)
+        likelihood = self._space.likelihood
+        if task.loss is not None:
+            name, loss = task.loss.name, self._validation_deviance(positions, predicted)
+        elif task.classes is None:
+            errors = np.square((truth - predicted)[:, 0] / likelihood.scale)
             name, loss = "squared error", np.log(np.average(errors, weights=weights) + EXACT)
         elif linear:
             losses = -2 * np.log((truth * predicted).sum(axis=1).clip(min=1e-3))
@@ -270,10 +274,20 @@ class GuidedEvaluator(EnsembleEvaluator):
         # Rows that the search has seen flatter its choice by about the penalty; others do not.
         seen = np.mean(positions < len(task.search))
         share = 0.2 + (0.7 if linear else 0.3) * seen
-        factor = precision(self._space, np.exp(loss) * self._space.likelihood.null_loss)
+        factor = precision(
+            self._space, np.exp(loss / likelihood.information) * likelihood.null_loss
+        )
         cost = model_penalty(model.members, self._space, factor, dense=model.dense)
-        value = -(loss + share * cost / self._space.likelihood.n_rows)
+        value = -(loss + share * cost / likelihood.n_rows)
         return f"the validation {name}, with a penalty on each term", float(value)
+
+    def _validation_deviance(self, positions: Array, predicted: Array) -> float:
+        """Give the deviance for each row under the task's own loss."""
+        rows = self._task.sample[positions]
+        held = Likelihood.under(rows.loss, rows.y, rows.weights)
+        total = held.bounded(row_losses(held, rows.y, predicted)) @ held.weights
+        held = replace(held, information=self._space.likelihood.information)
+        return float(held.deviance(total)) / held.n_rows
 
 
 class _Residual:

@@ -126,7 +126,7 @@ class LinearModel:
     def unsupported(self) -> Array:
         """For each member, the part of its gain that rests on too few rows."""
         likelihood, count = self.space.likelihood, len(self.members)
-        total = likelihood.total(self.scores)
+        total = likelihood.bounded_total(self.scores)
         lost = self._losses_without * likelihood.overlap
         gains = likelihood.deviance(total + lost) - likelihood.deviance(total)
         support = member_support(self.tests(), count, self.space.groups)

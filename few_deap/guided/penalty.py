@@ -71,8 +71,7 @@ class Penalty(NamedTuple):
 
 def loss_unit(space: Space) -> float:
     """Give the deviance that a share of 1 stands for."""
-    likelihood = space.likelihood
-    return likelihood.n_rows if likelihood.loss.has_dispersion else likelihood.null_loss
+    return space.likelihood.unit
 
 
 def digit_penalty(space: Space) -> float:
@@ -197,7 +196,7 @@ def _group_penalty(expr: Expr, space: Space) -> float:
 def _grouping(space: Space) -> Grouping:
     def find() -> Grouping:
         assert space.groups is not None
-        return Grouping(space.groups, standard_rows(space.likelihood.target.copy()))
+        return Grouping(space.groups, standard_rows(space.likelihood.working_target.copy()))
 
     return space.memo.get("grouping", find)  # type: ignore[no-any-return]
 

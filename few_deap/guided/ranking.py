@@ -11,9 +11,8 @@ def by_main_effect(space: Space) -> list[int]:
 
     def rank() -> list[int]:
         likelihood = space.likelihood
-        target = (
-            likelihood.target - likelihood.target.mean(axis=1, keepdims=True)
-        ) * likelihood.weights
+        target = likelihood.working_target
+        target = (target - target.mean(axis=1, keepdims=True)) * likelihood.weights
         scores = np.empty(space.n_columns)
         for start in range(0, space.n_columns, 256):
             block = space.standard_columns[start : start + 256]

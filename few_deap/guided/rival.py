@@ -11,6 +11,7 @@ import numpy as np
 from ..gp.expr import Expr
 from ..gp.operators import Array
 from ..linear.score_test import ScoreTest, score_tests
+from ..losses.choice import scores_for
 from .linear_model import LinearModel
 from .penalty import penalties, penalty_parts
 from .space import Space
@@ -34,8 +35,6 @@ class Rival:
     space: Space
     #: One for each output. The members are the last columns.
     tests: Sequence[ScoreTest]
-    #: The total loss, less the tests' sums of squares.
-    offset: float
     #: The front's best model, which tells how much is left to explain.
     leader: LinearModel
     #: The share of the rows that the tests see.
@@ -46,25 +45,26 @@ class Rival:
 
     @classmethod
     def _of(cls, kind: str, model: LinearModel, leader: LinearModel) -> "Rival":
-        tests, likelihood = model.tests(), model.space.likelihood
-        offset = likelihood.total(model.scores) - sum(t.residual @ t.residual for t in tests)
-        offset *= not likelihood.loss.is_quadratic
-        return cls(kind, model.members, model.space, tests, float(offset), leader)
+        return cls(kind, model.members, model.space, model.tests(), leader)
 
     @classmethod
     def _of_learner(cls, residual: Array, leader: LinearModel) -> "Rival":
         space, likelihood = leader.space, leader.space.likelihood
-        residual = residual[space.order].T[-len(likelihood.target) :] / space.y_scale
-        mean = likelihood.target - residual
-        # Many learners give probabilities of 0, or none.
-        scores = likelihood.loss.link(
-            mean if likelihood.loss.has_dispersion else mean.clip(0.03, 0.97)
-        )
+        residual = residual[space.order].T[-len(likelihood.target) :]
+        if likelihood.is_default:
+            mean = likelihood.target - residual / likelihood.scale
+            # Many learners give probabilities of 0, or none.
+            scores = likelihood.loss.link(
+                mean if likelihood.loss.has_dispersion else mean.clip(0.03, 0.97)
+            )
+        else:
+            rows = space.rows
+            scores = scores_for(likelihood.loss, rows.y - residual[0], rows.y) - likelihood.origin
+            scores = (scores - (0 if rows.offset is None else rows.offset)) / likelihood.scale
         columns = [member for member in leader.members if not member.args]
         ridge = np.full(len(columns) + 1, 0.1)
         tests = score_tests(likelihood, space.outputs(columns), scores, ridge, fixed_scores=True)
-        offset = likelihood.total(scores) - sum(test.response @ test.response for test in tests)
-        return cls("learner", tuple(columns), space, tests, float(offset), leader)
+        return cls("learner", tuple(columns), space, tests, leader)
 
     @property
     def columns(self) -> list[Expr]:
@@ -159,7 +159,7 @@ class Rival:
         likelihood = self.space.likelihood
         if not likelihood.loss.has_dispersion:
             return squares * likelihood.overlap
-        return self.share * likelihood.deviance(self.offset + squares / self.share)
+        return self.share * likelihood.deviance_of_squares(squares / self.share)
 
     def gain(self, explained: Any) -> Any:
         """Convert a fall in the sum of squares to a fall in deviance."""

@@ -1,13 +1,14 @@
 """The formulas that one task allows, and their values on its search rows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..data.cache import BoundedCache
-from ..data.scaling import standard_rows, standardise
+from ..data.scaling import standard_rows
 from ..data.task import OUTPUT_LIMIT, Task
 from ..gp.expr import Expr, call, variable
 from ..gp.interpreter import compute
@@ -15,6 +16,7 @@ from ..gp.operators import Array, BuiltIn
 from ..gp.pset import operators_of, variables
 from ..gp.simplify import Simplifier
 from ..linear.likelihood import Likelihood
+from ..linear.ridge import fit_ridge
 from .rounding import roundest
 from .settings import DEFAULT, Settings
 
@@ -36,13 +38,13 @@ class Space:
         self.table = rows.X.T.take(self.order, axis=1)
         self.n_columns, self.n_rows = self.table.shape
         self.groups = None if rows.groups is None else rows.groups[self.order]
-        self.y = rows.target[self.order]
-        weights = None if rows.weights is None else rows.weights[self.order]
-        target, self.y_scale = self.y.copy(), 1.0
+        #: The rows without their columns, in this order.
+        self.rows = own = replace(rows, X=rows.X[:, :0])[self.order]
+        self.y = own.target if own.offset is None else own.base_y
         if task.classes is None:
-            self.y_scale = float(standardise(target[:, None], weights)[1][0])
-        n_classes = 0 if task.classes is None else len(task.classes)
-        self.likelihood = Likelihood.of(target, n_classes, weights)
+            self.likelihood = Likelihood.under(own.loss, own.y, own.weights, own.offset)
+        else:
+            self.likelihood = Likelihood.of(own.target, len(task.classes), own.weights)
 
         self.columns = [variable(one.index, one.column) for one in variables(task.pset)]
         flags = [column.index for column in self.columns if column.type is bool]
@@ -59,6 +61,16 @@ class Space:
         n_cells = self.n_rows * len(self.likelihood.target)
         self.models: BoundedCache[Any] = BoundedCache(min(2 * 10**6 // n_cells, 200))
         self._values: dict[Expr, Array] = {}
+        if self.likelihood.loss.has_dispersion and not self.likelihood.is_default:
+            self.likelihood = self.likelihood.calibrated(self._rough_scores())
+
+    def _rough_scores(self) -> Array:
+        """Fit the columns that say most by themselves, and too few of them to overfit."""
+        columns, likelihood = self.standard_columns, self.likelihood
+        slopes = np.abs(columns @ likelihood.residual(likelihood.null_scores)[0])
+        leading = np.argsort(-slopes, kind="stable")[: min(self.n_rows // 30 + 1, 30)]
+        with np.errstate(all="ignore"):
+            return fit_ridge(columns[leading].T, likelihood).scores
 
     @classmethod
     def of(cls, task: Task, settings: Settings = DEFAULT, given: Sequence[Expr] = ()) -> "Space":

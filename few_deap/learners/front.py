@@ -11,8 +11,8 @@ from ..data.splits import sample_rows
 from ..data.task import Task
 from ..gp.printers.text import to_text
 from ..gp.trees import Tree, size, tree_key
-from .fitting import fit_clone
 from .representation import Representation, make_pipeline, standardised_outputs
+from .rows import fit_on
 
 #: Models that were not chosen are fitted on at most this many rows, which fix a few coefficients.
 FRONT_ROWS = 50_000
@@ -55,6 +55,6 @@ def fit_front(
     fits = []
     for trees, learner in models:
         own = [position[tree_key(tree)] for tree in trees]
-        fitted = fit_clone(learner, outputs[:, own], rows.y, rows.weights)
+        fitted = fit_on(learner, outputs[:, own], rows)
         fits.append((features.take(own), make_pipeline(mean[own], scale[own], fitted)))
     return fits

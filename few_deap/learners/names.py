@@ -3,6 +3,7 @@
 from typing import Any
 
 from ..linear.estimators import LinearClassifier, LinearRegressor
+from ..losses import SquaredError
 from .svc import SoftSVC
 
 _NAMES = {
@@ -14,6 +15,8 @@ _NAMES = {
 
 def learner_name(learner: Any) -> str:
     """Name a learner for people."""
+    if isinstance(learner, LinearRegressor) and learner.loss not in (None, SquaredError()):
+        return f"ridge regression under the {learner.loss.name}"
     return _NAMES.get(type(learner), type(learner).__name__)
 
 

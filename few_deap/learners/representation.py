@@ -16,7 +16,7 @@ from ..gp.nodes import Variable
 from ..gp.operators import Array
 from ..gp.printers.text import to_text
 from ..gp.trees import Feature, Tree, columns_read
-from .fitting import fit_clone
+from .rows import fit_on
 
 #: New outputs may lie this many training ranges outside the training range. That lets formulas
 #: extrapolate, and keeps standardised values far below what any learner refuses.
@@ -80,7 +80,7 @@ def fit_model(
 ) -> tuple[Representation, Pipeline]:
     """Learn the bounds, the scaling and the learner from the given rows."""
     features, outputs, mean, scale = standardised_outputs(trees, pset, rows)
-    return features, make_pipeline(mean, scale, fit_clone(learner, outputs, rows.y, rows.weights))
+    return features, make_pipeline(mean, scale, fit_on(learner, outputs, rows))
 
 
 def standardised_outputs(

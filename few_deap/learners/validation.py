@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -14,11 +14,14 @@ from sklearn.metrics import get_scorer, get_scorer_names
 
 from ..data.scaling import standardise
 from ..data.splits import Fold
-from ..data.task import Task
+from ..data.task import Rows, Task
 from ..gp.operators import Array
 from ..gp.trees import Tree
+from ..losses.choice import shifted
 from ..parallel import spread
-from .fitting import call_scorer, class_probabilities, fit_clone, importances_of
+from .fitting import call_scorer, class_probabilities, importances_of
+from .rows import fit_on
+from .scores import WithOffset, explained_loss
 
 #: Standardised validation values are held to this; trees and liblinear refuse far larger ones.
 _STANDARD_LIMIT = 1e8
@@ -95,16 +98,20 @@ def validate(
     n_jobs: int | None = None,
 ) -> list[FoldResult]:
     """Validate a learner on the outputs of some trees."""
-    rows, scorer = task.sample, scorer_for(task, scorer)
-    data = (output_matrix(task, trees), rows.y, rows.weights, task.classes)
+    scorer = scorer_for(task, scorer)
+    data = (output_matrix(task, trees), targets_of(task), task.classes)
     jobs = [(learner, fold, scorer, probabilities) for fold in (folds or task.folds)]
     return spread(validate_fold, data, jobs, n_jobs)
 
 
+def targets_of(task: Task) -> Rows:
+    """Give the task's sample without its columns, which a worker does not need."""
+    return replace(task.sample, X=task.sample.X[:, :0])
+
+
 def validate_fold(
     outputs: Array,
-    y: Array,
-    weights: Array | None,
+    rows: Rows,
     classes: Array | None,
     learner: Any,
     fold: Fold,
@@ -112,20 +119,21 @@ def validate_fold(
     probabilities: bool,
 ) -> FoldResult:
     """Fit on one side of a split and score the other."""
-    train, test = split_outputs(outputs, fold, weights)
-    train_weights, test_weights = (None if weights is None else weights[rows] for rows in fold)
-    truth = y[fold[1]]
+    train, test = split_outputs(outputs, fold, rows.weights)
+    seen, held = rows[fold[0]], rows[fold[1]]
     with warnings.catch_warnings(), config_context(enable_metadata_routing=False):
         # One of hundreds of trial fits; the final fit still warns.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        fitted = fit_clone(learner, train, y[fold[0]], train_weights)
+        fitted = fit_on(learner, train, seen)
         predicted = np.asarray(fitted.predict(test)).reshape(len(test))
         if classes is None:
-            predicted = predicted.clip(*prediction_range(y[fold[0]]))
+            predicted = predicted.clip(*prediction_range(seen.base_y))
+            predicted = shifted(predicted, held.offset, rows.link)
         if scorer is None:
-            score = default_score(truth, predicted, test_weights, classes is not None)
+            score = _score_on(held, predicted, classes is not None)
         else:
-            score = _scored(scorer, fitted, test, truth, test_weights, classes)
+            whole = fitted if held.offset is None else WithOffset(fitted, held.offset, rows.link)
+            score = _scored(scorer, whole, test, held.y, held.weights, classes)
         if classes is not None and probabilities:
             predicted = class_probabilities(fitted, test, classes)
     return FoldResult(fitted, fold[1], predicted.reshape(len(test), -1), float(score))
@@ -150,6 +158,12 @@ def _scored(
             raise ValueError(f"scoring={scorer!r} does not suit this task: {error}") from error
 
 
+def _score_on(rows: Rows, predicted: Array, classification: bool) -> float:
+    if rows.loss is None:
+        return default_score(rows.y, predicted, rows.weights, classification)
+    return explained_loss(rows.loss, rows.y, predicted, rows.weights)
+
+
 def default_score(y: Array, predicted: Array, weights: Array | None, classification: bool) -> float:
     """Give the accuracy or R², without the input checks that would outlast a small fit."""
     if classification:
@@ -164,7 +178,7 @@ def mean_score(task: Task, results: Sequence[FoldResult], scorer: Any) -> float:
     if scorer is None and task.classes is None and min(len(one.rows) for one in results) < 2:
         rows = task.sample[np.concatenate([one.rows for one in results])]  # R² needs two rows.
         predicted = np.concatenate([one.predictions[:, 0] for one in results])
-        return default_score(rows.y, predicted, rows.weights, classification=False)
+        return _score_on(rows, predicted, classification=False)
     scores = [one.score for one in results if not np.isnan(one.score)]
     if not scores:
         raise ValueError(

@@ -5,9 +5,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
-from ..data.scaling import standardise
 from ..gp.operators import Array
-from ..losses import Logistic
+from ..losses import Logistic, Loss
 from .elimination import eliminate
 from .likelihood import Likelihood
 from .ridge import fit_ridge
@@ -71,16 +70,29 @@ class LinearClassifier(ClassifierMixin, _Linear):  # type: ignore[misc]
 
 
 class LinearRegressor(RegressorMixin, _Linear):  # type: ignore[misc]
-    """Ridge regression. With ``prune``, a column that adds nothing gets a coefficient of 0."""
+    """Ridge regression under a loss. With ``prune``, a useless column gets a coefficient of 0."""
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    loss: Loss | None = None  # What a file or a pickle holds may not name one.
+
+    def __init__(self, *, prune: bool = False, loss: Loss | None = None) -> None:
+        super().__init__(prune=prune)
+        self.loss = loss
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit the model."""
-        target = np.array(y, dtype=np.float64)
-        (mean,), (scale,) = standardise(target[:, None], sample_weight)
-        coef = self._fit(X, Likelihood.of(target, 0, sample_weight))[0] * scale
-        self.intercept_, self.coef_ = float(coef[0] + mean), coef[1:]
+        likelihood = Likelihood.under(self.loss, y, sample_weight, offset)
+        coef = self._fit(X, likelihood)[0] * likelihood.scale
+        self.intercept_, self.coef_ = float(coef[0] + likelihood.origin), coef[1:]
         return self
 
     def predict(self, X: Any) -> Array:
-        """Give the predictions."""
-        return np.asarray(np.asarray(X) @ self.coef_ + self.intercept_)
+        """Give the predictions, at an offset of 0."""
+        scores = np.asarray(np.asarray(X) @ self.coef_ + self.intercept_)
+        return scores if self.loss is None else self.loss.inverse_link(scores[None])[0]
+
+
+def default_learner(classification: bool, loss: Loss | None, *, prune: bool = False) -> Any:
+    """Make the learner that ``estimator=None`` stands for."""
+    if classification:
+        return LinearClassifier(prune=prune)
+    return LinearRegressor(prune=prune, loss=loss)

@@ -1,40 +1,75 @@
 """A loss, bound to a target and its weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 
+from ..data.scaling import standardise
 from ..gp.operators import Array
-from ..losses import Logistic, Loss, SquaredError
+from ..losses import Logistic, Loss, SquaredError, Tweedie
+from ..losses.robust import RobustLoss, trimmed_mean
 
 #: A loss below this share of the intercept's is rounding error, and counts as exact.
 EXACT = 1e-12
+#: Under a robust loss, a row counts for at most this many typical rows when models are compared.
+#: That limit never falls below a share of the intercept's, or a rare group could be written off.
+_OUTLIER, _LEAST_LIMIT = 20.0, 0.01
 
 
 @dataclass(frozen=True)
 class Likelihood:
-    """What a linear model is fitted to. Arrays of scores have the shape (outputs, rows)."""
+    """What a linear model is fitted to. Arrays of scores have the shape (outputs, rows).
+
+    Scores never include the offset.
+    """
 
     loss: Loss
     target: Array
     #: Scaled to add up to the effective number of rows, so that their unit does not matter.
     weights: Array
+    offset: Array | None = None
+    #: The scores for the target as it was given are ``origin + scale * scores``.
+    origin: float = 0.0
+    scale: float = 1.0
+    #: The mean loss over the dispersion. It is 1 for least squares; see :meth:`calibrated`.
+    information: float = 1.0
 
     @classmethod
     def of(cls, target: Array, n_classes: int, weights: Array | None) -> "Likelihood":
         """Wrap classes coded 0..k-1 or, if ``n_classes`` is 0, standardised numbers."""
-        if weights is None:
-            weights = np.ones(len(target))
-        else:
-            weights = weights / weights.max()
-            weights = weights * (weights.sum() / (weights @ weights))
         loss = Logistic(n_classes) if n_classes else SquaredError()
-        return cls(loss, loss.encode(target), weights)
+        return cls(loss, loss.encode(target), effective_weights(weights, len(target)))
 
-    def __getitem__(self, rows: Any) -> "Likelihood":
-        return Likelihood(self.loss, self.target[:, rows], self.weights[rows])
+    @classmethod
+    def under(
+        cls, loss: Loss | None, y: Array, weights: Array | None, offset: Array | None = None
+    ) -> "Likelihood":
+        """Wrap numbers, standardised as far as that changes no fit. None is the squared error."""
+        loss, y = loss or SquaredError(), np.array(y, dtype=np.float64)
+        origin, scale = 0.0, 1.0
+        if isinstance(loss, SquaredError | RobustLoss) and offset is not None:
+            y, offset = y - offset, None
+        if isinstance(loss, SquaredError):
+            (origin,), (scale,) = standardise(y[:, None], weights)
+        elif isinstance(loss, RobustLoss):
+            origin = float(np.median(y))
+            sizes = np.abs(y - origin)
+            scale = trimmed_mean(sizes) or float(sizes.mean()) or 1.0
+            y = (y - origin) / scale
+        elif isinstance(loss, Tweedie):
+            mean = float(np.average(y, weights=weights)) or 1.0
+            y, origin = y / mean, np.log(mean)
+        if offset is not None:
+            offset, origin = offset - offset.mean(), origin - offset.mean()
+        weights = effective_weights(weights, len(y))
+        return cls(loss, loss.encode(y), weights, offset, float(origin), float(scale))
+
+    def __getitem__(self, rows: Any) -> Self:
+        offset = None if self.offset is None else self.offset[rows]
+        return replace(self, target=self.target[:, rows], weights=self.weights[rows], offset=offset)
 
     @cached_property
     def n_rows(self) -> float:
@@ -51,42 +86,122 @@ class Likelihood:
         """The free parameters that one more column brings."""
         return max(len(self.target) - 1, 1)
 
+    @property
+    def is_default(self) -> bool:
+        """Whether it is least squares or logistic, whose gradient is the plain residual."""
+        return isinstance(self.loss, SquaredError | Logistic)
+
     @cached_property
     def intercept(self) -> Array:
         """The scores of a model with no columns, or nearly."""
         # Half a row of each class keeps the odds of an absent class finite.
         prior = 0.0 if self.loss.has_dispersion else 0.5
         mean = (self.target @ self.weights + prior) / (self.n_rows + 2 * prior)
-        return self.loss.link(mean[:, None])[:, 0]
+        start = self.loss.link(mean[:, None])[:, 0]
+        if self.is_default or (isinstance(self.loss, Tweedie) and self.offset is None):
+            return start
+        bracket = (start[0], start[0] + 0.1 * max(abs(start[0]), 1))
+        with np.errstate(all="ignore"):
+            found = minimize_scalar(lambda s: self.total(np.full(self.target.shape, s)), bracket)
+        return np.array([found.x]) if np.isfinite(found.x) else start
+
+    @property
+    def null_scores(self) -> Array:
+        """The intercept on every row."""
+        return np.broadcast_to(self.intercept[:, None], self.target.shape)
 
     @cached_property
     def null_loss(self) -> float:
         """The total loss of the intercept."""
-        scores = np.broadcast_to(self.intercept[:, None], self.target.shape)
-        return self.total(scores) or 1e-300
+        return self.bounded_total(self.null_scores) or 1e-300
+
+    @property
+    def unit(self) -> float:
+        """The deviance that a share of 1 stands for."""
+        if self.loss.has_dispersion:
+            return self.n_rows * min(self.information, 1.0)
+        return self.null_loss
+
+    @cached_property
+    def working_target(self) -> Array:
+        """What a column must correlate with to improve on the intercept."""
+        return self.target if self.is_default else self.residual(self.null_scores) / self.weights
+
+    def _whole(self, scores: Array) -> Array:
+        return scores if self.offset is None else scores + self.offset
 
     def losses(self, scores: Array) -> Array:
         """Give each row's loss."""
-        return self.loss.value(self.target, scores)
+        return self.loss.value(self.target, self._whole(scores))
 
     def total(self, scores: Array) -> float:
         """Give the weighted sum of the losses."""
         return float(self.losses(scores) @ self.weights)
 
+    def held_out(self, scores: Array) -> Array:
+        """Give each row's loss, for scores from fits that did not see it."""
+        return self.bounded(self.loss.leave_one_out(self.target, self._whole(scores)))
+
+    def bounded(self, losses: Array) -> Array:
+        """Limit the outliers that a robust fit ignores: they would hide what it gains."""
+        if not isinstance(self.loss, RobustLoss):
+            return losses
+        return losses.clip(max=_OUTLIER * max(trimmed_mean(losses), self._least_limit))
+
+    @cached_property
+    def _least_limit(self) -> float:
+        losses = self.losses(self.null_scores)
+        return _LEAST_LIMIT * (trimmed_mean(losses) or float(losses.mean()))
+
+    def bounded_total(self, scores: Array) -> float:
+        """Give the total loss by which models are compared."""
+        return float(self.bounded(self.losses(scores)) @ self.weights)
+
     def residual(self, scores: Array) -> Array:
         """Give the weighted direction in which each score should move."""
-        return np.asarray(self.loss.gradient(self.target, scores) * -self.weights)
+        return np.asarray(self.loss.gradient(self.target, self._whole(scores)) * -self.weights)
 
     def curvature(self, scores: Array) -> Array:
         """Give each row's weight in each output's own block of the Hessian."""
-        curvature: Array = self.loss.curvature(self.target, scores) * self.weights
+        curvature: Array = self.loss.curvature(self.target, self._whole(scores))
+        if self.loss.has_dispersion and curvature.min() <= 0:
+            # A row with a slope and no curvature has no working response, so all share the mean.
+            curvature = np.full(scores.shape, max(curvature.mean(), 0) or 1.0)
+        curvature = curvature * self.weights
         if len(scores) > 1:
             # Most rows say nothing about most classes, and zeros are skipped.
             curvature[curvature < 0.01 * curvature.mean(axis=1, keepdims=True)] = 0.0
         return curvature
 
+    def noise_total(self, scores: Array) -> float:
+        """Give the number of rows times the dispersion: what a useless parameter takes off."""
+        if self.is_default:
+            return self.total(scores)
+        variance = (np.square(self.residual(scores)) / self.weights).sum()
+        return float(self.n_rows * variance / self.curvature(scores).sum())
+
+    def calibrated(self, scores: Array) -> Self:
+        """Measure the dispersion at a rough fit, as quasi-likelihood does.
+
+        The mean loss is no estimate of it: for rare counts it is several times too small.
+        """
+        ratio = self.bounded_total(scores) / (self.noise_total(scores) + 1e-300)
+        return replace(self, information=float(np.clip(ratio, 0.01, 2.0)) if ratio > 0 else 1.0)
+
     def deviance(self, total: Any) -> Any:
         """Put a total loss on the scale where one useless parameter gains 1 on average."""
         if not self.loss.has_dispersion:
             return total
-        return self.n_rows * np.log(np.maximum(total, 0) / self.null_loss + EXACT)
+        return self.information * self.deviance_of_squares(total)
+
+    def deviance_of_squares(self, squares: Any) -> Any:
+        """Do the same for a sum of squared working residuals, if there is a dispersion."""
+        return self.n_rows * np.log(np.maximum(squares, 0) / self.null_loss + EXACT)
+
+
+def effective_weights(weights: Array | None, n_rows: int) -> Array:
+    """Scale weights to add up to the effective number of rows."""
+    if weights is None:
+        return np.ones(n_rows)
+    weights = weights / weights.max()
+    return np.asarray(weights * (weights.sum() / (weights @ weights)))

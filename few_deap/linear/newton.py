@@ -177,15 +177,15 @@ def line_search(
 ) -> tuple[Array, Array]:
     """Take as much of a step as lowers the objective, and give the coefficients and scores."""
     change = scores_of(X, step)
-    if likelihood.loss.is_quadratic or np.abs(change).max() < 1:  # Such a step always descends.
-        return coef + step, scores + change
+    if likelihood.loss.is_quadratic or (likelihood.is_default and np.abs(change).max() < 1):
+        return coef + step, scores + change  # Such a step always descends.
 
     def objective(length: float) -> float:
         loss = likelihood.total(scores + length * change)
         return float(loss + (np.square(coef + length * step) @ penalty).sum())
 
     start, length = objective(0.0), 1.0
-    while objective(length) > start - 0.1 * length * decrement:
+    while not objective(length) <= start - 0.1 * length * decrement:
         length /= 3
         if length < 1e-8:
             return coef, scores

@@ -52,12 +52,15 @@ def fit_ridge(
         covariance = inverses_of(hessians, penalty)
         system = NewtonSystem(X, likelihood, scores, penalty, covariance)
         step, decrement = system.step(coef)
+        before = coef
         coef, scores = line_search(X, likelihood, penalty, coef, scores, step, decrement)
+        if coef is before and not likelihood.is_default:  # It has come to rest at a kink.
+            decrement = 0.0
         drift += decrement * (not loss.is_quadratic)
         freedom = system.freedom()
         if loss.has_dispersion:
             spare = max(likelihood.n_rows - freedom.sum() - 1, 1.0)
-            noise = max(likelihood.total(scores) / spare, 1e-14)
+            noise = max(likelihood.noise_total(scores) / spare, 1e-14)
         if (
             count and decrement < _TOLERANCE * noise * likelihood.freedom
         ) or count == _MAX_STEPS - 1:

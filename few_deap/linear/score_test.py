@@ -178,4 +178,4 @@ def leave_one_out(likelihood: Likelihood, tests: list[ScoreTest], scores: Array)
         own[test.rows] -= np.divide(step, test.roots, out=np.zeros(len(step)), where=test.roots > 0)
         # No other row says anything about one that the model fits by itself.
         own[test.rows] = np.where(test.leverage > 1 - 1e-8, intercept, own[test.rows])
-    return likelihood.loss.leave_one_out(likelihood.target, scores)
+    return likelihood.held_out(scores)

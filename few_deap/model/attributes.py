@@ -9,6 +9,7 @@ from sklearn.pipeline import Pipeline
 
 from ..gp.operators import Array
 from ..learners.fitting import class_probabilities, importances_of
+from ..learners.names import is_default
 from ..learners.validation import output_matrix, split_outputs, target_matrix
 from ..tools import Ensemble
 
@@ -32,7 +33,8 @@ def _by_permutation(ensemble: Ensemble) -> Array:
     budget = max(_PERMUTED_ROWS // test.shape[1], 40)
     rows = np.random.default_rng(task.seed).permutation(len(test))[:budget]
     validation = task.sample[fold[1][rows]]
-    truth = target_matrix(validation.target, task.classes)
+    target = validation.target if validation.offset is None else validation.base_y
+    truth = target_matrix(target, task.classes)
     result = permutation_importance(
         ensemble.learner,
         test[rows],
@@ -56,6 +58,20 @@ def coefficients(pipeline: Pipeline, classification: bool) -> tuple[Array, Any] 
     method = getattr(learner, "decision_function" if classification else "predict", None)
     if method is None or not _has_coefficients(learner):
         return None
+    if is_default(learner) and not classification:  # Its link may be any.
+        coef = learner.coef_ / scaler.scale_
+        return coef, float(learner.intercept_ - (coef[None] @ scaler.mean_)[0])
+    found = _probed(method, pipeline)
+    if found is None and not classification:
+        with np.errstate(all="ignore"):
+            found = _probed(lambda X: np.log(method(X)), pipeline)
+    if found is None or classification:
+        return found
+    return found[0][0], float(found[1][0])
+
+
+def _probed(method: Any, pipeline: Pipeline) -> tuple[Array, Array] | None:
+    scaler, learner = pipeline[0], pipeline[-1]
     # Probing sees through pipelines and searches, and finds learners that only look linear.
     width = scaler.n_features_in_
     origin = np.reshape(method(np.zeros((1, width))), -1)
@@ -65,14 +81,11 @@ def coefficients(pipeline: Pipeline, classification: bool) -> tuple[Array, Any] 
     slopes = slopes.reshape(len(origin), width)
     points = np.random.default_rng(0).normal(size=(8, width))
     expected = points @ slopes.T + origin
-    if (
-        np.abs(np.reshape(method(points), expected.shape) - expected).max()
-        > 1e-7 * np.abs(expected).max()
-    ):
+    error = np.abs(np.reshape(method(points), expected.shape) - expected).max()
+    if not error <= 1e-7 * np.abs(expected).max():
         return None
     coef = slopes / scaler.scale_
-    intercept = origin - coef @ scaler.mean_
-    return (coef, intercept) if classification else (coef[0], float(intercept[0]))
+    return coef, origin - coef @ scaler.mean_
 
 
 def _has_coefficients(learner: Any) -> bool:

@@ -14,6 +14,7 @@ from ..learners.front import fit_front
 from ..learners.names import is_default, learner_name
 from ..learners.representation import Representation
 from ..learners.validation import mean_score, prediction_range, validate
+from ..losses import Loss, SquaredError
 from ..tables import TableEncoder
 from ..tables.inputs import Table, column_at
 from ..tables.readers import ColumnReader
@@ -22,6 +23,7 @@ from .attributes import coefficients, importance_shares
 from .findings import examine
 from .fitted import Fit, Model, Search, Target, make_logbook
 from .notices import Notices, checksums
+from .offsets import Offsets
 
 #: A class is rare if it has less than this part of an equal share: of two classes, 20% of the rows.
 _RARE = 0.4
@@ -37,6 +39,7 @@ def build_model(
     target_name: str | None,
     scoring: Any,
     seed: int,
+    offsets: Offsets | None = None,
     records: Sequence[dict[str, Any]] = (),
     population: Sequence[Any] = (),
 ) -> Model:
@@ -50,15 +53,15 @@ def build_model(
         fits = [replace(fit, auc=area) for fit, area in zip(fits, areas, strict=True)]
     search = Search(
         seed,
-        score_name(scoring, classifies=task.classes is not None),
+        score_name(scoring, classifies=task.classes is not None, loss=task.loss),
         baseline.score,
         baseline_auc,
         result.criterion_name,
         make_logbook(records),
         [_detached(individual) for individual in population],
     )
-    bounds = prediction_range(task.all_rows.y) if task.classes is None else None
-    target = Target(target_name, task.classes, bounds)
+    bounds = prediction_range(task.all_rows.base_y) if task.classes is None else None
+    target = Target(target_name, task.classes, bounds, task.loss, offsets or Offsets())
     return Model(encoder, named, target, fits[0], fits[1:], search, examine(task))
 
 
@@ -74,8 +77,10 @@ def watching_levels(model: Model, table: Table) -> Model:
     return replace(model, notices=Notices(levels))
 
 
-def score_name(scoring: Any, *, classifies: bool) -> str:
+def score_name(scoring: Any, *, classifies: bool, loss: Loss | None = None) -> str:
     """Name what the scores measure."""
+    if scoring is None and loss not in (None, SquaredError()):
+        return "D²"
     if scoring is None:
         return "accuracy" if classifies else "R²"
     return scoring if isinstance(scoring, str) else "score"

@@ -17,6 +17,9 @@ _UNEXPLAINED_RANKS, _UNEXPLAINED_CLASSES = 0.02, 0.05
 #: The bulk of the target leaves out this share on each side, and a wild value is this many of the
 #: bulk's ranges outside it.
 _TAIL, _WILD_RANGES = 0.02, 5
+#: Whole numbers that come down to this are counts, and not prices.
+_SMALL_COUNT = 5
+_COUNT_SKEWNESS, _AMOUNT_SKEWNESS = 0.25, 1.0
 
 
 def examine(task: Task) -> Findings:
@@ -27,14 +30,31 @@ def examine(task: Task) -> Findings:
             f"Column {name!r} alone predicts the target almost perfectly. If it is derived from "
             "the target, or is known only afterwards, leave it out."
         )
-    if task.classes is None and len(wild := _wild_values(task.all_rows.y)):
+    least_squares = task.classes is None and task.loss is None
+    if least_squares and len(wild := _wild_values(task.all_rows.y)):
         extreme = wild[np.abs(wild - np.median(task.all_rows.y)).argmax()]
         what = "a wild outlier," if len(wild) == 1 else f"{len(wild):,} wild outliers, as far as"
         warnings.append(
             f"The target has {what} {extreme:.6g}, and the squared error depends on little else. "
-            "Correct or drop such rows, or take the target's logarithm."
+            "Correct or drop such rows, take the target's logarithm, or try loss='huber'."
         )
-    return Findings(task.n_repeats, tuple(warnings))
+    suggestion = _suggestion(task.all_rows.y) if least_squares else None
+    return Findings(task.n_repeats, tuple(warnings), suggestion)
+
+
+def _suggestion(y: Array) -> str | None:
+    """Name the loss for a target that is never negative, and has a long right tail."""
+    if len(y) < _LEAST_ROWS or y.min() < 0 or y.min() > y.mean() / 2 or len(np.unique(y)) < 3:
+        return None
+    scaled = (y - y.mean()) / np.ptp(y)
+    skewness = np.mean(scaled**3) / np.mean(scaled**2) ** 1.5
+    if (y == y.round()).all() and y.min() <= _SMALL_COUNT and skewness > _COUNT_SKEWNESS:
+        return "The target looks like a count: try loss='poisson' (--loss poisson)."
+    if skewness <= _AMOUNT_SKEWNESS:
+        return None
+    if y.min() > 0:
+        return "The target is positive and skewed: try loss='gamma' (--loss gamma)."
+    return "The target is skewed, with zeros: try loss=Tweedie(1.5) (--loss tweedie:1.5)."
 
 
 def _giveaway(task: Task) -> str | None:

@@ -14,10 +14,12 @@ from ..gp.printers.text import to_text
 from ..gp.trees import Feature, columns_read, is_raw, size
 from ..learners.front import extent, front_table
 from ..learners.representation import Representation
+from ..losses.choice import shifted
 from ..options import check_count
 from ..tables import TableEncoder
 from ..tables.inputs import Table
 from .notices import Notices
+from .offsets import Offsets
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +29,11 @@ class Target:
     name: str | None
     #: The labels, or None for regression.
     classes: Array | None
-    #: What clipping holds a regressor to.
+    #: What clipping holds a regressor to, before any offset.
     bounds: tuple[float, float] | None
+    #: As ``Task.loss``. A user's own, in a file that was opened without trust, is a stand-in.
+    loss: Any = None
+    offsets: Offsets = field(default_factory=Offsets)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +100,8 @@ class Findings:
 
     n_repeats: int = 0
     warnings: tuple[str, ...] = ()
+    #: Which other loss suits the target.
+    suggestion: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,6 +182,12 @@ class Model:
         features -= scaler.mean_
         features /= scaler.scale_
         return np.asarray(getattr(learner, method)(features))
+
+    def predict_numbers(self, table: Table, *, clip: bool) -> Array:
+        """Give a regressor's predictions, each for its row's exposure and offset."""
+        predicted, offsets = self.apply("predict", table).reshape(-1), self.target.offsets
+        predicted = self.clipped(predicted) if clip else predicted
+        return shifted(predicted, offsets.read(table, self.encoder.names_), offsets.link)
 
     def clipped(self, predicted: Array) -> Array:
         """Hold a regressor's predictions to the target's bounds."""

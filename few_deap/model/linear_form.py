@@ -139,4 +139,6 @@ def _candidates(fit: Fit, classifies: bool) -> list[tuple[Any, Any]]:
         # A pipeline or a search. Its intercept is more accurate when asked for than worked back.
         origin = method(np.zeros((1, fit.terms)))
         found.append((fit.linear[0] * fit.pipeline[0].scale_, origin))
+        if not classifies and (origin > 0).all():
+            found.append((found[-1][0], np.log(origin)))
     return found

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..gp.printers.text import quote_name
 from .fitted import Model
+from .linear_form import linear_form
 
 _MOST_CLASSES = 4
 _SIZES_PER_LINE = 10
@@ -13,7 +14,8 @@ _SIZES_PER_LINE = 10
 
 def summary_text(model: Model, title: str, *, clip: bool) -> str:
     """Write the scores, what to beware of, the front, and the features by importance."""
-    search, dropped = model.search, model.encoder.dropped_
+    search, roles = model.search, model.target.offsets.roles
+    dropped = {name: why for name, why in model.encoder.dropped_.items() if name not in roles}
     lines = [f"{title}: {size_text(model)} for {model.chosen.learner_name}"]
     lines += [
         f"Validation {name}: {before:.4f} on the raw columns, {after:.4f} on these features."
@@ -54,8 +56,22 @@ def remarks(model: Model, *, clip: bool) -> list[str]:
     lines = []
     if model.chosen.auc is not None:
         lines.append("A class is rare, so accuracy says little. ROC AUC is 0.5 for a guess.")
+    if model.search.score_name == "D²":
+        name = getattr(model.target.loss, "name", "loss")
+        lines.append(f"D² is the share of a constant's {name} that the model explains.")
+    if model.target.classes is None and model.chosen.linear is not None:
+        form = linear_form(model.chosen, None)
+        if form is not None and form.link == "exp":
+            lines.append("The link is the logarithm: the prediction is exp of the terms' total.")
+    roles = model.target.offsets.roles
+    lines += [f"The {role} is {quote_name(name)}." for name, role in roles.items()]
     if clip and (bounds := model.target.bounds) is not None:
-        lines.append("Predictions are clipped to the range from {:.6g} to {:.6g}.".format(*bounds))
+        before = f", before the {' and the '.join(roles.values())}" if roles else ""
+        lines.append(
+            f"Predictions are clipped to the range from {bounds[0]:.6g} to {bounds[1]:.6g}{before}."
+        )
+    if model.findings.suggestion is not None:
+        lines.append(model.findings.suggestion)
     if count := model.findings.n_repeats:
         lines.append(
             f"{count:,} training {'row repeats' if count == 1 else 'rows repeat'} an earlier row. "

@@ -46,7 +46,9 @@ def model_report(
         page.heading("The search")
         page.plots(picture(partial(plot_history, model), "Score by generation", 6.4, 3.6))
     dropped = [
-        f"Column {name!r} is not used: {why}." for name, why in model.encoder_.dropped_.items()
+        f"Column {name!r} is not used: {why}."
+        for name, why in model.encoder_.dropped_.items()
+        if name not in fitted.target.offsets.roles
     ]
     if notes or dropped:
         page.heading("Notes on the table")

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from types import NoneType
 from typing import Any, Self
 
@@ -38,14 +38,19 @@ class TableEncoder:
     columns_: list[EncodedColumn]
     #: For each input column in use: "number", "duration", "flag", "category" or "date".
     kinds_: dict[str, str]
-    #: For each other input column: "constant", "all missing" or "ID-like text".
+    #: For each other input column: "constant", "all missing", "ID-like text", or its role.
     dropped_: dict[str, str]
     #: For each category with levels that got no column: how many, and how many rows they have.
     rare_levels_: dict[str, tuple[int, int]]
 
-    def fit(self, X: Any, sample_weight: Weights = None) -> Self:
-        """Learn each column's kind, levels and fill value. Rows of weight 0 do not count."""
-        table = as_table(X)
+    def fit(
+        self, X: Any, sample_weight: Weights = None, roles: Mapping[str, str] | None = None
+    ) -> Self:
+        """Learn each column's kind, levels and fill value. Rows of weight 0 do not count.
+
+        A column in ``roles`` is no input, and has its role as the reason.
+        """
+        table, roles = as_table(X), roles or {}
         self.names_ = column_names(table)
         self.columns_, self.kinds_, self.dropped_, self.rare_levels_ = [], {}, {}, {}
         fills: dict[int, float] = {}  # On a wide table, a Series for each column is too slow.
@@ -53,14 +58,20 @@ class TableEncoder:
             low, middle, high = range_and_median(block, sample_weight)
             fills.update(zip(positions[low < high], middle[low < high].tolist(), strict=True))
         for at, name in enumerate(self.names_):
-            if at in fills:
+            if name in roles:
+                self.dropped_[name] = roles[name]
+            elif at in fills:
                 self.kinds_[name] = "number"
                 self.columns_.append(EncodedColumn(name, at, "number", fill=fills[at]))
             elif why := self._learn(ColumnReader(column_at(table, at, name)), at, sample_weight):
                 self.dropped_[name] = why
         if not self.columns_:
             self._keep_a_constant(table)
-        unusable = [f"{name!r} ({why})" for name, why in self.dropped_.items() if why != _CONSTANT]
+        unusable = [
+            f"{name!r} ({why})"
+            for name, why in self.dropped_.items()
+            if why in (_ALL_MISSING, _ID_LIKE)
+        ]
         if unusable:
             warnings.warn(f"Columns set aside: {', '.join(unusable)}.", UserWarning, stacklevel=2)
         return self

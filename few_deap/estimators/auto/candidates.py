@@ -9,7 +9,7 @@ import numpy as np
 from sklearn import ensemble, neighbors, svm
 
 from ...learners.svc import SoftSVC
-from ...linear.estimators import LinearClassifier, LinearRegressor
+from ...linear.estimators import default_learner
 from ...tools import Task
 
 #: A point on a family's grid, in steps from its usual setting.
@@ -48,7 +48,7 @@ class Family:
 
 
 def _linear(task: Task, _: int) -> Any:
-    return LinearRegressor() if task.classes is None else LinearClassifier()
+    return default_learner(task.classes is not None, task.loss)
 
 
 def _kernel_machine(task: Task, n_features: int, c_step: int, gamma_step: int) -> Any:

@@ -11,15 +11,19 @@ import numpy as np
 from scipy.special import softmax
 
 from ...data.splits import Fold
+from ...data.task import Rows
 from ...gp.operators import Array
+from ...learners.scores import row_losses
 from ...learners.validation import (
     FoldResult,
     mean_score,
     output_matrix,
     scorer_for,
     target_matrix,
+    targets_of,
     validate_fold,
 )
+from ...linear.likelihood import Likelihood
 from ...parallel import spread
 from ...tools import Task
 
@@ -77,11 +81,9 @@ class Judge:
         ]
         trees = {id(tree): tree for trial, _ in pending for tree in trial.members}
         row_of = {key: row for row, key in enumerate(trees)}
-        outputs, rows = output_matrix(self.task, list(trees.values())), self.task.sample
         shared = (
-            outputs,
-            rows.y,
-            rows.weights,
+            output_matrix(self.task, list(trees.values())),
+            targets_of(self.task),
             self.task.classes,
             scorer_for(self.task, self.scorer),
         )
@@ -125,8 +127,8 @@ class Judge:
     def _row_losses(self, trial: Trial, n_folds: int | None) -> tuple[Array, Array, float]:
         """Give each validation row's loss, its share of the weight, and the best sharpness.
 
-        The loss is the squared error, as a share of a constant prediction's. Probabilities are
-        calibrated first, because a timid or a bold learner is not thereby a worse classifier.
+        The loss is the task's or the squared error, as a share of a constant prediction's.
+        Probabilities are calibrated first: a timid or a bold learner is no worse a classifier.
         """
         task, results = self.task, trial.results[:n_folds]
         rows = np.concatenate([result.rows for result in results])
@@ -134,6 +136,10 @@ class Judge:
         truth = target_matrix(task.sample.target[rows], task.classes)
         shares = np.ones(len(rows)) if task.sample.weights is None else task.sample.weights[rows]
         shares = shares / shares.sum()
+        if task.loss is not None:
+            likelihood = Likelihood.under(task.loss, truth[:, 0], shares)
+            own = likelihood.bounded(row_losses(likelihood, truth, predicted))
+            return own * (1 + trial.flattery) * likelihood.n_rows / likelihood.null_loss, shares, 1
         powers: Array = np.ones(1)
         options = [predicted]
         if task.classes is not None:
@@ -153,8 +159,7 @@ class Judge:
 
 def _attempt(
     outputs: Array,
-    y: Array,
-    weights: Array | None,
+    rows: Rows,
     classes: Array | None,
     scorer: Any,
     learner: Any,
@@ -163,7 +168,7 @@ def _attempt(
     keep_learner: bool,
 ) -> FoldResult | Exception:
     try:
-        result = validate_fold(outputs[features], y, weights, classes, learner, fold, scorer, True)
+        result = validate_fold(outputs[features], rows, classes, learner, fold, scorer, True)
     except Exception as error:
         return error
     if not np.isfinite(result.predictions).all():

@@ -33,7 +33,8 @@ class Products(Emitter):
     Factors are screened against ``log|y|``, and summands against ``y``, ``y**2``, ``1 / y`` and
     ``exp(y)``. What is found is folded into a formula on the scale of ``y``. Later the same search
     rewrites parts of a model's terms, with what that part should have been as its target. The
-    emitter steps aside for classes, and where a rough fit shows that there is no law.
+    emitter steps aside for classes, and where a rough fit shows that there is no law. Under a
+    link it only rewrites terms.
     """
 
     rivals = ("empty", "small", "best")
@@ -52,8 +53,9 @@ class Products(Emitter):
                 members := [one for one in rival.members if 2 < one.size < 30]
             ):
                 yield from _rewritten(rng.choice(members), narrow, columns, rng)
-        elif rival.is_precise or space.memo.get(
-            ("promise", *columns), lambda: _is_promising(narrow, columns)
+        elif space.rows.link == "identity" and (
+            rival.is_precise
+            or space.memo.get(("promise", *columns), lambda: _is_promising(narrow, columns))
         ):
             yield from map(
                 Candidate, space.memo.get(("laws", *columns), lambda: _laws(narrow, columns))

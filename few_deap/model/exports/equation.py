@@ -86,7 +86,7 @@ def _text(model: Model, linear: LinearForm) -> str:
     name = quote_name(_target_name(model))
     sums = [_sum(terms, term) for terms in _scores(model, linear, _PRINTED_ERROR)]
     if linear.classes is None:
-        return f"{name} = " + (f"exp({sums[0]})" if linear.link == "exp" else sums[0])
+        return f"{name} = " + _prediction(model, linear, sums[0], quote_name, "exp({})", "*")
     labels = list(map(_label_text, linear.classes_))
     heads = ["score"] if len(sums) == 1 else [f"score({label})" for label in labels]
     lines = [f"{head} = {total}" for head, total in zip(heads, sums, strict=True)]
@@ -109,12 +109,28 @@ def _latex(model: Model, linear: LinearForm) -> str:
     name = name_latex(_target_name(model))
     sums = [_sum(terms, term) for terms in _scores(model, linear, _PRINTED_ERROR)]
     if linear.classes is None:
-        return f"{name} = " + (rf"\exp\left({sums[0]}\right)" if linear.link == "exp" else sums[0])
+        exp = r"\exp\left({}\right)"
+        return f"{name} = " + _prediction(model, linear, sums[0], name_latex, exp, r"\cdot")
     labels = [rf"\mathtt{{{escaped(str(label))}}}" for label in linear.classes_]
     heads = ["s"] if len(sums) == 1 else [f"s_{{{label}}}" for label in labels]
     lines = [f"{head} &= {total}" for head, total in zip(heads, sums, strict=True)]
     body = " \\\\\n".join([*lines, _link_line(linear, 1, name, labels[1])])
     return f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}"
+
+
+def _prediction(
+    model: Model, linear: LinearForm, score: str, write: Callable[[str], str], exp: str, times: str
+) -> str:
+    """Put a regressor's score through its link, with the offset and the exposure."""
+    offsets = model.target.offsets
+    factors = [] if offsets.exposure is None else [write(offsets.exposure)]
+    offset = "" if offsets.offset is None else write(offsets.offset)
+    if offset and offsets.link == "log" and linear.link == "exp":
+        score, offset = f"{score} + {offset}", ""
+    elif offset and offsets.link == "log":  # The learner has another link than the loss.
+        factors, offset = [*factors, exp.format(offset)], ""
+    value = exp.format(score) if linear.link == "exp" else f"({score})" if factors else score
+    return f" {times} ".join([*factors, value]) + f" + {offset}" * bool(offset)
 
 
 def _sympy(model: Model, linear: LinearForm) -> Any:
@@ -139,6 +155,12 @@ def _sympy(model: Model, linear: LinearForm) -> Any:
         "one_vs_rest": lambda score: 1 / (1 + exp(-score)),
         "modified_huber": lambda score: (1 + sympy.Min(sympy.Max(score, -1), 1)) / 2,
     }
+    if linear.classes is None:
+        value, offsets = exp(scores[0]) if linear.link == "exp" else scores[0], model.target.offsets
+        if offsets.offset is not None:
+            offset = sympy.Symbol(offsets.offset)
+            value = value * exp(offset) if offsets.link == "log" else value + offset
+        return value if offsets.exposure is None else sympy.Symbol(offsets.exposure) * value
     if linear.link not in shares:
         return scores[0] if len(scores) == 1 else scores
     values = list(map(shares[linear.link], scores))

@@ -28,6 +28,7 @@ def module_source(model: Model, *, clip: bool) -> str:
     form = linear_form(model.chosen, model.target.classes)
     used = {encoder.columns_[index].source for index in features.columns_used()}
     refused = {name: _refused_dtypes(encoder, name) for name in encoder.names_ if name in used}
+    refused |= dict.fromkeys(model.target.offsets.roles, "")
     reading = inspect.getsource(readers).split('"""', 2)[2].strip()
     imports, _, reading = reading.partition("\n\nDATE_KINDS")
     parts = [
@@ -80,7 +81,15 @@ def _predictions(model: Model, form: LinearForm, clip: bool) -> list[str]:
         if clip and model.target.bounds is not None:
             low, high = map(float, model.target.bounds)
             value = f"np.clip({value}, {_literal(low)}, {_literal(high)})"
-        return [scores, templates.REGRESSION.format(value=value)]
+        offsets = model.target.offsets
+        for name, role in offsets.roles.items():
+            column = f"_known(X, {name!a}, {role!a})"
+            if role == "exposure":
+                value = f"{column} * {value}"
+            else:
+                value += f" * np.exp({column})" if offsets.link == "log" else f" + {column}"
+        known = [templates.KNOWN] if offsets.roles else []
+        return [scores, *known, templates.REGRESSION.format(value=value)]
     labels = _listing(map(_literal, _labels(form.classes_)))
     parts = [scores, templates.CLASSES.format(labels=labels, dtype=str(form.classes_.dtype))]
     if form.link is not None:

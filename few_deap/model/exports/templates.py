@@ -39,6 +39,13 @@ def _scores(X):
     scores = ((transform(X) - MEAN) / SCALE) @ COEF.T + INTERCEPT
     return scores[:, 0] if len(COEF) == 1 else scores"""
 
+KNOWN = """def _known(X, name, role):
+    reader = _readers(X)[0][name]
+    reader.refuse(reader.missing, f"every row needs its {role}")
+    values = reader.values("number")
+    reader.refuse((values < 0) & (role == "exposure"), "an exposure must be above 0")
+    return values"""
+
 REGRESSION = '''def predict(X):
     """Return each row's prediction."""
     return {value}'''

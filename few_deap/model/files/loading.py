@@ -14,6 +14,7 @@ from ...learners.representation import Representation, make_pipeline
 from ...tables import TableEncoder
 from ..fitted import Findings, Fit, Model, Search, Target, make_logbook
 from ..notices import Notices
+from ..offsets import Offsets
 from . import archive, learner
 from .archive import Refusal, require
 from .migration import migrated
@@ -66,6 +67,7 @@ def _model(document: dict[str, Any], content: dict[str, bytes], decoder: Decoder
     chosen = _fit(document, content, target, pset, decoder)
     _require_operators(chosen.features, decoder)
     findings = document["findings"]
+    require(isinstance(suggestion := findings.get("suggestion"), str | None), "the suggestion")
     return Model(
         encoder,
         document["table"]["named"],
@@ -73,7 +75,7 @@ def _model(document: dict[str, Any], content: dict[str, bytes], decoder: Decoder
         chosen,
         [_fit(saved, {}, target, pset, decoder) for saved in document["front"]],
         _search(document["search"], pset, decoder),
-        Findings(int(findings["n_repeats"]), tuple(map(str, findings["warnings"]))),
+        Findings(int(findings["n_repeats"]), tuple(map(str, findings["warnings"])), suggestion),
         Notices({name: frozenset(map(int, known)) for name, known in document["levels"].items()}),
     )
 
@@ -85,7 +87,11 @@ def _target(document: dict[str, Any], decoder: Decoder) -> Target:
     if document["task"] == "regression":
         low, high = map(float, decoder.decode(target["range"]))
         require(low <= high, "the target's range")
-        return Target(target["name"], None, (low, high))
+        offsets = Offsets(**target.get("offsets", {}))
+        require(offsets.roles.keys() <= set(document["table"]["names"]), "the offset's column")
+        require(not offsets.roles or offsets.link in ("identity", "log"), "the offset's link")
+        loss = decoder.parameter(target.get("loss"))
+        return Target(target["name"], None, (low, high), loss, offsets)
     classes = decoder.decode(target["classes"])
     require(isinstance(classes, np.ndarray) and classes.ndim == 1, "the list of classes")
     require(len(set(classes.tolist())) == len(classes) >= 2, "the list of classes")

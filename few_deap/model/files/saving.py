@@ -57,6 +57,8 @@ def _document(model: Model, settings: Settings, saved: learner.Saved) -> dict[st
             "name": target.name,
             "classes": encode(target.classes),
             "range": encode(list(target.bounds or ())) or None,
+            "loss": encode(target.loss),
+            "offsets": asdict(target.offsets),
         },
         "operators": encode(own),
         **_fit(model.chosen, saved, pset),

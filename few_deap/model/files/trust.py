@@ -12,7 +12,7 @@ import sklearn
 from deap import tools as deap_tools
 from sklearn.base import BaseEstimator
 
-from ... import tools
+from ... import losses, tools
 from ...learners.svc import SoftSVC
 from ...linear.estimators import LinearClassifier, LinearRegressor
 
@@ -84,6 +84,8 @@ def _always_safe(name: str) -> Any:
     package, _, short = name.rpartition(".")
     if package == "numpy":
         return found if isinstance(found := vars(np).get(short), np.ufunc) else None
+    if package == "few_deap.losses":
+        return getattr(losses, short) if short in losses.__all__ else None
     if package in ("few_deap.tools", "deap.tools"):
         found = getattr(tools if package == "few_deap.tools" else deap_tools, short, None)
         usable = inspect.isfunction(found) and (short.startswith("sel") or short in _MEASURES)

@@ -12,6 +12,7 @@ import pandas as pd
 from sklearn.metrics import get_scorer, make_scorer
 
 from ...gp.operators import Operator
+from ...losses import Loss
 from .archive import Refusal, require
 from .stand_ins import NotLoaded
 from .trust import Trust, full_name, public_name
@@ -101,7 +102,8 @@ def constructor_arguments(value: Any) -> dict[str, Any] | None:
 
     Defaults are left out, since they are what changes most between versions.
     """
-    if not (hasattr(value, "get_params") or hasattr(value, "split") or callable(value)):
+    known = isinstance(value, Loss) or hasattr(value, "get_params") or hasattr(value, "split")
+    if not (known or callable(value)):
         return None
     if inspect.isroutine(value):
         return None

@@ -1,4 +1,4 @@
-"""What a fit minimises. The search and the default learner see a task only through its loss."""
+"""The form of a loss, and the two default ones."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
-
-__all__ = ["Logistic", "Loss", "SquaredError"]
 
 Array = NDArray[Any]
 
@@ -28,11 +26,29 @@ class Loss(ABC):
         not, :meth:`value` must be a deviance: twice a negative log likelihood.
     is_quadratic : bool
         Whether one step of Newton's method reaches the minimum.
+    domain : str
+        The targets that :meth:`in_domain` accepts, in words.
     """
 
     name = "loss"
     has_dispersion = True
     is_quadratic = False
+    domain = "in its domain"
+
+    def in_domain(self, y: Array) -> Array:
+        """Mark the targets that the loss takes.
+
+        Parameters
+        ----------
+        y : ndarray of shape (n_rows,)
+            Finite numbers.
+
+        Returns
+        -------
+        ndarray of bool of shape (n_rows,)
+            By default all are.
+        """
+        return np.ones(len(y), dtype=bool)
 
     def encode(self, y: Array) -> Array:
         """Arrange the target.
@@ -121,7 +137,7 @@ class Loss(ABC):
         Returns
         -------
         ndarray of shape (n_outputs, n_rows)
-            Not negative. For squared error, 1.
+            Not negative. Its expected value will do. For squared error, 1.
         """
 
     def leave_one_out(self, target: Array, scores: Array) -> Array:

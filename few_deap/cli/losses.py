@@ -1,0 +1,57 @@
+"""``--loss``, ``--exposure`` and ``--offset``."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ..losses import Huber, Loss, Quantile, Tweedie
+from ..losses.choice import NAMED, check_domain, choose_loss
+from ..model.offsets import Offsets
+from ..tables.names import name_key
+from .dataset import Dataset
+
+_WITH_NUMBER: dict[str, Callable[[float], Loss]] = {
+    "quantile": Quantile,
+    "tweedie": Tweedie,
+    "huber": Huber,
+}
+_OPTIONS = ("loss", "exposure", "offset")
+
+
+def with_implied_task(roles: Mapping[str, Any], given: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Let these options mean regression: a count with few values would pass for classes."""
+    if not (named := [name for name in _OPTIONS if name in given]):
+        return roles
+    if roles["task"] == "classification":
+        raise ValueError(f"--{named[0]} is for regression, but --task is classification.")
+    return {**roles, "task": "regression"}
+
+
+def loss_parameters(given: Mapping[str, Any], data: Dataset, model: Any) -> dict[str, Any]:
+    """Read the options, and check all rows against them: the test rows too."""
+    if not hasattr(model, "exposure"):
+        return {}
+    found: dict[str, Any] = {name: given.get(name, getattr(model, name)) for name in _OPTIONS}
+    if "loss" in given:
+        found["loss"] = _parsed(given["loss"])
+    names = list(data.X.columns)
+    for role in _OPTIONS[1:]:
+        if found[role] is not None and found[role] not in names:
+            alike = (name for name in names if name_key(name) == name_key(found[role]))
+            found[role] = next(alike, found[role])
+    check_domain(loss := choose_loss(found["loss"]), data.y)
+    Offsets.of(found["exposure"], found["offset"], loss, names).read(data.X, names, fitting=True)
+    return found
+
+
+def _parsed(text: str) -> str | Loss:
+    name, _, number = text.lower().replace("-", "_", 1).partition(":")
+    if name in NAMED and not number:
+        return name
+    try:
+        kind, value = _WITH_NUMBER[name], float(number)
+    except (KeyError, ValueError):
+        raise ValueError(
+            f"--loss must be one of {', '.join(NAMED)}, or such as quantile:0.9 or tweedie:1.5; "
+            f"got {text!r}."
+        ) from None
+    return kind(value)

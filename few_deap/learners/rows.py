@@ -1,0 +1,24 @@
+"""Fit any learner on a task's rows, which may have an offset."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from ..data.task import Rows
+from ..gp.operators import Array
+from .fitting import fit_clone
+from .names import is_default
+
+
+def fit_on(learner: Any, X: Array, rows: Rows) -> Any:
+    """Fit a fresh copy of a learner on the rows' features. It predicts at an offset of 0."""
+    if rows.offset is None:
+        return fit_clone(learner, X, rows.y, rows.weights)
+    if is_default(learner):
+        return clone(learner).fit(X, rows.y, rows.weights, rows.offset)
+    weights = rows.weights
+    if rows.link == "log":  # Rates with these weights have the deviance of the amounts.
+        factors = np.exp((2 - getattr(rows.loss, "power", 1)) * rows.offset)
+        weights = factors / factors.mean() * (1 if weights is None else weights)
+    return fit_clone(learner, X, rows.base_y, weights)

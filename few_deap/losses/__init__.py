@@ -1,0 +1,17 @@
+"""What a fit minimises. The search and the default learner see a task only through its loss."""
+
+from .base import Logistic, Loss, SquaredError
+from .robust import AbsoluteError, Huber, Quantile
+from .tweedie import Gamma, Poisson, Tweedie
+
+__all__ = [
+    "AbsoluteError",
+    "Gamma",
+    "Huber",
+    "Logistic",
+    "Loss",
+    "Poisson",
+    "Quantile",
+    "SquaredError",
+    "Tweedie",
+]
