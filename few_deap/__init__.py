@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from . import datasets, feature_selection, gp, guided, losses, report, tools
     from .algorithms import eaFEW
     from .estimators.loading import load
+    from .estimators.subsamples import stability
     from .estimators.supervised import FEWClassifier, FEWRegressor
     from .estimators.toolbox_result import to_estimator
     from .toolbox import make_toolbox
@@ -26,6 +27,7 @@ __all__ = [
     "losses",
     "make_toolbox",
     "report",
+    "stability",
     "to_estimator",
     "tools",
 ]
@@ -37,6 +39,7 @@ _HOMES = {
     "eaFEW": "algorithms",
     "load": "estimators.loading",
     "make_toolbox": "toolbox",
+    "stability": "estimators.subsamples",
     "to_estimator": "estimators.toolbox_result",
 }
 

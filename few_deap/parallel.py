@@ -65,21 +65,24 @@ def spread(
     n_jobs: int | None,
     *,
     prefer: str | None = None,
+    progress: Callable[[Iterable[Result]], Iterable[Result]] | None = None,
 ) -> list[Result]:
     """Call ``function(*shared, *job)`` for each job, and return the results in order.
 
     Large arrays belong in ``shared``, which each worker gets once: loky maps it into memory, and
-    Dask holds it as the result of a task.
+    Dask holds it as the result of a task. ``progress``, such as tqdm, wraps the results.
     """
     with one_thread():
         if len(jobs) < 2 or effective_n_jobs(n_jobs) == 1:
-            return [function(*shared, *job) for job in jobs]
-        client = getattr(get_active_backend()[0], "client", None)
+            return list((progress or iter)(function(*shared, *job) for job in jobs))
+        backend = get_active_backend()[0]
+        client = getattr(backend, "client", None)
         on_dask = type(client).__module__.startswith("distributed.")
         data = _as_task(client, shared) if on_dask else tuple(shared)
         # Inside a partial, a job is neither scattered by joblib nor taken apart by Dask.
         calls = (delayed(partial(_run_job, function, job, on_dask))(data) for job in jobs)
-        return list(Parallel(n_jobs=n_jobs, prefer=prefer)(calls))
+        form = "generator" if progress and backend.supports_return_generator else "list"
+        return list((progress or iter)(Parallel(n_jobs, prefer=prefer, return_as=form)(calls)))
 
 
 def _as_task(client: Any, shared: Sequence[Any]) -> Any:

@@ -39,6 +39,7 @@ def _option(name: str, kind: Any, text: str, default: Any = None, **more: Any) -
 @options.report
 @options.roles
 @options.test_size
+@_option("--stability", COUNT, "Rerun the search on N halves of the rows, and count the formulas.")
 @options.bundle(
     "parameters",
     _option("--estimator", ["auto", *LEARNERS], "The learner.", "linear"),

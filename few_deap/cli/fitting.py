@@ -10,14 +10,14 @@ from sklearn.base import is_classifier
 
 from ..estimators.loading import load
 from ..estimators.supervised import FEWClassifier, FEWRegressor
-from ..report.model_report import model_report
 from .column_flags import column_parameters
-from .console import INTERRUPTED, aligned, show_results, tell, tell_notes
+from .console import INTERRUPTED, tell, tell_notes
 from .dataset import Dataset, read_dataset
-from .holdout import describe_split, missing_classes, score_table, split_rows
+from .holdout import describe_split, missing_classes, split_rows
 from .learners import check_score_suits, check_shared, make_learner
 from .losses import loss_parameters, with_implied_task
-from .output import check_files, write
+from .output import check_files
+from .results import Results
 
 
 def fit(
@@ -26,6 +26,7 @@ def fit(
     report: Path | None,
     roles: Mapping[str, Any],
     test_size: float,
+    stability: int | None,
     parameters: Mapping[str, Any],
     warm_start: Path | None,
     trust: Sequence[str],
@@ -74,16 +75,14 @@ def fit(
         model.save(output)
         if not quiet:
             tell(f"Saved the model to {output}.")
-    scores = score_table(model, train, test) if len(test) else []
+    results = Results(model, train, test)
+    if stability is not None and not interrupted:
+        interrupted = not results.add_stability(stability, quiet=quiet)
     if report is not None:
-        about = [f"Data: {data.name}. Seed: {seed}.", *facts]
-        rows = (train.X, train.y)
-        page = model_report(model, facts=about, test_scores=scores, rows=rows, notes=dataset.notes)
-        write(report, page)
+        results.write_report(report, [f"Data: {data.name}. Seed: {seed}.", *facts], dataset.notes)
         if not quiet:
             tell(f"Wrote the report to {report}.")
-    blocks = [model.summary(), *([aligned(scores, text=[0])] if scores else [])]
-    show_results(dataset.task_line, blocks, quiet=quiet)
+    results.show(quiet=quiet)
     if interrupted:
         raise click.exceptions.Exit(INTERRUPTED)
 

@@ -25,6 +25,7 @@ from ..tables.names import list_names
 from ..tables.readers import ColumnReader
 from .console import counted, tell
 from .dataset import Dataset
+from .score_interval import score_interval
 
 FEW_TEST_ROWS = 50
 _GROUP_DRAWS = 20
@@ -131,9 +132,14 @@ def _scored_twin(estimator: Any, fit: Fit) -> Any:
     return twin
 
 
+def silent(estimator: Any) -> Any:
+    """Give a twin that says nothing of single test rows."""
+    return _scored_twin(estimator, estimator.model_.chosen)
+
+
 def score_table(model: Any, train: Dataset, test: Dataset) -> list[list[str]]:
     """Score the raw columns and the features on the test rows."""
-    models = [on_raw_columns(model, train), _scored_twin(model, model.model_.chosen)]
+    models = [on_raw_columns(model, train), silent(model)]
     cells = [[f"Test on {counted(len(test), 'row')}", "raw columns", "features"]]
     for name, scorer in _scorers(model, test).items():
         try:
@@ -141,10 +147,31 @@ def score_table(model: Any, train: Dataset, test: Dataset) -> list[list[str]]:
         except ValueError as error:  # Such as a log loss, when the test lacks a class.
             tell(f"Warning: the test rows have no {name}: {error}")
         else:
-            cells.append(
-                [name, *(f"{s:.4f}" if not s or abs(s) > 1e-3 else f"{s:.3g}" for s in scores)]
-            )
+            cells.append([name, *map(_score_text, scores)])
     return cells
+
+
+def interval_line(model: Any, test: Dataset, name: str) -> str | None:
+    """Say how sure one of the features' test scores is."""
+    interval = score_interval(name, _scorers(model, test)[name], silent(model), test)
+    if interval is None:
+        return None
+    low, high = map(_score_text, interval)
+    return f"The 95% interval of the features' test {name} is from {low} to {high}."
+
+
+def confirm_on(model: Any, test: Dataset) -> tuple[pd.DataFrame | None, list[str]]:
+    """Refit a linear model's coefficients on the test rows, or say why they do not allow it."""
+    if not (len(test) and hasattr(model, "coef_")):
+        return None, []
+    try:
+        return silent(model).confirm(test.X, test.y, test.weights, test.groups), []
+    except ValueError as error:
+        return None, [f"The test rows give no intervals for the coefficients: {error}"]
+
+
+def _score_text(score: float) -> str:
+    return f"{score:.4f}" if not score or abs(score) > 1e-3 else f"{score:.3g}"
 
 
 def _scorers(model: Any, test: Dataset) -> dict[str, Any]:

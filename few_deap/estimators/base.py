@@ -13,6 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..gp.operators import Array, Operator
+from ..model.confirmation import confirm
 from ..model.files.stand_ins import check_loaded
 from ..model.fitted import Model
 from ..model.summary import summary_text
@@ -140,6 +141,31 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
             twin.estimator = None
         adopt(twin, model)
         return twin
+
+    def confirm(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Any:
+        """Refit the coefficients of the fixed formulas on fresh rows, and say how sure they are.
+
+        The fit is linear and has no penalty, whatever the learner. The model does not change.
+
+        Parameters
+        ----------
+        X, y
+            Rows that :meth:`fit` never saw. On its own rows, every chosen term looks real.
+        sample_weight : array-like of shape (n_rows,), optional
+            Sampling weights. Their unit does not matter.
+        groups : array-like of shape (n_rows,), optional
+            Rows of one group may depend on each other.
+
+        Returns
+        -------
+        DataFrame
+            For each row of ``features_``: ``formula``, ``coef``, a robust ``std_err``, the 95%
+            interval from ``low`` to ``high``, and a ``p_value`` that is adjusted for the number of
+            terms. What these rows cannot tell is NaN. With three or more classes, each ``class``
+            but the first has such rows, for its log odds against the first.
+        """
+        check_is_fitted(self)
+        return confirm(self.model_, check_table(self, X), y, sample_weight, groups)
 
     def transform(self, X: Any) -> Any:
         """Compute the features.

@@ -15,6 +15,7 @@ from ..gp.operators import Array
 from ..tables.inputs import column_at
 from ..tables.names import list_names
 from ..tables.readers import ColumnReader
+from ._drawing import label
 
 MOST_POINTS = 2000
 MOST_CLASSES = 10
@@ -99,6 +100,18 @@ def read_target(model: Any, y: Any, n_rows: int) -> Target:
     merged[largest] = np.arange(len(largest))
     others = f"({len(classes) - len(largest)} others)"
     return Target(name, merged[codes], [*map(str, classes[largest]), others])
+
+
+def score_name(model: Any) -> str:
+    """Name the scale on which a model's terms add up, or else that of its predictions."""
+    if not is_classifier(model):
+        return label(model.target_name_ or "the target", 24)
+    if not hasattr(model, "coef_"):
+        scale = "probability" if hasattr(model, "predict_proba") else "share"
+    else:
+        logistic = hasattr(model, "predict_proba") and len(model.classes_) == 2
+        scale = "log odds" if logistic else "score"
+    return f"the {scale}" + f" of {label(model.classes_[1], 16)}" * (len(model.classes_) == 2)
 
 
 def some_rows(n_rows: int, most: int = MOST_POINTS) -> Array:

@@ -74,7 +74,7 @@ def plot_feature(
         low, high = bulk(values)
         inside = (low <= values) & (values <= high)
         shown = Target(target.name, target.values[inside], target.classes)
-        (_points if target.classes is None else _histograms)(ax, values[inside], shown)
+        (points_and_mean if target.classes is None else _histograms)(ax, values[inside], shown)
         if n_outside := int((~inside).sum()):
             name += f"\n({n_outside:,} of {n_rows:,} rows lie further out)"
     ax.set_xlabel(name, **PLAIN_TEXT)
@@ -83,7 +83,8 @@ def plot_feature(
     return ax
 
 
-def _points(ax: Axes, values: Array, target: Target) -> None:
+def points_and_mean(ax: Axes, values: Array, target: Target) -> None:
+    """Draw rows as points, and their mean in bins of equal size."""
     rows = some_rows(len(values))
     ax.scatter(values[rows], target.values[rows], s=10, alpha=0.45, linewidths=0, rasterized=True)
     n_bins = int(np.clip(len(values) // 20, 2, 15))

@@ -5,16 +5,21 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from sklearn.base import is_classifier
 
 from ..model.exports.equation import has_equation
 from ..model.summary import remarks, size_text, validation_scores
 from ._features import MOST_CLASSES, by_importance
+from .coefficient_plots import draw_coefficients, one_term_a_line
+from .confidence import confirmed_cells, confirmed_notes, stability_cells
+from .diagnostics import plot_calibration, plot_residuals, plot_roc
+from .effect_plot import main_columns, plot_effect
 from .feature_map import plot_feature_map, two_column_features
-from .feature_plot import plot_feature
 from .model_plots import plot_front, plot_history, plot_importances
 from .page import Cells, Page, picture
 
-_MOST_BARS, _MOST_PLOTS, _MOST_MAPS, _MOST_CHANGES = 20, 4, 2, 5
+_MOST_BARS, _MOST_EFFECTS, _MOST_MAPS, _MOST_CHANGES = 20, 8, 2, 5
 
 
 def model_report(
@@ -23,9 +28,17 @@ def model_report(
     facts: Sequence[str] = (),
     test_scores: Cells = (),
     rows: tuple[Any, Any] | None = None,
+    test_rows: tuple[Any, Any] | None = None,
+    interval: str | None = None,
+    confirmed: pd.DataFrame | None = None,
+    stable: pd.DataFrame | None = None,
     notes: Sequence[str] = (),
 ) -> str:
-    """Write a model's scores, formulas and plots. Features are drawn on ``rows``: X and y."""
+    """Write a model's scores, formulas and plots.
+
+    ``rows`` and ``test_rows`` are X and y. ``confirmed`` is the test rows' table from ``confirm``,
+    and ``stable`` the table from ``stability``.
+    """
     page = Page(f"Features for {model.target_name_ or 'the target'}")
     fitted = model.model_
     page.paragraph(f"The learner is {fitted.chosen.learner_name}, on {size_text(fitted)}.")
@@ -33,15 +46,28 @@ def model_report(
         page.paragraph(fact)
     for warning in fitted.findings.warnings:
         page.paragraph(f"Warning: {warning}")
-    _scores(page, model, test_scores)
-    _features(page, model)
+    _scores(page, model, test_scores, interval)
     if has_equation(fitted):
         page.heading("Equation")
-        page.code(model.equation().splitlines())
+        page.code([one_term_a_line(line) for line in model.equation().splitlines()])
+    if rows is not None:
+        _effects(page, model, rows[0])
+    _features(page, model)
+    if confirmed is not None and test_rows is not None:
+        _coefficients(page, model, test_rows[0], confirmed)
+    if stable is not None:
+        page.heading("Stability")
+        page.paragraph(
+            "How often the same search chose each formula on random halves of the training rows. "
+            "Formulas that differ only in their constants count as one."
+        )
+        page.table(stability_cells(model, stable), text=[1, 3], code=[2])
+    if checked := test_rows or rows:
+        _diagnostics(page, model, *checked, which="test" if test_rows else "training")
     if fitted.others:
         _front(page, model)
     if rows is not None:
-        _feature_plots(page, model, *rows)
+        _maps(page, model, *rows)
     if model.logbook_:
         page.heading("The search")
         page.plots(picture(partial(plot_history, model), "Score by generation", 6.4, 3.6))
@@ -56,11 +82,13 @@ def model_report(
     return page.render()
 
 
-def _scores(page: Page, model: Any, test_scores: Cells) -> None:
+def _scores(page: Page, model: Any, test_scores: Cells, interval: str | None) -> None:
     page.heading("Scores")
     if test_scores:
         page.table(test_scores, text=[0])
         page.paragraph("The fit never saw the test rows. Both columns use the same learner.")
+    if interval:
+        page.paragraph(interval)
     for name, before, after in validation_scores(model.model_):
         page.paragraph(
             f"Validation {name} was {before:.4f} on the raw columns, and {after:.4f} on these "
@@ -120,17 +148,56 @@ def _features(page: Page, model: Any) -> None:
     page.plots(picture(draw, "Importance of each feature", 9, height))
 
 
-def _feature_plots(page: Page, model: Any, X: Any, y: Any) -> None:
-    def pictures(plot: Any, rows: list[int], what: str, height: float) -> list[str]:
-        formulas = model.features_["formula"]
-        return [
-            picture(partial(plot, model, X, y, feature=row), what + formulas.iloc[row], 6.4, height)
-            for row in rows
-        ]
+def _effects(page: Page, model: Any, X: Any) -> None:
+    if not (names := main_columns(model)):
+        return
+    page.heading("The effect of each main column")
+    page.paragraph(
+        "What the model does when one column changes and the others stay, summed over all the "
+        "terms that read it. The line is the mean over the training rows. The band holds 80% of "
+        "them: it shows interactions, and is no confidence interval. Marks on the axis are "
+        "deciles. These are effects in the model, which need not be causes."
+    )
+    draws = {name: partial(plot_effect, model, X, column=name) for name in names[:_MOST_EFFECTS]}
+    page.plots(*(picture(draw, f"The effect of {name}", 6.4, 3.6) for name, draw in draws.items()))
 
-    page.heading("The leading features against the target")
-    page.plots(*pictures(plot_feature, by_importance(model)[:_MOST_PLOTS], "The target by ", 3.8))
-    if maps := two_column_features(model)[:_MOST_MAPS]:
-        page.heading("Features of two columns")
-        page.paragraph("The shade is the feature's value. The points are rows, coloured by target.")
-        page.plots(*pictures(plot_feature_map, maps, "A map of ", 5.4))
+
+def _coefficients(page: Page, model: Any, X: Any, confirmed: pd.DataFrame) -> None:
+    page.heading("Coefficients on the test rows")
+    page.paragraph(
+        "The formulas are fixed, and their coefficients are fitted again on the test rows alone, "
+        f"with robust standard errors. {' '.join(confirmed_notes(model, confirmed))}"
+    )
+    cells = [[row[-1], *row[:-1]] for row in confirmed_cells(model, confirmed)]
+    page.table(cells, code=[0])
+    if confirmed["coef"].notna().any():
+        draw = partial(draw_coefficients, model, X, confirmed, _MOST_BARS)
+        height = 1.5 + 0.28 * min(len(model.features_), _MOST_BARS)
+        page.plots(picture(draw, "Coefficients with their intervals", 9, height))
+
+
+def _diagnostics(page: Page, model: Any, X: Any, y: Any, which: str) -> None:
+    page.heading(f"The fit on the {which} rows")
+    if is_classifier(model):
+        plots = {"Calibration": plot_calibration} if hasattr(model, "predict_proba") else {}
+        plots["ROC curve"] = plot_roc
+    else:
+        plots = {"Residuals": plot_residuals}
+    pictures = []
+    for name, plot in plots.items():
+        try:
+            pictures.append(picture(partial(plot, model, X, y), name, 6.4, 4.2))
+        except ValueError as error:  # Such as a test of one class.
+            page.paragraph(f"{name}: not drawn. {error}")
+    page.plots(*pictures)
+
+
+def _maps(page: Page, model: Any, X: Any, y: Any) -> None:
+    if not (maps := two_column_features(model)[:_MOST_MAPS]):
+        return
+    page.heading("Features of two columns")
+    page.paragraph("The shade is the feature's value. The points are rows, coloured by target.")
+    draw, formulas = partial(plot_feature_map, model, X, y), model.features_["formula"]
+    page.plots(
+        *(picture(partial(draw, feature=at), f"A map of {formulas[at]}", 6.4, 5.4) for at in maps)
+    )

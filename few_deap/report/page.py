@@ -60,9 +60,11 @@ class Page:
         """Add a paragraph."""
         self._parts.append(f"<p>{_escape(text)}</p>")
 
-    def code(self, lines: Sequence[str]) -> None:
-        """Add lines of formulas."""
-        self._parts += [f'<p class="code">{_escape(line)}</p>' for line in lines]
+    def code(self, formulas: Sequence[Sequence[str]]) -> None:
+        """Add formulas, each as its lines."""
+        for lines in formulas:
+            text = "\n".join(map(_escape, lines))
+            self._parts.append(f'<p class="code">{text}</p>')
 
     def bullets(self, texts: Sequence[str]) -> None:
         """Add a list."""

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from few_deap import FEWRegressor, load
-from few_deap.cli import commands, fitting
+from few_deap.cli import commands, results
 from few_deap.estimators.base import BaseFEW
 from few_deap.estimators.fitting import Run
 from few_deap.estimators.stopping import Monitor
@@ -188,8 +188,8 @@ def test_the_model_is_saved_before_a_report_can_fail(run, monkeypatch):
     def full(path, _):
         raise OSError(28, "No space left on device", str(path))
 
-    monkeypatch.setattr(fitting, "write", full)
-    monkeypatch.setattr(fitting, "model_report", lambda *_, **__: "")
+    monkeypatch.setattr(results, "write", full)
+    monkeypatch.setattr(results, "model_report", lambda *_, **__: "")
     result = run(f"{FIT} -o m.few --report r.html", status=1)
     assert result.stderr.endswith("Error: r.html: No space left on device\n")
     assert load("m.few").target_name_ == "total"

@@ -51,7 +51,7 @@ def test_names_and_values_never_become_markup(page):
 
 def test_the_pictures_are_inside_and_show_names_as_they_are(page):
     drawn = pictures(page)
-    assert len(drawn) == 8  # importances, four features, two maps and the history
+    assert len(drawn) == 11  # five effects, importances, calibration, ROC, two maps, the history
     texts = {text for svg in drawn for text in svg.itertext()}
     assert {r"$\a$", r"$\y$ <u>", "_low", r"$\mid$ $\x$", "<high>"} <= texts
 

@@ -1,0 +1,1 @@
+"""Unpenalised coefficients with robust standard errors, for terms fixed beforehand."""

@@ -1,0 +1,105 @@
+"""The exact minimum of a loss that has two derivatives."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from ...gp.operators import Array
+from ...losses import Loss, Tweedie
+from .sandwich import Solution
+
+_MOST_STEPS = 200
+
+
+class Smooth(Protocol):
+    """What Newton's method needs. Scores have the shape (outputs, rows)."""
+
+    def total(self, scores: Array) -> float:
+        """Give half the loss."""
+
+    def derivatives(self, design: Array, scores: Array) -> tuple[Array, Array]:
+        """Give each row's gradient, and the Hessian."""
+
+
+def minimise(problem: Smooth, design: Array, start: Array) -> tuple[Array, Array, Array, Array]:
+    """Give the coefficients, the rows' gradients, the inverse Hessian, and what diverges."""
+    coef, scores = start, start @ design.T
+    loss = first = problem.total(scores)
+    for _ in range(_MOST_STEPS):
+        gradients, hessian = problem.derivatives(design, scores)
+        inverse = np.linalg.inv(hessian + np.diag(1e-15 * hessian.diagonal() + 1e-200))
+        step = -(inverse @ (gradient := gradients.sum(axis=0))).reshape(coef.shape)
+        if abs(step.ravel() @ gradient) <= 1e-13 * abs(first):
+            break
+        for length in 0.5 ** np.arange(50):
+            with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+                lower = problem.total(moved := (coef + length * step) @ design.T)
+            if -np.inf < lower < loss:
+                coef, scores, loss = coef + length * step, moved, lower
+                break
+        else:
+            break
+    # On the way to infinity the loss stops falling, but the steps stay long.
+    reach = np.abs(step) * np.abs(design).max(axis=0)
+    diverging = ~(reach <= 1e-3 * (1 + np.abs(scores).mean()))
+    if diverging.any():  # A coefficient that rests on the separated rows is lost with them.
+        diverging |= ~(np.abs(inverse.diagonal()) < 1e6).reshape(coef.shape)
+    return (coef + np.where(diverging, 0, step)).ravel(), gradients, inverse, diverging.ravel()
+
+
+@dataclass(frozen=True)
+class SmoothProblem:
+    """A loss with two derivatives. Three or more classes are compared with the first."""
+
+    loss: Loss
+    target: Array
+    weights: Array
+    offset: Array | float = 0.0
+
+    @property
+    def n_outputs(self) -> int:
+        """The number of coefficients of each term."""
+        return max(len(self.target) - 1, 1)
+
+    def solve(self, design: Array) -> Solution:
+        """Fit by Newton's method."""
+        start = np.zeros((self.n_outputs, design.shape[1]))
+        if len(self.target) == 1:
+            mean = np.average(self.target, axis=1, weights=self.weights, keepdims=True)
+            start[0, 0] = self.loss.link(mean).item() - np.mean(self.offset)
+        coef, gradients, inverse, diverging = minimise(self, design, start)
+        width, leverage = design.shape[1], np.zeros(len(design))
+        blocks = inverse.reshape(self.n_outputs, width, self.n_outputs, width)
+        curvatures = self._curvatures(coef.reshape(start.shape) @ design.T)
+        for a, b in np.ndindex(self.n_outputs, self.n_outputs):
+            leverage += curvatures[a, b] * np.einsum("ij,ij->i", design @ blocks[a, :, b], design)
+        return Solution(coef, gradients, inverse, leverage / self.n_outputs, diverging)
+
+    def total(self, scores: Array) -> float:
+        """Give half the loss."""
+        return float(self.loss.value(self.target, self._all(scores)) @ self.weights) / 2
+
+    def derivatives(self, design: Array, scores: Array) -> tuple[Array, Array]:
+        """Give each row's gradient, and the Hessian."""
+        slopes = self.loss.gradient(self.target, self._all(scores))[-len(scores) :] * self.weights
+        blocks = [[design.T * one @ design for one in row] for row in self._curvatures(scores)]
+        return np.hstack([design * slope[:, None] for slope in slopes]), np.block(blocks)
+
+    def _all(self, scores: Array) -> Array:
+        if len(self.target) == 1:
+            return np.asarray(scores + self.offset)
+        return np.vstack([np.zeros(scores.shape[1]), scores])
+
+    def _curvatures(self, scores: Array) -> Array:
+        if len(self.target) == 1:
+            loss, scores = self.loss, self._all(scores)
+            curvature = loss.curvature(self.target, scores)
+            if isinstance(loss, Tweedie) and loss.power <= 2:
+                # The observed value, unlike the expected one, holds where the model is wrong.
+                curvature = curvature - (loss.power - 1) * loss.gradient(self.target, scores)
+            return np.asarray(curvature * self.weights)[None]
+        shares = self.loss.inverse_link(self._all(scores))[1:]
+        return np.asarray(
+            shares * (np.eye(len(shares))[:, :, None] - shares[:, None]) * self.weights
+        )

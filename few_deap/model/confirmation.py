@@ -1,0 +1,76 @@
+"""Test a model's formulas on rows that the search never saw."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..data.checks import check_groups, check_target, check_weights
+from ..gp.operators import Array
+from ..gp.trees import from_tree
+from ..linear.inference.robust import RobustProblem
+from ..linear.inference.sandwich import Problem, coefficient_table
+from ..linear.inference.smooth import SmoothProblem
+from ..losses import Huber, Logistic, Loss, Quantile, SquaredError
+from ..losses.choice import check_domain
+from ..tables.inputs import Table
+from ..tables.names import list_names
+from .fitted import Model
+
+
+def confirm(model: Model, table: Table, y: Any, sample_weight: Any, groups: Any) -> pd.DataFrame:
+    """Refit the chosen terms, and give each one's coefficient, error, interval and p-value."""
+    classes = model.target.classes
+    given, y = y, check_target(y, len(table), classes is not None)
+    if classes is None:
+        check_domain(_regression_loss(model), given)
+    weights, groups = check_weights(sample_weight, len(table)), check_groups(groups, len(table))
+    weights = np.ones(len(table)) if weights is None else weights / weights.max()
+    rows = weights > 0
+    offset = model.target.offsets.read(table, model.encoder.names_, fitting=True)
+    problem = _problem(model, y[rows], weights[rows], 0.0 if offset is None else offset[rows])
+    terms = model.transform(table)[rows]
+    order = _commonest_levels_last(model, terms)
+    result = coefficient_table(terms[:, order], problem, None if groups is None else groups[rows])
+    places = np.argsort(order) + len(order) * np.arange(problem.n_outputs)[:, None]
+    result = result.iloc[places.ravel()].reset_index(drop=True)
+    formulas = model.chosen.table()["formula"].to_numpy()
+    result.insert(0, "formula", pd.Series(np.tile(formulas, problem.n_outputs), dtype=object))
+    if classes is not None and len(classes) > 2:
+        result["class"] = np.repeat(classes[1:], len(formulas))
+    return result
+
+
+def _commonest_levels_last(model: Model, terms: Array) -> Array:
+    """Order the terms. Of a full set of levels the last is left out, and becomes the reference."""
+    features = model.chosen.features
+    formulas = [from_tree(tree, features.pset) for tree in features.trees]
+    is_level = [one.category is not None for one in formulas]
+    return np.argsort(np.where(is_level, terms.mean(axis=0), -1), kind="stable")
+
+
+def _regression_loss(model: Model) -> Loss:
+    loss = SquaredError() if model.target.loss is None else model.target.loss
+    if not isinstance(loss, Loss):
+        raise ValueError("confirm needs the model's own loss: name its class in load(trusted=).")
+    return loss
+
+
+def _problem(model: Model, y: Array, weights: Array, offset: Array | float) -> Problem:
+    if (classes := model.target.classes) is not None:
+        logistic = Logistic(len(classes))
+        return SmoothProblem(logistic, logistic.encode(_class_codes(y, classes)), weights)
+    if isinstance(loss := _regression_loss(model), Huber | Quantile):
+        return RobustProblem(loss, y - offset, weights)
+    return SmoothProblem(loss, loss.encode(y), weights, offset)
+
+
+def _class_codes(y: Array, classes: Array) -> Array:
+    codes = np.asarray(pd.Index(classes, dtype=object).get_indexer(pd.Index(y, dtype=object)))
+    if (codes < 0).any():
+        raise ValueError(f"y has the class {str(y[codes.argmin()])!r}, which the fit never saw.")
+    if absent := [str(one) for one in np.delete(classes, codes)]:
+        raise ValueError(
+            f"confirm needs rows of every class, but has none of {list_names(absent)}."
+        )
+    return codes

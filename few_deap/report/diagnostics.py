@@ -1,0 +1,131 @@
+"""How well a model's predictions fit rows: residuals, calibration and ROC curves."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sklearn.base import is_regressor
+from sklearn.calibration import calibration_curve
+from sklearn.metrics import auc, roc_curve
+
+from ..data.checks import check_target
+from ..gp.operators import Array
+from ._drawing import PLAIN_TEXT, axes_or_new, label, legend
+from ._features import MOST_CLASSES, Target, check_model, read_target
+from .feature_plot import points_and_mean
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def plot_residuals(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw the target minus the prediction against the prediction, with the mean residual.
+
+    Parameters
+    ----------
+    model : FEWRegressor
+        A fitted model.
+    X, y
+        Rows and their target, best those that the fit never saw.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+        The plot.
+    """
+    check_model(model)
+    if not is_regressor(model):
+        raise ValueError(f"plot_residuals needs a FEWRegressor; got a {type(model).__name__}.")
+    predicted = model.predict(X)
+    target = read_target(model, y, len(predicted))
+    ax = axes_or_new(ax, 6.4, 3.8)
+    points_and_mean(ax, predicted, Target(target.name, target.values - predicted, None))
+    ax.axhline(0, color="0.3", linewidth=0.8)
+    ax.set_xlabel(f"Predicted {label(target.name)}", **PLAIN_TEXT)
+    ax.set(ylabel="Observed − predicted", title="Residuals")
+    return ax
+
+
+def plot_calibration(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw how often a class occurs against its predicted probability, in bins of equal size.
+
+    Parameters
+    ----------
+    model : FEWClassifier
+        A fitted model that has ``predict_proba``.
+    X, y
+        Rows and their classes, best those that the fit never saw.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+        The plot.
+    """
+    curves = {}
+    for name, truth, chance in _by_class(model, X, y, ["predict_proba"]):
+        n_bins = int(np.clip(len(truth) // 20, 2, 10))
+        curves[name] = calibration_curve(truth, chance, n_bins=n_bins, strategy="quantile")[::-1]
+    ax = _draw(ax, curves, "o-", "upper left")
+    ax.set(xlabel="Predicted probability", ylabel="Share of the rows", title="Calibration")
+    return ax
+
+
+def plot_roc(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw the ROC curve. With three or more classes, each has one against the rest.
+
+    Parameters
+    ----------
+    model : FEWClassifier
+        A fitted model that has ``predict_proba`` or ``decision_function``.
+    X, y
+        Rows and their classes, best those that the fit never saw.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+        The plot.
+    """
+    curves = {}
+    for name, truth, response in _by_class(model, X, y, ["predict_proba", "decision_function"]):
+        rates = roc_curve(truth, response)[:2]
+        curves[f"{name} (AUC {auc(*rates):.3f})"] = rates
+    ax = _draw(ax, curves, "-", "lower right")
+    ax.set(xlabel="False positive rate", ylabel="True positive rate", title="ROC curve")
+    return ax
+
+
+def _by_class(model: Any, X: Any, y: Any, methods: list[str]) -> Iterator[tuple[str, Array, Array]]:
+    """Yield the commonest classes, or the second of two: the name, the rows, the responses."""
+    check_model(model)
+    method = next((getattr(model, name) for name in methods if hasattr(model, name)), None)
+    if method is None:
+        raise ValueError(f"This plot needs a classifier that has {' or '.join(methods)}.")
+    response = method(X)
+    if response.ndim == 1:
+        response = np.column_stack([-response, response])
+    if response.shape[1] != len(model.classes_):
+        raise ValueError("This plot needs one decision value for each class.")
+    truth = check_target(y, len(response), True).astype(object)[:, None] == model.classes_
+    counts = truth.sum(axis=0)
+    if np.count_nonzero(counts) < 2:
+        raise ValueError("This plot needs rows of two or more of the model's classes.")
+    common = np.sort(np.argsort(-counts, kind="stable")[:MOST_CLASSES])
+    for at in [1] if len(counts) == 2 else common[counts[common] > 0]:
+        yield str(model.classes_[at]), truth[:, at], response[:, at]
+
+
+def _draw(ax: Axes | None, curves: dict[str, Any], style: str, corner: str) -> Axes:
+    ax = axes_or_new(ax, 5.0, 4.4)
+    handles = [ax.plot(*curve, style, ms=4)[0] for curve in curves.values()]
+    reach = max(np.max(curve) for curve in curves.values())  # A rare class never nears 1.
+    ax.plot([0, reach], [0, reach], color="0.5", linestyle="--", linewidth=0.8)
+    legend(ax, handles, list(curves), "class", loc=corner)
+    return ax

@@ -1,0 +1,80 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from statsmodels.stats.proportion import proportion_confint
+
+from few_deap import load
+from few_deap.cli import results
+
+FIT = "fit t.csv --search paper --generations 0 --population-size 2 --max-engineered 0"
+
+
+@pytest.fixture(autouse=True)
+def table():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=2000)})
+    table["y"] = table["x"] + rng.normal(size=2000)
+    table.to_csv("t.csv", index=False)
+    return table
+
+
+def interval(result):
+    line = re.search(r"^The 95% interval .* from (\S+) to (\S+)\.$", result.stdout, re.M)
+    return float(line[1]), float(line[2])
+
+
+def test_the_test_rows_confirm_the_terms_and_bound_the_score(run, table, monkeypatch):
+    tests, confirm_on = [], results.confirm_on
+    monkeypatch.setattr(results, "confirm_on", lambda m, t: tests.append(t) or confirm_on(m, t))
+    result = run(f"{FIT} -t y -o m.few --report r.html")
+    assert len(tests[0]) == 500
+    row = load("m.few").confirm(tests[0].X, tests[0].y).iloc[0]
+    span = f"{row['low']:.4g} to {row['high']:.4g}"
+    assert re.search(rf"{row['coef']:.4g} +{span} +<0.001 +x$", result.stdout, re.M)
+    assert f"<td>{span}</td>" in Path("r.html").read_text(encoding="utf-8")
+    low, high = interval(result)
+    r2 = float(re.search(r"^R² +\S+ +(\S+)$", result.stdout, re.M)[1])
+    error = np.sqrt(4 * r2 * (1 - r2) ** 2 / 500)  # for normal data
+    assert [low, high] == pytest.approx([r2 - 1.96 * error, r2 + 1.96 * error], abs=0.015)
+
+
+def test_groups_widen_the_interval(run, table):
+    table = table.iloc[np.arange(2000) // 10].assign(site=np.arange(2000) // 10)
+    table.assign(x=table["x"] + np.arange(2000) * 1e-9).to_csv("t.csv", index=False)
+    by_row, by_group = (
+        np.ptp(interval(run(f"{FIT} -t y --{x} site"))) for x in ("ignore", "group")
+    )
+    assert by_group > 2 * by_row
+
+
+def test_accuracy_has_wilsons_interval(run, table):
+    table.assign(y=table["y"] > 0).to_csv("t.csv", index=False)
+    result = run(f"{FIT} -t y")
+    n_rows = int(re.search(r"Test on (\d+)", result.stdout)[1])
+    accuracy = float(re.search(r"^accuracy +\S+ +(\S+)$", result.stdout, re.M)[1])
+    expected = proportion_confint(round(accuracy * n_rows), n_rows, method="wilson")
+    assert interval(result) == pytest.approx(expected, abs=1e-4)
+    assert "test roc_auc is from 0." in run(f"{FIT} -t y --scoring roc_auc").stdout
+
+
+def test_a_test_that_cannot_confirm_says_so(run, table):
+    table[:12].to_csv("t.csv", index=False)
+    assert "no intervals for the coefficients: X has 3 sample" in run(f"{FIT} -t y").stderr
+
+
+def test_stability_is_printed_and_reported(run):
+    result = run(f"{FIT} -t y --stability 2 --report r.html")
+    assert "2/2" in result.stderr
+    assert re.search(r"100% +yes +x$", result.stdout, re.M)
+    assert "<td>100%</td>" in Path("r.html").read_text(encoding="utf-8")
+
+
+def test_interrupted_stability_keeps_the_other_results(run, monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(results, "stability", interrupt)
+    assert "Test on 500 rows" in run(f"{FIT} -t y --stability 2", status=130).stdout
