@@ -94,7 +94,7 @@ def whole_model(model) -> sympy.Expr:
 
 def count_nodes(model) -> int:
     """Count SymPy's nodes in the whole model, as SRBench does."""
-    return sum(1 for _ in sympy.preorder_traversal(whole_model(model)))
+    return _size(whole_model(model))
 
 
 @dataclass(frozen=True)
@@ -112,36 +112,44 @@ class Law:
         names = {"arcsin": sympy.asin, "arccos": sympy.acos, "ln": sympy.log}
         return sympy.parse_expr(self.formula, names | {x: sympy.Symbol(x) for x in self.ranges})
 
+    def columns(self, n_rows: int, rng: np.random.Generator) -> pd.DataFrame:
+        """Draw rows uniformly."""
+        return pd.DataFrame({x: rng.uniform(*span, n_rows) for x, span in self.ranges.items()})
+
     def rows(self, n_rows: int, seed: int, noise: float = 0.0) -> tuple[pd.DataFrame, np.ndarray]:
-        """Draw rows uniformly. The noise is a share of the root mean square of y."""
+        """Draw rows, and compute the law. The noise is a share of the root mean square of y."""
         rng = np.random.default_rng(seed)
-        X = pd.DataFrame({name: rng.uniform(*span, n_rows) for name, span in self.ranges.items()})
+        X = self.columns(n_rows, rng)
         y = _computed(self.expression(), X)
-        return X, y + noise * np.sqrt(np.mean(y**2)) * rng.normal(size=n_rows)
+        return X, y + noise * np.sqrt(np.mean(y**2)) * rng.normal(size=len(y))
 
     def is_recovered(self, model) -> bool:
-        """Tell whether a model, rounded, differs from the law by a constant or a factor."""
+        """Tell whether a model differs from the law by a constant or a factor, on fresh rows.
+
+        Constants are rounded to three decimals, and the law's too if that makes them agree. A
+        model of at most twice the law's size also counts if it agrees with no rounding.
+        """
         if model.features_["size"].sum() > 100:
             return False
         X, _ = self.rows(500, seed=10_000)
+        found, truth = whole_model(model), self.expression().evalf()
+        forms = [(_rounded(found), truth), (_rounded(found), _rounded(truth))]
+        forms += [(found, truth)] * bool(model.features_["size"].sum() <= 2 * _size(truth))
         try:
-            found = _computed(_rounded(whole_model(model)), X)
-        except (TypeError, NameError):
+            return any(_agree(_computed(one, X), _computed(other, X)) for one, other in forms)
+        except (TypeError, NameError):  # The model has a condition in it.
             return False
-        truth = _computed(_rounded(self.expression()), X)
-        with np.errstate(all="ignore"):
-            # A multiple of pi that is rounded to three decimals moves the values a little.
-            tolerance = 2e-3 if self.expression().has(sympy.pi) and self._has_inner_pi() else 1e-7
-            by_constant = np.std(found - truth) < tolerance * np.std(truth)
-            by_factor = np.std(found / truth) < tolerance * abs(np.mean(found / truth))
-        return bool(by_constant or by_factor)
 
-    def _has_inner_pi(self) -> bool:
-        return (
-            self.expression()
-            .as_independent(*sympy.symbols(list(self.ranges)), as_Add=False)[1]
-            .has(sympy.pi)
-        )
+
+def _agree(found: np.ndarray, truth: np.ndarray) -> bool:
+    with np.errstate(all="ignore"):
+        by_constant = np.std(found - truth) < 1e-6 * np.std(truth)
+        by_factor = np.std(found / truth) < 1e-6 * abs(np.mean(found / truth))
+    return bool(by_constant or by_factor)
+
+
+def _size(expression: sympy.Expr) -> int:
+    return sum(1 for _ in sympy.preorder_traversal(expression))
 
 
 def read_laws(path: Path) -> list[Law]:
@@ -151,9 +159,7 @@ def read_laws(path: Path) -> list[Law]:
 
 def _rounded(expression: sympy.Expr) -> sympy.Expr:
     numbers = expression.atoms(sympy.Float)
-    return expression.xreplace(
-        {x: sympy.Float(round(float(x), 3)) if abs(x) >= 1e-4 else sympy.S.Zero for x in numbers}
-    )
+    return expression.xreplace({x: sympy.Float(round(float(x), 3)) for x in numbers})
 
 
 def _computed(expression: sympy.Expr, X: pd.DataFrame) -> np.ndarray:

@@ -12,11 +12,11 @@ from ..gp.operators import Array
 from ..gp.simplify import order
 from ..linear.likelihood import EXACT
 from ..linear.ridge import fit_ridge
+from ..linear.rounding import digits
 from ..linear.score_test import ScoreTest, leave_one_out, score_tests
 from .levels import reference_levels
 from .penalty import loss_unit, model_choices, model_penalty, precision
 from .ranking import by_main_effect
-from .rounding import digits
 from .space import Space
 from .support import member_support, unsupported
 

@@ -15,11 +15,11 @@ from ..data.scaling import standard_rows
 from ..gp.expr import Expr, members
 from ..gp.operators import Array
 from ..gp.simplify import COMPARISONS
+from ..linear.rounding import digits
 from .groups import Grouping
 from .levels import levels_by_category, reference_levels
 from .limits import FAMILY, crosses_pole
 from .periods import is_calendar_wave
-from .rounding import digits
 from .space import Space
 from .units import unit_penalty
 
@@ -162,7 +162,7 @@ def penalty_parts(expr: Expr, space: Space) -> Penalty:
         excess = max(length - settings.free_length, 0)
         clutter = settings.length_share * (min(excess, _STEEPEST) ** 2 + 2 * excess)
         clutter += settings.constant_share * max(tally.n_constants - 1, 0) ** 2 + tally.share
-        nodes = length - 1 + _CONSTANT_NODES * max(tally.n_constants - 1, 0)
+        nodes = length - 1 + _CONSTANT_NODES * max(tally.n_constants - 0.5, 0)
         return Penalty(
             max(tally.choices - settings.discount, 0.0),
             (settings.term_share + settings.node_share * nodes) * unit,

@@ -17,7 +17,7 @@ from ..gp.pset import operators_of, variables
 from ..gp.simplify import Simplifier
 from ..linear.likelihood import Likelihood
 from ..linear.ridge import fit_ridge
-from .rounding import roundest
+from ..linear.rounding import roundest
 from .settings import DEFAULT, Settings
 
 MAX_LEVELS = 10

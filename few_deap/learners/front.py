@@ -11,8 +11,7 @@ from ..data.splits import sample_rows
 from ..data.task import Task
 from ..gp.printers.text import to_text
 from ..gp.trees import Tree, size, tree_key
-from .representation import Representation, make_pipeline, standardised_outputs
-from .rows import fit_on
+from .representation import Representation, fit_pipeline, standardised_outputs
 
 #: Models that were not chosen are fitted on at most this many rows, which fix a few coefficients.
 FRONT_ROWS = 50_000
@@ -55,6 +54,6 @@ def fit_front(
     fits = []
     for trees, learner in models:
         own = [position[tree_key(tree)] for tree in trees]
-        fitted = fit_on(learner, outputs[:, own], rows)
-        fits.append((features.take(own), make_pipeline(mean[own], scale[own], fitted)))
+        fitted = fit_pipeline(learner, outputs[:, own], mean[own], scale[own], rows)
+        fits.append((features.take(own), fitted))
     return fits

@@ -16,6 +16,8 @@ from ..gp.nodes import Variable
 from ..gp.operators import Array
 from ..gp.printers.text import to_text
 from ..gp.trees import Feature, Tree, columns_read
+from ..linear.estimators import LinearRegressor
+from ..linear.rounding import law_coefficients
 from .rows import fit_on
 
 #: New outputs may lie this many training ranges outside the training range. That lets formulas
@@ -80,7 +82,19 @@ def fit_model(
 ) -> tuple[Representation, Pipeline]:
     """Learn the bounds, the scaling and the learner from the given rows."""
     features, outputs, mean, scale = standardised_outputs(trees, pset, rows)
-    return features, make_pipeline(mean, scale, fit_on(learner, outputs, rows))
+    return features, fit_pipeline(learner, outputs, mean, scale, rows)
+
+
+def fit_pipeline(learner: Any, outputs: Array, mean: Array, scale: Array, rows: Rows) -> Pipeline:
+    """Fit a learner on standardised outputs. For a law, ours gets its simplest coefficients."""
+    fitted = fit_on(learner, outputs, rows)
+    by_least_squares = type(fitted) is LinearRegressor and fitted.loss is None
+    if by_least_squares and not fitted.prune and rows.offset is None:
+        simple = law_coefficients(outputs, mean, scale, rows.y, rows.weights)
+        if simple is not None:
+            # With nothing subtracted, an intercept of 0 stays exactly 0.
+            fitted.intercept_, fitted.coef_, mean = float(simple[0]), simple[1:] * scale, 0 * mean
+    return make_pipeline(mean, scale, fitted)
 
 
 def standardised_outputs(

@@ -107,9 +107,9 @@ def test_another_learner_is_a_row_of_its_own(best_of, tmp_path):
 
 
 def test_a_long_table_fits_the_other_models_on_a_sample(best, model, monkeypatch):
-    sizes, fit = [], front_fits.fit_on
+    sizes, fit = [], front_fits.fit_pipeline
     monkeypatch.setattr(front_fits, "FRONT_ROWS", 50)
-    monkeypatch.setattr(front_fits, "fit_on", lambda *a: sizes.append(len(a[1])) or fit(*a))
+    monkeypatch.setattr(front_fits, "fit_pipeline", lambda *a: sizes.append(len(a[1])) or fit(*a))
     sampled = to_estimator(best)
     assert sizes == [50, 50, 50]
     np.testing.assert_array_equal(sampled.predict(X), model.predict(X))

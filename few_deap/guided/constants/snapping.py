@@ -1,78 +1,15 @@
 """Move fitted constants to the simplest values that the loss allows."""
 
 import math
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ...gp.operators import Array
 from ...gp.simplify import COMPARISONS, rounded
+from ...linear.rounding import EXPONENT, Neutral, roundest, simplest
 from ..penalty import constant_penalty, digit_penalty
-from ..rounding import digits, roundest, roundings
 from .fit import Fit
 from .tape import Tape
-
-#: For a constant, the values at which the formula gets shorter, and by how many constants.
-Neutral = dict[float, float]
-EXPONENT: Neutral = {
-    0.0: 2,
-    1.0: 1.5,
-    -1.0: 1.5,
-    2.0: 1,
-    -2.0: 1,
-    0.5: 1,
-    -0.5: 1,
-    3.0: 0.7,
-    -3.0: 0.7,
-}
-
-
-def simplest(
-    values: Array,
-    matrix: Array,
-    neutrals: Sequence[Neutral],
-    rise: Callable[[Any], Any],
-    penalties: tuple[float, float],
-) -> Array:
-    """Round one value after another, while the rest make up for it.
-
-    Near ``values`` the sum of squares rises by the quadratic form ``matrix``, and ``rise`` turns
-    that into a deviance. ``penalties`` are those on a constant and on a digit.
-    """
-    values, scales = values.copy(), 1 / np.sqrt(matrix.diagonal() + 1e-200)
-    covariance = np.linalg.inv(matrix * scales * scales[:, None] + 1e-11 * np.eye(len(values)))
-    covariance *= scales * scales[:, None]
-    tiny = 1e-22
-    while not rise(tiny) > 0.01 and tiny < 1e3:
-        tiny *= 100
-    unit, spent, pending = tiny / max(rise(tiny), 1e-9), 0.0, list(range(len(values)))
-
-    def choice(at: int) -> tuple[float, float]:
-        variance = max(float(covariance[at, at]), 1e-300)
-        options = {
-            one: digits(one) * penalties[1]
-            for one in roundings(values[at], (unit * variance) ** 0.5)
-        }
-        options |= {one: penalties[1] - saved * penalties[0] for one, saved in neutrals[at].items()}
-        moves = np.square(np.array(list(options)) - values[at]) / variance
-        costs = rise(spent + moves) - rise(spent) + np.array(list(options.values()))
-        return float(costs.min()), list(options)[int(costs.argmin())]
-
-    while pending:
-        # What can vanish goes first, since that pins down the others.
-        distances = [
-            min((abs(one - values[at]) for one in neutrals[at]), default=abs(values[at]))
-            / math.sqrt(max(covariance[at, at], 1e-300))
-            for at in pending
-        ]
-        at = pending.pop(int(np.argmin(distances)))
-        target, variance = choice(at)[1], max(float(covariance[at, at]), 1e-300)
-        ratios, move = covariance[at] / variance, target - values[at]
-        values[pending] += ratios[pending] * move
-        values[at], spent = target, spent + move**2 / variance
-        covariance = covariance - np.outer(ratios, covariance[at])
-    return values
 
 
 def snap(fit: Fit) -> Fit:
@@ -94,7 +31,7 @@ def snap(fit: Fit) -> Fit:
 def _snap_smooth(fit: Fit, neutrals: list[Neutral], smooth: list[int], cuts: list[int]) -> None:
     rival, space = fit.rival, fit.rival.space
     constant = constant_penalty(space, rival.leader.precision, rival.share)
-    penalties = (constant, 1 + digit_penalty(space))
+    penalties = (constant, digit_penalty(space) + (4 if rival.is_precise else 1))
     free = [*smooth, *cuts]
     for attempt in range(3):
         matrix = fit.normal_equations()[0][free][:, free]

@@ -8,11 +8,11 @@ import numpy as np
 from ...data.scaling import standard_rows
 from ...gp.expr import Expr, call
 from ...gp.operators import Array
+from ...linear.rounding import roundest
 from ..levels import opposite_level
 from ..limits import may_be_term
 from ..periods import calendar_waves
 from ..ranking import by_main_effect
-from ..rounding import roundest
 from ..space import Space
 
 #: Each interval between these quantiles holds one knot: its roundest number.

@@ -35,7 +35,7 @@ _UNARY: dict[str, Callable[[Array], Array]] = {
 _BINARY = {"add": np.add, "sub": np.subtract, "mul": np.multiply}
 _NEEDS = {"decay": "exp", "inverse": "div", "scale": "mul", "shift": "add"}
 #: A scaled formula has one of these as its typical size, whatever the columns' units.
-_SIZES = (0.3, 1.0, 3.0)
+_SIZES = (1.0, 3.0, 0.3, 8.0, 0.1)
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def _catalogue(
         [add(name, a, b, costs[a] + costs[b] + 0.3, 0.04) for name in ("add", "sub")]
     )
     a, b = pairs(monomials[:200], np.arange(len(_SIZES)))
-    scaled = add("scale", a, b, costs[a] + 1.3, 0.03)
+    scaled = add("scale", a, b, costs[a] + 1.3 + 0.5 * (b > 2), 0.03)
     sums = np.r_[sums, add("shift", scaled, scaled, costs[scaled] + 0.2, 0.015)]
     functions = []
     for name in list(_UNARY)[:-1]:

@@ -75,5 +75,5 @@ def beam_search(
             distinct.setdefault(f"{state[0].left + FLOOR:.3e}", state)
         if not (beam := list(distinct.values())[:width]):
             break
-        found += [one for one, _, _ in beam[:3]]
+        found += [one for one, _, _ in beam[: 3 if level else 5]]
     return sorted(found, key=lambda one: one.objective)

@@ -8,10 +8,10 @@ import numpy as np
 from ...gp.expr import Expr, call
 from ...gp.operators import Array
 from ...gp.simplify import chain, rounded
+from ...linear.rounding import EXPONENT, simplest
 from ..constants.fit import joined
-from ..constants.snapping import EXPONENT, simplest
 from .bank import Bank
-from .beam import beam_search
+from .beam import Pick, beam_search
 
 #: For each scale: the function of y, its derivative, and how a sum on it comes back to y.
 _SCALES: dict[str, tuple[Callable[..., Any], ...]] = {
@@ -55,7 +55,7 @@ def _products(bank: Bank, y: Array, weights: Array, size: float, width: int) -> 
     candidates = bank.logs * roots.astype(np.float32)
     picks = beam_search(candidates, bank.factor_costs, base, target, width=width, depth=3)
     found: list[Expr] = []
-    for pick in _varied(picks):
+    for pick in _varied(picks, bank):
         factors = [*((one, False) for one in bases), *map(bank.factor, pick.rows)]
         design = np.vstack([base, *(log_of(*one) * roots for one in factors[len(bases) :])])
         if len(design) > 1 and np.isfinite(design).all():
@@ -63,10 +63,12 @@ def _products(bank: Bank, y: Array, weights: Array, size: float, width: int) -> 
     return found
 
 
-def _varied(picks: list[Any]) -> list[Any]:
+def _varied(picks: list[Pick], bank: Bank) -> list[Pick]:
     """Take the best few picks, and the best of each length: short ones are good parents."""
     shortest = {len(pick.rows): pick for pick in reversed(picks)}
-    return list(dict.fromkeys([*picks[:2], *shortest.values()]))
+    # Of one or two columns many entries are alike until their constants are fitted.
+    singles = [pick for pick in picks if len(pick.rows) == 1][: 4 * (len(bank.columns) < 3)]
+    return list(dict.fromkeys([*picks[:2], *shortest.values(), *singles]))
 
 
 def _folded(
@@ -118,7 +120,7 @@ def _sums(bank: Bank, y: Array, roots: Array, width: int) -> list[Expr]:
         candidates, bank.costs[bank.usable], roots[None], target, width=width, depth=4
     )
     found: list[Expr] = []
-    for pick in _varied([one for one in picks if one.rows] or picks):
+    for pick in _varied([one for one in picks if one.rows] or picks, bank):
         terms = [space.simplifier.simplified(bank.formula(bank.usable[row])) for row in pick.rows]
         design = (
             np.array([np.ones(len(y)), *(space.values(one)[: len(y)] for one in terms)]) * roots
