@@ -46,7 +46,7 @@ def initGuided(
     with np.errstate(all="ignore"):
         best = front_of(toolbox.baseline()).rivals[0]
         space, known = best.space, {from_tree(tree, pset) for tree in seeds}
-        for atom in Transforms((n - len(drawn)) // 2)(best, [], draw):
+        for atom in Transforms((n - len(drawn)) * 2 // 3)(best, [], draw):
             drawn.append((to_nodes(atom, pset, pset.ret), "Transforms"))
         while len(drawn) < n:
             for _ in range(_ATTEMPTS):

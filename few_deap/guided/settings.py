@@ -53,13 +53,13 @@ class Settings:
         many more formulas on fewer rows.
     """
 
-    discount: float = 2.5
-    entry_penalty: float = 6.0
+    discount: float = 4.5
+    entry_penalty: float = 9.0
     constant_penalty: float = 3.5
     digit_penalty: float = 2.0
     nesting_penalty: float = 3.0
-    dense_penalty: float = 8.0
-    dense_terms: int = 30
+    dense_penalty: float = 4.0
+    dense_terms: int = 20
     term_share: float = 0.0004
     node_share: float = 0.00015
     digit_share: float = 0.0003
@@ -69,7 +69,7 @@ class Settings:
     exotic_share: float = 0.025
     crowding_share: float = 0.00006
     cancelling_share: float = 0.01
-    optimism: float = 0.5
+    optimism: float = 0.1
     frugal_share: float = 0.08
     pole_share: float = 6.0
     standard_errors: float = 1.0

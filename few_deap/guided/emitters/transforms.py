@@ -1,6 +1,7 @@
 """Terms of one column."""
 
 import random
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -21,13 +22,13 @@ class Transforms(Emitter):
 
     Parameters
     ----------
-    count : int, default=24
+    count : int, default=32
         How many to propose: the best of each column first.
     """
 
     rivals = ("best", "learner")
 
-    def __init__(self, count: int = 24) -> None:
+    def __init__(self, count: int = 32) -> None:
         self.count = count
 
     def __call__(self, rival: Rival, parents: Sequence[Expr], rng: random.Random) -> Iterator[Expr]:  # noqa: D102
@@ -35,12 +36,14 @@ class Transforms(Emitter):
         if not words.atoms:
             return
         gains = rival.screen(words.outputs).max(axis=1) - atom_penalties(rival.space)
-        taken: dict[int, int] = {}
+        taken: Counter[tuple[int, bool]] = Counter()
         turns = {}
-        for at in np.argsort(-gains, kind="stable")[: 12 * self.count].tolist():
+        for at in np.argsort(-gains, kind="stable")[: 16 * self.count].tolist():
             if (atom := words.atoms[at]).args and atom not in rival.members:
-                turn = taken[words.columns[at]] = taken.get(words.columns[at], -1) + 1
-                turns[atom] = turn + (gains[at] < -10) * 2
+                # A hinge often wins one step, where a log or a square makes the better model.
+                kind = (atom.columns[0], atom.size == 2)
+                turns[atom] = taken[kind] + 0.5 * taken[kind[0], not kind[1]] + 2 * (gains[at] < -10)
+                taken[kind] += 1
         yield from sorted(turns, key=turns.__getitem__)[: self.count]
 
 
