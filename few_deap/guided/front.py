@@ -71,6 +71,8 @@ class Front:
         likelihood, settings = space.likelihood, space.settings
         if any(member in space.given and member not in model.members for member in best.members):
             return False
+        if model.penalty > best.penalty:  # Fewer terms, but only by cramming.
+            return False
         differences = (model.held_out_losses - best.held_out_losses) * likelihood.weights
         error = settings.standard_errors * float(differences.std()) * math.sqrt(space.n_rows)
         loss = model.held_out_loss

@@ -19,6 +19,9 @@ _MONOTONE = ("exp", "log", "log1p", "sqrt", "cube", "tanh", "pow", "max", "min")
 #: An offset that leaves less than this share of the typical value is a protection in disguise.
 _LEAST_OFFSET = 2e-3
 _ROWS_PER_CYCLE = 6
+#: The calendar's origin is arbitrary, so a log or a ratio of a date means nothing.
+_NO_TRUE_ZERO = {"days", "year", "month", "weekday", "hour"}
+_NEED_TRUE_ZERO = ("div", "log", "log1p", "sqrt", "pow", "cube")
 #: A higher power only imitates an exponential.
 _MOST_EXPONENT = 13
 
@@ -136,6 +139,11 @@ def _is_plain(expr: Expr, space: Space) -> bool:
         return _is_well_sampled(space.values(first))
     if name == "not_" and first.column is not None and opposite_level(first, space):
         return False
+    kinds = {one.column.kind for one in expr.args if one.column is not None}
+    if kinds & _NO_TRUE_ZERO and name in _NEED_TRUE_ZERO:
+        return False
+    if kinds & {"days", "year"} and name in ("mul", "square") and all(a.columns for a in expr.args):
+        return False
     if name == "nonzero":
         return not first.args
     if name == "pow" and abs(last.value or 0) > _MOST_EXPONENT:
@@ -178,7 +186,8 @@ def _is_well_sampled(phases: Array) -> bool:
 
 def _has_support(expr: Expr, space: Space) -> bool:
     values = space.values(expr)
-    least = max(min(space.settings.least_rows, space.n_rows // 8), 1)
+    least = space.settings.least_rows * (2 if expr.category and space.n_rows > 400 else 1)
+    least = max(min(least, space.n_rows // 8), 1)
     if len(set(values[: 4 * least].tolist())) > least:
         return True
     commonest = np.median(values[: 2 * least + 1])

@@ -27,9 +27,13 @@ _REPEATED_COLUMN = 2.0
 #: Logic says plainly what arithmetic on flags hides.
 _ARITHMETIC_ON_FLAG = 2.0
 #: Parts of ``exotic_share``. The last applies where columns are added up or compared.
-_EXOTIC = {"sin": 1.0, "cos": 1.0, "xor": 0.5, "tanh": 0.6, "pow": 0.5, "exp": 0.4, "or_": 0.15}
+_EXOTIC = {"sin": 1.0, "cos": 1.0, "xor": 0.5, "tanh": 0.6, "pow": 0.5, "exp": 0.4, "or_": 0.3}
 _EXOTIC |= {"cube": 0.15, "abs": 0.1}
 _MIXING = 0.3
+#: A term for the reference level would leave the others with nothing to be read against.
+_REFERENCE = 0.3
+#: A wave can imitate any bend, so it also counts as this many nodes.
+_WAVE_NODES = 10
 _MIXERS = ("add", "sub", "max", "min", "eq", *COMPARISONS)
 _FUNCTIONS = (
     "sin",
@@ -161,8 +165,17 @@ def penalty_parts(expr: Expr, space: Space) -> Penalty:
         tally.choices += unit_penalty(expr, space)
         excess = max(length - settings.free_length, 0)
         clutter = settings.length_share * (min(excess, _STEEPEST) ** 2 + 2 * excess)
+        clutter += settings.operator_share * min(length - 1, settings.free_length)
+        clutter += _REFERENCE * settings.exotic_share * (expr in reference_levels(space))
+        sources = {space.columns[at].column.name for at in expr.columns}
+        clutter += settings.interaction_share * min(max(len(sources) - 1, 0), 2)
         clutter += settings.constant_share * max(tally.n_constants - 1, 0) ** 2 + tally.share
-        nodes = length - 1 + _CONSTANT_NODES * max(tally.n_constants - 0.5, 0)
+        nodes = (
+            length
+            - 1
+            + _WAVE_NODES * tally.n_waves
+            + _CONSTANT_NODES * max(tally.n_constants - 0.5, 0)
+        )
         return Penalty(
             max(tally.choices - settings.discount, 0.0),
             (settings.term_share + settings.node_share * nodes) * unit,
@@ -213,11 +226,11 @@ def model_penalty(terms: Sequence[Expr], space: Space, factor: float, *, dense: 
     total = model_choices(terms, space) + sum(factor * one.length + one.clutter for one in parts)
     total += sum(_group_penalty(one, space) for one in terms)
     total += settings.entry_penalty * any(one.args and one not in space.given for one in terms)
-    total += crowding(space, factor) * len(terms) ** 2
+    count = min(width, settings.dense_terms) if dense else 0
+    total += crowding(space, factor) * (count + len(terms)) ** 2
     if dense:  # Taking every column is no choice, but it makes a long model.
         total += min(1 + width, settings.dense_penalty)
-        count = min(width, settings.dense_terms)
-        total += settings.term_share * factor * count * loss_unit(space)
+        total += settings.term_share * factor * min(width, 3 * count) * loss_unit(space)
         if space.groups is not None:
             excess = _grouping(space).overcounts(space.standard_columns) - 1
             total += excess.sum() * (1 + 2 * space.likelihood.freedom)
@@ -229,7 +242,7 @@ class _Tally:
 
     def __init__(self, space: Space) -> None:
         self.space, self.settings = space, space.settings
-        self.choices = self.share = self.n_constants = 0.0
+        self.choices = self.share = self.n_constants = self.n_waves = 0.0
         self._seen: set[int] = set()
 
     def add(self, expr: Expr, chain: str | None, inside: bool) -> float:
@@ -239,7 +252,6 @@ class _Tally:
             repeated = expr.index in self._seen
             self._seen.add(expr.index)
             self.choices += _REPEATED_COLUMN if repeated else 2 * math.log(max(space.n_columns, 3))
-            self.choices += 1.0 * (expr in reference_levels(space))
             return 1.0
         if not expr.args:
             return self._constant(float(expr.value))
@@ -250,6 +262,7 @@ class _Tally:
             self.choices += expr.operator.penalty
             exotic = _EXOTIC.get(name, 0.0) + _MIXING * (name in _MIXERS and _mixes_columns(expr))
             self.share += self.settings.exotic_share * exotic
+        self.n_waves += name in ("sin", "cos")
         self.share += self.settings.pole_share * crosses_pole(expr, space)
         if family not in ("&", "|", "^") and len(expr.args) == 2:
             flags = [space.is_flag(one) for one in expr.args]
@@ -296,6 +309,8 @@ class _Tally:
             return self.add(first, None, inside) + 0.75
         if expr.name == "max" and last.value == 0 and first.size == 3 and len(first.columns) == 1:
             self._nest(inside)
+            # A hinge that is nearly always on is a line with a patch for the other side.
+            self.share += 3 * self.settings.length_share * ((space.values(expr) > 0).mean() > 0.8)
             return self.add(first, None, True)
         return None
 

@@ -42,7 +42,9 @@ class Transforms(Emitter):
             if (atom := words.atoms[at]).args and atom not in rival.members:
                 # A hinge often wins one step, where a log or a square makes the better model.
                 kind = (atom.columns[0], atom.size == 2)
-                turns[atom] = taken[kind] + 0.5 * taken[kind[0], not kind[1]] + 2 * (gains[at] < -10)
+                turns[atom] = (
+                    taken[kind] + 0.5 * taken[kind[0], not kind[1]] + 2 * (gains[at] < -10)
+                )
                 taken[kind] += 1
         yield from sorted(turns, key=turns.__getitem__)[: self.count]
 
