@@ -11,12 +11,14 @@ if TYPE_CHECKING:
     from .estimators.loading import load
     from .estimators.subsamples import stability
     from .estimators.supervised import FEWClassifier, FEWRegressor
+    from .estimators.survival import FEWSurvival
     from .estimators.toolbox_result import to_estimator
     from .toolbox import make_toolbox
 
 __all__ = [
     "FEWClassifier",
     "FEWRegressor",
+    "FEWSurvival",
     "__version__",
     "datasets",
     "eaFEW",
@@ -36,6 +38,7 @@ __all__ = [
 _HOMES = {
     "FEWClassifier": "estimators.supervised",
     "FEWRegressor": "estimators.supervised",
+    "FEWSurvival": "estimators.survival",
     "eaFEW": "algorithms",
     "load": "estimators.loading",
     "make_toolbox": "toolbox",

@@ -21,9 +21,9 @@ from .output import check_csv_name, check_outputs, write_csv
 _ZERO_FRACTION = re.compile(r"^(-?\d+)[.,]0{1,2}$")
 
 
-def predict(probabilities: bool, **given: Any) -> None:
+def predict(probabilities: bool, survival_at: Sequence[float], **given: Any) -> None:
     """Write each row's prediction."""
-    _apply(partial(_predictions, probabilities=probabilities), **given)
+    _apply(partial(_predictions, probabilities=probabilities, times=survival_at), **given)
 
 
 def transform(**given: Any) -> None:
@@ -44,7 +44,7 @@ def needed_columns(model: Any) -> dict[str, str]:
     return kinds | dict.fromkeys(model.model_.target.offsets.roles, "number")
 
 
-def _predictions(model: Any, X: Any, probabilities: bool) -> pd.DataFrame:
+def _predictions(model: Any, X: Any, probabilities: bool, times: Sequence[float]) -> pd.DataFrame:
     columns = {"prediction": model.predict(X)}
     if probabilities:
         if not hasattr(model, "predict_proba"):
@@ -52,6 +52,11 @@ def _predictions(model: Any, X: Any, probabilities: bool) -> pd.DataFrame:
             raise ValueError(f"--probabilities does not suit this model: {why}.")
         names = [f"probability_{label}" for label in model.classes_]
         columns.update(zip(names, model.predict_proba(X).T, strict=True))
+    if times:
+        if not hasattr(model, "predict_survival_function"):
+            raise ValueError("--survival-at needs a model that was fitted with --time and --event.")
+        names = [f"survival_{time:.15g}" for time in times]
+        columns.update(zip(names, model.predict_survival_function(X, times).T, strict=True))
     return pd.DataFrame(columns)
 
 

@@ -37,7 +37,7 @@ def _option(name: str, kind: Any, text: str, default: Any = None, **more: Any) -
 @click.argument("data", type=INPUT)
 @click.option("-o", "--output", type=OUTPUT, help="Save the model here.")
 @options.report
-@options.roles
+@options.roles_with_survival
 @options.test_size
 @_option("--stability", COUNT, "Rerun the search on N halves of the rows, and count the formulas.")
 @options.bundle(
@@ -110,6 +110,13 @@ def fit(**given: Any) -> None:
 @click.argument("data", type=INPUT)
 @options.csv_output
 @click.option("--probabilities", is_flag=True, help="Add each class's probability.")
+@click.option(
+    "--survival-at",
+    type=Number(min=0),
+    metavar="TIME",
+    multiple=True,
+    help="Add the probability of no event by this time. Repeatable.",
+)
 @options.keep
 @options.verbatim
 @options.terms

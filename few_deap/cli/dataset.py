@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..data.survival import survival_target
 from ..gp.operators import Array
 from ..tables import ReadOptions, TableFile, read_table
 from ..tables.columns import PANDAS_MISSING
@@ -26,6 +27,7 @@ _DATE_WORDS = frozenset(["date", "day", "time", "datum", "fecha"])
 _NEARLY_NUMBER = re.compile(
     r"(?!0\d)(?:\W*[^\W\d]{1,4}(?:\W+|(?=\d+[.,]\d))|\W*)\d[\d.,' ]*(?:\D{1,8}[23]?)?"
 )
+_EVENTS = {"true": 1, "yes": 1, "false": 0, "no": 0}
 _DAY_NUMBERS = (10_000, 60_000)  # 1927 to 2064
 
 
@@ -40,6 +42,13 @@ class Dataset:
     classify: bool
     task_line: str
     notes: list[str]
+    #: For survival, whether each row had its event. ``y`` is then the time.
+    events: Array | None = None
+
+    @property
+    def target(self) -> Any:
+        """What ``fit`` takes as y."""
+        return self.y if self.events is None else survival_target(self.events, self.y)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -48,7 +57,8 @@ class Dataset:
         """Give the rows at these positions."""
         weights, groups = (None if x is None else x[rows] for x in (self.weights, self.groups))
         X, y = self.X.iloc[rows], self.y.iloc[rows]
-        return replace(self, X=X, y=y, weights=weights, groups=groups)
+        events = None if self.events is None else self.events[rows]
+        return replace(self, X=X, y=y, weights=weights, groups=groups, events=events)
 
 
 def find_columns(table: TableFile, values: Iterable[str]) -> list[str]:
@@ -67,12 +77,14 @@ def read_dataset(
 ) -> Dataset:
     """Read a file. ``inputs`` fixes the input columns and their kinds, for an earlier model."""
     single = {
-        role: roles[role] for role in ("target", "group", "weight") if roles[role] is not None
+        role: roles[role]
+        for role in ("target", "event", "group", "weight")
+        if roles.get(role) is not None
     }
     table = read_table(path, ReadOptions(**reading), expected=list(single.values()))
     named = {role: table.find([name])[0] for role, name in single.items()}
     target, ignored = named["target"], find_columns(table, roles["ignore"])
-    for role in ("group", "weight", "ignore"):
+    for role in ("event", "group", "weight", "ignore"):
         if target in (ignored if role == "ignore" else [named.get(role)]):
             raise ValueError(f"{target!r} is the target, so it cannot be given to --{role}.")
     orders = dict(_order(table, value) for value in roles.get("ordered", ()))
@@ -97,7 +109,14 @@ def read_dataset(
     groups = _groups(table, named["group"], rows) if "group" in named else None
     notes = [*table.notes, *_doubts(X, y if classify else None), *_nearly_numbers(X, kinds)]
     line = describe_task(y, classify, reason, inferred=roles["task"] is None)
-    data = Dataset(X, y, weights, groups, classify, line, list(dict.fromkeys(notes)))
+    events = None
+    if "event" in named:
+        table.refuse(y < 0, target, "is negative", "A time must be zero or more")
+        events = _events(table, named["event"], rows)
+        line = (
+            f"Task: survival, with {counted(int(events.sum()), 'event')} and the time {target!r}."
+        )
+    data = Dataset(X, y, weights, groups, classify, line, list(dict.fromkeys(notes)), events)
     return data if weights is None else data.take(np.flatnonzero(weights))
 
 
@@ -154,6 +173,17 @@ def _weights(table: TableFile, name: str, rows: pd.Index) -> Array:
     if n_zeros := int((weights == 0).sum()):
         table.notes.append(f"Left out {counted(n_zeros, 'row')} of weight zero.")
     return np.asarray(weights)
+
+
+def _events(table: TableFile, name: str, rows: pd.Index) -> Array:
+    texts = table.column(name, "category")[rows].astype(object)
+    table.refuse(texts.isna(), name, "has no value", "Every row needs its event or censoring")
+    meanings = {text: _EVENTS.get(text.lower(), read_number(text, ".")) for text in texts.unique()}
+    events = texts.map(meanings)
+    if (odd := ~events.isin([0, 1])).any():
+        advice = "Write 1, true or yes for an event, and 0, false or no for censoring"
+        table.refuse(odd, name, f"has {texts[odd].iloc[0]!r:.60}", advice)
+    return np.asarray(events == 1)
 
 
 def _groups(table: TableFile, name: str, rows: pd.Index) -> Array:

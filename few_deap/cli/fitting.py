@@ -10,6 +10,7 @@ from sklearn.base import is_classifier
 
 from ..estimators.loading import load
 from ..estimators.supervised import FEWClassifier, FEWRegressor
+from ..estimators.survival import FEWSurvival
 from .column_flags import column_parameters
 from .console import INTERRUPTED, tell, tell_notes
 from .dataset import Dataset, read_dataset
@@ -41,7 +42,8 @@ def fit(
     roles = with_implied_task(roles, given)
     if warm_start is None:
         dataset = read_dataset(data, roles, reading)
-        model = (FEWClassifier if dataset.classify else FEWRegressor)(random_state=0)
+        kind: Any = FEWClassifier if dataset.classify else FEWRegressor
+        model = (kind if dataset.events is None else FEWSurvival)(random_state=0)
     else:
         model = load(warm_start, trusted=trust)
         dataset = _continue(model, data, roles, reading, given)
@@ -91,7 +93,7 @@ def _search(model: Any, train: Dataset) -> bool:
     """Fit, and tell whether Ctrl-C cut the search short."""
     before = copy.copy(model)
     try:
-        model.fit(train.X, train.y, train.weights, train.groups)
+        model.fit(train.X, train.target, train.weights, train.groups)
     except KeyboardInterrupt:
         if getattr(model, "features_", None) is getattr(before, "features_", None):
             raise
@@ -124,6 +126,8 @@ def _continue(
 ) -> Dataset:
     """Read the table as an earlier model did, and let that model go on."""
     task = "classification" if is_classifier(model) else "regression"
+    if isinstance(model, FEWSurvival) != (roles["event"] is not None):
+        raise ValueError("With --warm-start, give --time and --event just if the model had them.")
     if roles["task"] not in (None, task):
         raise ValueError(f"--warm-start continues a {task}, but --task is {roles['task']}.")
     if given.get("random_state", model.random_state) != model.random_state:

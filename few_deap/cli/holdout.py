@@ -38,6 +38,8 @@ def split_rows(data: Dataset, share: float, seed: int) -> tuple[Array, Array]:
     """
     held = np.zeros(len(data), dtype=bool)
     codes = pd.factorize(data.y)[0] if data.classify else np.zeros(len(data), dtype=int)
+    if data.events is not None:
+        codes = pd.factorize(data.events)[0]
     if len(data) < MIN_ROWS:
         raise ValueError(
             f"the table has {counted(len(data), 'row')}; it needs at least {MIN_ROWS}."
@@ -108,7 +110,7 @@ def missing_classes(train: Dataset, test: Dataset) -> list[str]:
 
 def on_raw_columns(estimator: Any, train: Dataset) -> Any:
     """Give a twin of the estimator, whose learner is fitted on the encoded columns themselves."""
-    model, y = estimator.model_, train.y.to_numpy()
+    model, y = estimator.model_, np.asarray(train.target)
     offset = model.target.offsets.read(train.X, model.encoder.names_)
     rows = Rows(
         model.encoder.transform(train.X),
@@ -143,7 +145,7 @@ def score_table(model: Any, train: Dataset, test: Dataset) -> list[list[str]]:
     cells = [[f"Test on {counted(len(test), 'row')}", "raw columns", "features"]]
     for name, scorer in _scorers(model, test).items():
         try:
-            scores = [scorer(one, test.X, test.y.to_numpy(), test.weights) for one in models]
+            scores = [scorer(one, test.X, np.asarray(test.target), test.weights) for one in models]
         except ValueError as error:  # Such as a log loss, when the test lacks a class.
             tell(f"Warning: the test rows have no {name}: {error}")
         else:
@@ -165,7 +167,7 @@ def confirm_on(model: Any, test: Dataset) -> tuple[pd.DataFrame | None, list[str
     if not (len(test) and hasattr(model, "coef_")):
         return None, []
     try:
-        return silent(model).confirm(test.X, test.y, test.weights, test.groups), []
+        return silent(model).confirm(test.X, test.target, test.weights, test.groups), []
     except ValueError as error:
         return None, [f"The test rows give no intervals for the coefficients: {error}"]
 
@@ -178,6 +180,8 @@ def _scorers(model: Any, test: Dataset) -> dict[str, Any]:
     def on_predictions(metric: Any, **fixed: Any) -> Any:
         return lambda one, X, y, weights: metric(y, one.predict(X), sample_weight=weights, **fixed)
 
+    if test.events is not None:
+        return {"concordance": lambda one, X, y, weights: one.score(X, y, weights)}
     scorers = {}
     if isinstance(model.scoring, str) and model.scoring not in ("accuracy", "r2"):
         chosen = metrics.get_scorer(model.scoring)

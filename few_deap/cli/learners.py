@@ -45,6 +45,8 @@ def check_score_suits(scoring: Any, learner: Any, data: Dataset) -> None:
     """Try a named score on a stand-in for the learner, so that a misfit names the option."""
     if not isinstance(scoring, str):
         return
+    if data.events is not None:
+        raise ValueError(f"--scoring {scoring} does not suit survival, which has the concordance.")
     stand_in = dummy.DummyClassifier() if data.classify else dummy.DummyRegressor()
     if data.classify and hasattr(learner, "fit") and not hasattr(learner, "predict_proba"):
         stand_in = linear_model.RidgeClassifier()

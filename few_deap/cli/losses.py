@@ -1,7 +1,9 @@
-"""``--loss``, ``--exposure`` and ``--offset``."""
+"""``--loss``, ``--exposure`` and ``--offset``, and the task that they or ``--time`` imply."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
+
+import click
 
 from ..losses import Huber, Loss, Quantile, Tweedie
 from ..losses.choice import NAMED, check_domain, choose_loss
@@ -19,6 +21,17 @@ _OPTIONS = ("loss", "exposure", "offset")
 
 def with_implied_task(roles: Mapping[str, Any], given: Mapping[str, Any]) -> Mapping[str, Any]:
     """Let these options mean regression: a count with few values would pass for classes."""
+    if roles["time"] is not None or roles["event"] is not None:
+        if None in (roles["time"], roles["event"]):
+            raise click.UsageError("--time and --event go together.")
+        clashes = [name for name in ("target", "task") if roles[name] is not None]
+        if clashes := clashes + [name for name in (*_OPTIONS, "clip") if name in given]:
+            raise click.UsageError(f"--{clashes[0]} does not go with --time and --event.")
+        if given.get("estimator", "linear") != "linear":
+            raise click.UsageError("With --time and --event, --estimator can only be linear.")
+        return {**roles, "target": roles["time"], "task": "regression"}
+    if roles["target"] is None:
+        raise click.MissingParameter(param_hint="'-t' / '--target'", param_type="option")
     if not (named := [name for name in _OPTIONS if name in given]):
         return roles
     if roles["task"] == "classification":

@@ -97,9 +97,7 @@ reading = bundle(
     ),
 )
 
-roles = bundle(
-    "roles",
-    click.option("-t", "--target", metavar="COLUMN", required=True, help="The column to predict."),
+_OTHER_ROLES = (
     click.option(
         "--task",
         type=click.Choice(["classification", "regression"]),
@@ -117,6 +115,18 @@ roles = bundle(
     ),
     _column("--numeric", "Read columns as numbers, despite leading zeros.", multiple=True),
     click.option("--skip-unlabelled", is_flag=True, help="Leave out rows that have no target."),
+)
+roles = bundle(
+    "roles",
+    click.option("-t", "--target", metavar="COLUMN", required=True, help="The column to predict."),
+    *_OTHER_ROLES,
+)
+roles_with_survival = bundle(
+    "roles",
+    click.option("-t", "--target", metavar="COLUMN", help="The column to predict."),
+    _column("--time", "For survival, in place of --target: the time to the event or censoring."),
+    _column("--event", "With --time: 1 or true for an event, 0 or false for censoring."),
+    *_OTHER_ROLES,
 )
 
 test_size = click.option(

@@ -34,7 +34,7 @@ class Results:
         rows = self.train
         options: Any = {"sample_weight": rows.weights, "groups": rows.groups, "verbose": not quiet}
         try:
-            self.stable = stability(self.model, rows.X, rows.y, n_repeats=n_repeats, **options)
+            self.stable = stability(self.model, rows.X, rows.target, n_repeats=n_repeats, **options)
         except ValueError as error:  # The fit itself is still worth its report.
             tell(f"Warning: --stability failed on half of the rows: {error}")
         except KeyboardInterrupt:
@@ -48,8 +48,8 @@ class Results:
             silent(self.model),
             facts=facts,
             test_scores=self.scores,
-            rows=(self.train.X, self.train.y),
-            test_rows=(self.test.X, self.test.y) if len(self.test) else None,
+            rows=(self.train.X, self.train.target),
+            test_rows=(self.test.X, self.test.target) if len(self.test) else None,
             interval=self.interval,
             confirmed=self.confirmed,
             stable=self.stable,

@@ -21,7 +21,7 @@ def score_interval(
     name: str, scorer: Callable[..., float], model: Any, test: Dataset
 ) -> tuple[float, float] | None:
     """Bootstrap the test's rows, or its groups. Plain accuracy has Wilson's interval."""
-    y = test.y.to_numpy()
+    y = np.asarray(test.target)
     if name == "accuracy" and test.weights is None and test.groups is None:
         low, high = binomtest(int((model.predict(test.X) == y).sum()), len(y)).proportion_ci(
             method="wilson"

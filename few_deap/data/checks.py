@@ -54,6 +54,8 @@ def check_target(y: Any, n_rows: int, classification: bool) -> Array:
     if y is None:
         raise ValueError("FEW requires y to be passed, but the target y is None.")
     name = "y" if getattr(y, "name", None) is None else f"y ({str(y.name)!r})"
+    if _looks_like_survival(y):
+        raise ValueError("y must be one column. For an event and a time, use FEWSurvival.")
     values = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
     if values.ndim and (missing := np.argwhere(pd.isna(values))).size:
         raise ValueError(f"{name} has a missing label (NaN), first at row {missing[0, 0]}.")
@@ -81,6 +83,14 @@ def check_target(y: Any, n_rows: int, classification: bool) -> Array:
             "Change its unit, or take its logarithm."
         )
     return target
+
+
+def _looks_like_survival(y: Any) -> bool:
+    if getattr(getattr(y, "dtype", None), "names", None):
+        return True
+    if getattr(y, "shape", ())[1:] != (2,) or sparse.issparse(y):
+        return False
+    return bool(pd.DataFrame(y).astype(object).isin([0, 1]).all().sum() == 1)
 
 
 def check_weights(sample_weight: Any, n_rows: int, name: str = "sample_weight") -> Array | None:

@@ -16,10 +16,12 @@ from ..gp.trees import Feature, Tree, tree_key
 from ..gp.units import Units
 from ..losses import Loss, SquaredError
 from ..losses.choice import check_domain, link_name, shifted
+from ..losses.cox import Cox, excess_events
 from .cache import BoundedCache
 from .checks import MIN_ROWS, check_groups, check_matrix, check_offset, check_target, check_weights
 from .repeats import first_copies
 from .splits import Fold, make_folds, purged, sample_rows, shuffled_folds
+from .survival import check_survival
 
 SEARCH_ROWS = 8_000
 FOLD_ROWS = 20_000
@@ -35,7 +37,7 @@ class Rows:
 
     X: Array
     y: Array
-    #: Classes coded 0..k-1, or the same as ``y`` for regression.
+    #: Classes coded 0..k-1, ``y`` for regression, or martingale residuals for survival.
     target: Array
     weights: Array | None
     groups: Array | None
@@ -135,9 +137,10 @@ class Task:
         self.named = [str(name) for name in getattr(X, "columns", ())] == names
         self.target_name = None if getattr(y, "name", None) is None else str(y.name)
         X = check_matrix(X, names)
-        given, y = y, check_target(y, len(X), classification)
+        given, survival = y, isinstance(loss, Cox)
+        y = check_survival(y, len(X)) if survival else check_target(y, len(X), classification)
         offset = check_offset(offset, len(X))
-        self.loss = _checked_loss(loss, given, offset, classification)
+        self.loss = loss if survival else _checked_loss(loss, given, offset, classification)
         weights, groups = check_weights(sample_weight, len(X)), check_groups(groups, len(X))
         groups = None if groups is None else pd.factorize(groups, sort=True)[0]
         weighted = np.ones(len(X), dtype=bool) if weights is None else weights > 0
@@ -155,7 +158,8 @@ class Task:
                 f"sample_weight is above zero in {weighted.sum()} row(s); FEW needs at least "
                 f"{MIN_ROWS} such rows."
             )
-        table = Rows(X, y, y if codes is None else codes, weights, groups, self.loss, offset)
+        target = excess_events(y) if survival else y if codes is None else codes
+        table = Rows(X, y, target, weights, groups, self.loss, offset)
         self.all_rows = rows = table if weighted.all() else table[weighted]
         known = [rows.target] if rows.offset is None else [rows.target, rows.offset]
         first = first_copies([*known, *rows.X.T], [*[None] * len(known), *names])
@@ -187,6 +191,8 @@ class Task:
         """Split the rows. Of those that repeat, only the first copy takes part."""
         rows = self.all_rows
         codes = None if self.classes is None else rows.target
+        if isinstance(self.loss, Cox) and not rows.y["event"].all():  # Each split needs events.
+            codes = rows.y["event"].astype(np.intp)
         if first is None:
             return make_folds(cv, rows.X, rows.y, codes, rows.groups, self.seed)
         if rows.groups is None and (cv is None or isinstance(cv, int | np.integer)):

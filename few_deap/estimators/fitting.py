@@ -15,10 +15,12 @@ from sklearn.utils import check_random_state
 from .. import gp
 from ..algorithms import eaFEW
 from ..data.checks import check_target, check_weights
+from ..data.survival import check_survival
 from ..gp.pset import accept_extended, operators_for
 from ..learners.names import learner_name
 from ..learners.timing import least_seconds
 from ..losses.choice import check_domain, choose_loss
+from ..losses.cox import Cox
 from ..model.building import build_model, watching_levels
 from ..model.fitted import Model
 from ..model.offsets import Offsets
@@ -42,6 +44,8 @@ _TOOLBOX_OPTIONS = (
 
 def check_parameters(model: Any) -> None:
     """Check the parameters that ``make_toolbox`` does not see."""
+    if isinstance(getattr(model, "loss", None), Cox) and model.estimator is not None:
+        raise ValueError(f"For survival, estimator must be None; got {model.estimator!r}.")
     if isinstance(model.estimator, str) and model.estimator != "auto":
         raise ValueError(
             f"estimator must be None, 'auto' or a scikit-learn learner; got {model.estimator!r}."
@@ -85,8 +89,11 @@ class Run:
         self.target_name = None if getattr(y, "name", None) is None else str(y.name)
         self.warm = bool(model.warm_start) and hasattr(model, "model_")
         self.auto = isinstance(model.estimator, str)
-        given, y = y, check_target(y, len(table), is_classifier(model))
-        names, loss = column_names(table), getattr(model, "loss", None)
+        given, names, loss = y, column_names(table), getattr(model, "loss", None)
+        if isinstance(loss, Cox):
+            y = check_survival(y, len(table))
+        else:
+            y = check_target(y, len(table), is_classifier(model))
         self.offsets = Offsets()
         if hasattr(model, "exposure"):
             followed = choose_loss(loss, model.estimator)

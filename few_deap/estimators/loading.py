@@ -13,6 +13,7 @@ from ..model.fitted import Model
 from .base import adopt
 from .exporting import ROUTED_METHODS
 from .supervised import FEWClassifier, FEWRegressor
+from .survival import FEWSurvival
 
 
 def load(
@@ -20,7 +21,7 @@ def load(
     *,
     trusted: Iterable[Any] = (),
     operators: Iterable[gp.Operator | str] = (),
-) -> FEWClassifier | FEWRegressor:
+) -> FEWClassifier | FEWRegressor | FEWSurvival:
     """Open a model file that ``save`` wrote, in this release or an earlier one.
 
     Parameters
@@ -36,7 +37,7 @@ def load(
 
     Returns
     -------
-    FEWClassifier or FEWRegressor
+    FEWClassifier, FEWRegressor or FEWSurvival
         The fitted model. If the installed scikit-learn cannot run its learner, ``transform`` and
         the formulas work, and ``predict`` raises an error that says why.
 
@@ -46,11 +47,12 @@ def load(
         If the file is truncated, damaged, too large, of another kind or of a newer format, or needs
         ``trusted`` or ``operators``. The message names the file and the cause.
     """
-    return read(path, trusted, operators, _estimator)
+    return read(path, trusted, operators, _estimator)  # type: ignore[no-any-return]
 
 
-def _estimator(model: Model, settings: Settings) -> FEWClassifier | FEWRegressor:
-    estimator = FEWRegressor() if model.target.classes is None else FEWClassifier()
+def _estimator(model: Model, settings: Settings) -> Any:
+    kinds = {"classification": FEWClassifier, "regression": FEWRegressor, "survival": FEWSurvival}
+    estimator = kinds[model.target.task]()
     for name in estimator.get_params(deep=False).keys() & settings.parameters.keys():
         setattr(estimator, name, settings.parameters[name])
     estimator.set_output(transform=settings.output)

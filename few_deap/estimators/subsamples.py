@@ -82,7 +82,7 @@ def stability(
     check_count("n_repeats", n_repeats, 1)
     check_flag("verbose", verbose)
     check_jobs(n_jobs := estimator.n_jobs if n_jobs is None else n_jobs)
-    table, y = as_table(X), y if isinstance(y, pd.Series) else np.asarray(y)
+    table, y = as_table(X), y if isinstance(y, pd.Series | pd.DataFrame) else np.asarray(y)
     check_consistent_length(table, y)
     weights, groups = check_weights(sample_weight, len(table)), check_groups(groups, len(table))
     template = clone(estimator).set_params(n_jobs=1, verbose=0, warm_start=False)

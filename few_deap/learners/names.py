@@ -4,6 +4,7 @@ from typing import Any
 
 from ..linear.estimators import LinearClassifier, LinearRegressor
 from ..losses import SquaredError
+from ..losses.cox import Cox
 from .svc import SoftSVC
 
 _NAMES = {
@@ -15,6 +16,8 @@ _NAMES = {
 
 def learner_name(learner: Any) -> str:
     """Name a learner for people."""
+    if isinstance(getattr(learner, "loss", None), Cox):
+        return "Cox regression"
     if isinstance(learner, LinearRegressor) and learner.loss not in (None, SquaredError()):
         return f"ridge regression under the {learner.loss.name}"
     return _NAMES.get(type(learner), type(learner).__name__)

@@ -18,10 +18,11 @@ from ..data.task import Rows, Task
 from ..gp.operators import Array
 from ..gp.trees import Tree
 from ..losses.choice import shifted
+from ..losses.cox import Cox
 from ..parallel import spread
 from .fitting import call_scorer, class_probabilities, importances_of
 from .rows import fit_on
-from .scores import WithOffset, explained_loss
+from .scores import WithOffset, loss_score
 
 #: Standardised validation values are held to this; trees and liblinear refuse far larger ones.
 _STANDARD_LIMIT = 1e8
@@ -126,7 +127,7 @@ def validate_fold(
         warnings.simplefilter("ignore", ConvergenceWarning)
         fitted = fit_on(learner, train, seen)
         predicted = np.asarray(fitted.predict(test)).reshape(len(test))
-        if classes is None:
+        if classes is None and not isinstance(rows.loss, Cox):
             predicted = predicted.clip(*prediction_range(seen.base_y))
             predicted = shifted(predicted, held.offset, rows.link)
         if scorer is None:
@@ -161,7 +162,7 @@ def _scored(
 def _score_on(rows: Rows, predicted: Array, classification: bool) -> float:
     if rows.loss is None:
         return default_score(rows.y, predicted, rows.weights, classification)
-    return explained_loss(rows.loss, rows.y, predicted, rows.weights)
+    return loss_score(rows.loss, rows.y, predicted, rows.weights)
 
 
 def default_score(y: Array, predicted: Array, weights: Array | None, classification: bool) -> float:

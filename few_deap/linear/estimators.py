@@ -1,5 +1,6 @@
 """The ridge fit as scikit-learn learners. They expect finite, standardised floats."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -7,12 +8,15 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from ..gp.operators import Array
 from ..losses import Logistic, Loss
+from ..losses.cox import Cox, RiskSets
 from .elimination import eliminate
 from .likelihood import Likelihood
 from .ridge import fit_ridge
 
 #: A longer table is first fitted on about this many rows, which saves most passes over it.
 _PILOT_ROWS = 20_000
+#: A baseline hazard keeps at most this many steps, which bounds the size of a model file.
+_MOST_TIMES = 2000
 
 
 class _Linear(BaseEstimator):  # type: ignore[misc]
@@ -81,8 +85,15 @@ class LinearRegressor(RegressorMixin, _Linear):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit the model."""
         likelihood = Likelihood.under(self.loss, y, sample_weight, offset)
+        if not likelihood.is_default:  # With an approximate curvature, steps shrink slowly.
+            likelihood = replace(likelihood, tolerance=1e-3)
         coef = self._fit(X, likelihood)[0] * likelihood.scale
         self.intercept_, self.coef_ = float(coef[0] + likelihood.origin), coef[1:]
+        if isinstance(self.loss, Cox):
+            self.intercept_ = 0.0
+            times, hazard = RiskSets(y, sample_weight).baseline(self.predict(X))
+            kept = np.linspace(0, len(times) - 1, min(len(times), _MOST_TIMES)).round().astype(int)
+            self.times_, self.cumulative_hazard_ = times[kept], hazard[kept]
         return self
 
     def predict(self, X: Any) -> Array:

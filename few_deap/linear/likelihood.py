@@ -10,6 +10,7 @@ from scipy.optimize import minimize_scalar
 from ..data.scaling import standardise
 from ..gp.operators import Array
 from ..losses import Logistic, Loss, SquaredError, Tweedie
+from ..losses.cox import Cox, RiskSets
 from ..losses.robust import RobustLoss, trimmed_mean
 
 #: A loss below this share of the intercept's is rounding error, and counts as exact.
@@ -36,6 +37,8 @@ class Likelihood:
     scale: float = 1.0
     #: The mean loss over the dispersion. It is 1 for least squares; see :meth:`calibrated`.
     information: float = 1.0
+    #: A fit stops when a step would gain less deviance than this.
+    tolerance: float = 0.1
 
     @classmethod
     def of(cls, target: Array, n_classes: int, weights: Array | None) -> "Likelihood":
@@ -48,6 +51,8 @@ class Likelihood:
         cls, loss: Loss | None, y: Array, weights: Array | None, offset: Array | None = None
     ) -> "Likelihood":
         """Wrap numbers, standardised as far as that changes no fit. None is the squared error."""
+        if isinstance(loss, Cox):
+            return PartialLikelihood.bound(y, effective_weights(weights, len(y)))
         loss, y = loss or SquaredError(), np.array(y, dtype=np.float64)
         origin, scale = 0.0, 1.0
         if isinstance(loss, SquaredError | RobustLoss) and offset is not None:
@@ -67,7 +72,7 @@ class Likelihood:
         weights = effective_weights(weights, len(y))
         return cls(loss, loss.encode(y), weights, offset, float(origin), float(scale))
 
-    def __getitem__(self, rows: Any) -> Self:
+    def __getitem__(self, rows: Any) -> "Likelihood":
         offset = None if self.offset is None else self.offset[rows]
         return replace(self, target=self.target[:, rows], weights=self.weights[rows], offset=offset)
 
@@ -197,6 +202,35 @@ class Likelihood:
     def deviance_of_squares(self, squares: Any) -> Any:
         """Do the same for a sum of squared working residuals, if there is a dispersion."""
         return self.n_rows * np.log(np.maximum(squares, 0) / self.null_loss + EXACT)
+
+
+@dataclass(frozen=True)
+class PartialLikelihood(Likelihood):
+    """Cox's likelihood. The target marks the events, and no intercept changes it."""
+
+    loss: Cox
+
+    @classmethod
+    def bound(cls, y: Array, weights: Array) -> "PartialLikelihood":
+        """Wrap a survival target."""
+        loss = Cox(RiskSets(y, weights))
+        return cls(loss, loss.encode(y["event"]), weights)
+
+    def __getitem__(self, rows: Any) -> Likelihood:
+        assert self.loss.risk_sets is not None
+        return self.bound(self.loss.risk_sets.y[rows], self.weights[rows])
+
+    @cached_property
+    def intercept(self) -> Array:
+        """The scores of a model with no columns."""
+        return np.zeros(1)
+
+    @cached_property
+    def unit(self) -> float:
+        """The Poisson deviance of the events. The null loss would grow faster than the rows."""
+        events = self.target[0] > 0
+        expected = self.loss.curvature(self.target, self.null_scores)[0, events]
+        return max(float(-2 * np.log(expected) @ self.weights[events]), 1.0)
 
 
 def effective_weights(weights: Array | None, n_rows: int) -> Array:

@@ -14,7 +14,6 @@ from .newton import WIDE, NewtonSystem, hessians_of, inverses_of, line_search, s
 
 _PRIOR_DEGREES = 3.0
 _WEAKEST_PENALTY = 1e-4
-_TOLERANCE = 0.1
 _MAX_STEPS = 30
 #: A preconditioner may be stale, until the loss has moved by this much for each further output.
 _STALE = 2.0
@@ -62,7 +61,7 @@ def fit_ridge(
             spare = max(likelihood.n_rows - freedom.sum() - 1, 1.0)
             noise = max(likelihood.noise_total(scores) / spare, 1e-14)
         if (
-            count and decrement < _TOLERANCE * noise * likelihood.freedom
+            count and decrement < likelihood.tolerance * noise * likelihood.freedom
         ) or count == _MAX_STEPS - 1:
             break
         tuned = _tuned(penalty, coef, freedom, noise, likelihood)

@@ -15,6 +15,7 @@ from ..learners.names import is_default, learner_name
 from ..learners.representation import Representation
 from ..learners.validation import mean_score, prediction_range, validate
 from ..losses import Loss, SquaredError
+from ..losses.cox import Cox
 from ..tables import TableEncoder
 from ..tables.inputs import Table, column_at
 from ..tables.readers import ColumnReader
@@ -60,7 +61,8 @@ def build_model(
         make_logbook(records),
         [_detached(individual) for individual in population],
     )
-    bounds = prediction_range(task.all_rows.base_y) if task.classes is None else None
+    clips = task.classes is None and not isinstance(task.loss, Cox)
+    bounds = prediction_range(task.all_rows.base_y) if clips else None
     target = Target(target_name, task.classes, bounds, task.loss, offsets or Offsets())
     return Model(encoder, named, target, fits[0], fits[1:], search, examine(task))
 
@@ -80,7 +82,7 @@ def watching_levels(model: Model, table: Table) -> Model:
 def score_name(scoring: Any, *, classifies: bool, loss: Loss | None = None) -> str:
     """Name what the scores measure."""
     if scoring is None and loss not in (None, SquaredError()):
-        return "D²"
+        return "concordance" if isinstance(loss, Cox) else "D²"
     if scoring is None:
         return "accuracy" if classifies else "R²"
     return scoring if isinstance(scoring, str) else "score"

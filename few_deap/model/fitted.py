@@ -15,6 +15,7 @@ from ..gp.trees import Feature, columns_read, is_raw, size
 from ..learners.front import extent, front_table
 from ..learners.representation import Representation
 from ..losses.choice import shifted
+from ..losses.cox import Cox
 from ..options import check_count
 from ..tables import TableEncoder
 from ..tables.inputs import Table
@@ -34,6 +35,13 @@ class Target:
     #: As ``Task.loss``. A user's own, in a file that was opened without trust, is a stand-in.
     loss: Any = None
     offsets: Offsets = field(default_factory=Offsets)
+
+    @property
+    def task(self) -> str:
+        """The kind of task: "classification", "regression" or "survival"."""
+        if isinstance(self.loss, Cox):
+            return "survival"
+        return "regression" if self.classes is None else "classification"
 
 
 @dataclass(frozen=True, eq=False)

@@ -56,6 +56,8 @@ def remarks(model: Model, *, clip: bool) -> list[str]:
     lines = []
     if model.chosen.auc is not None:
         lines.append("A class is rare, so accuracy says little. ROC AUC is 0.5 for a guess.")
+    if model.target.task == "survival":
+        lines.append("Coefficients are log hazard ratios. The concordance is 0.5 for a guess.")
     if model.search.score_name == "D²":
         name = getattr(model.target.loss, "name", "loss")
         lines.append(f"D² is the share of a constant's {name} that the model explains.")

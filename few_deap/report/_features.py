@@ -10,8 +10,10 @@ import pandas as pd
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
+from ..data.survival import check_survival
 from ..estimators.base import BaseFEW, check_table
 from ..gp.operators import Array
+from ..losses.cox import excess_events
 from ..tables.inputs import column_at
 from ..tables.names import list_names
 from ..tables.readers import ColumnReader
@@ -87,6 +89,8 @@ class Target:
 def read_target(model: Any, y: Any, n_rows: int) -> Target:
     """Check y. Classes beyond the colours that can be told apart are drawn as one."""
     name = str(getattr(y, "name", None) or model.target_name_ or "target")
+    if model.model_.target.task == "survival":  # The times alone would hide the censoring.
+        return Target("events beyond the expected", excess_events(check_survival(y, n_rows)), None)
     values = np.asarray(y).reshape(-1)
     if len(values) != n_rows or pd.isna(values).any():
         raise ValueError(f"y must have a value for each of the {n_rows} rows of X.")

@@ -211,7 +211,8 @@ def _link_line(linear: LinearForm, form: int, name: str, label: str) -> str:
 
 def _target_name(model: Model) -> str:
     """Name the target unlike any column: a Series that is computed from one keeps its name."""
-    names = (model.target.name, "y", "target")
+    own = "log_risk" if model.target.task == "survival" else model.target.name
+    names = (own, "y", "target")
     return next((name for name in names if name and name not in model.encoder.names_), "y")
 
 

@@ -89,7 +89,12 @@ def _predictions(model: Model, form: LinearForm, clip: bool) -> list[str]:
             else:
                 value += f" * np.exp({column})" if offsets.link == "log" else f" + {column}"
         known = [templates.KNOWN] if offsets.roles else []
-        return [scores, *known, templates.REGRESSION.format(value=value)]
+        parts = [scores, *known, templates.REGRESSION.format(value=value)]
+        if model.target.task == "survival":
+            learner = model.chosen.pipeline[-1]
+            times, hazard = _numbers(learner.times_), _numbers(learner.cumulative_hazard_)
+            parts.append(templates.SURVIVAL.format(times=times, hazard=hazard))
+        return parts
     labels = _listing(map(_literal, _labels(form.classes_)))
     parts = [scores, templates.CLASSES.format(labels=labels, dtype=str(form.classes_.dtype))]
     if form.link is not None:

@@ -50,6 +50,16 @@ REGRESSION = '''def predict(X):
     """Return each row's prediction."""
     return {value}'''
 
+SURVIVAL = '''TIMES = {times}
+CUMULATIVE_HAZARD = {hazard}
+
+
+def predict_survival_function(X, times=TIMES):
+    """Return each row's probability of no event by each time."""
+    hazard = np.r_[0.0, CUMULATIVE_HAZARD][TIMES.searchsorted(times, "right")]
+    with np.errstate(divide="ignore", over="ignore"):
+        return np.exp(-np.exp(predict(X)[:, None] + np.log(hazard)))'''
+
 CLASSES = '''CLASSES = np.array({labels}, dtype={dtype!a})
 
 

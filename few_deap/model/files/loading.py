@@ -11,6 +11,7 @@ from ...gp.operators import EVERY_BUILTIN, Array
 from ...gp.pset import operators_of, resolve_operators
 from ...gp.trees import converted
 from ...learners.representation import Representation, make_pipeline
+from ...losses.cox import Cox
 from ...tables import TableEncoder
 from ..fitted import Findings, Fit, Model, Search, Target, make_logbook
 from ..notices import Notices
@@ -81,9 +82,11 @@ def _model(document: dict[str, Any], content: dict[str, bytes], decoder: Decoder
 
 
 def _target(document: dict[str, Any], decoder: Decoder) -> Target:
-    require(document["task"] in ("classification", "regression"), "the task")
+    require(document["task"] in ("classification", "regression", "survival"), "the task")
     target = document["target"]
     require(isinstance(target["name"], str | None), "the target's name")
+    if document["task"] == "survival":
+        return Target(target["name"], None, None, Cox())
     if document["task"] == "regression":
         low, high = map(float, decoder.decode(target["range"]))
         require(low <= high, "the target's range")
@@ -113,6 +116,10 @@ def _fit(
     require((numbers["scale"] > 0).all(), "a feature's 'scale'")
     section = learner.Saved(saved["learner"], content)
     fitted = learner.read(section, decoder, len(trees), target.classes)
+    if target.task == "survival":
+        times, hazard = fitted.times_, fitted.cumulative_hazard_
+        require(times.ndim == 1 and times.shape == hazard.shape, "the baseline hazard")
+        require((np.diff([times, hazard], prepend=0) >= 0).all(), "the baseline hazard")
     return Fit(
         Representation(trees, pset, numbers["lower"], numbers["upper"]),
         make_pipeline(numbers["mean"], numbers["scale"], fitted),

@@ -47,7 +47,7 @@ def _document(model: Model, settings: Settings, saved: learner.Saved) -> dict[st
         raise archive.Refusal("only the chosen model of a front may have a non-linear learner")
     return {
         "written_by": f"few-deap {__version__}",
-        "task": "regression" if target.classes is None else "classification",
+        "task": target.task,
         "parameters": encode_all(settings.parameters),
         "output": settings.output,
         "requests": settings.requests,

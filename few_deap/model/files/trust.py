@@ -15,6 +15,7 @@ from sklearn.base import BaseEstimator
 from ... import losses, tools
 from ...learners.svc import SoftSVC
 from ...linear.estimators import LinearClassifier, LinearRegressor
+from ...losses.cox import Cox
 
 #: Files hold these names, so a class that moves keeps its earlier ones here.
 OWN_LEARNERS = {
@@ -24,6 +25,7 @@ OWN_LEARNERS = {
     "few_deap.tools.linear.estimators.LinearRegressor": LinearRegressor,
     "few_deap.learners.svc.SoftSVC": SoftSVC,
     "few_deap.estimators.svc.SoftSVC": SoftSVC,
+    "few_deap.losses.cox.Cox": Cox,
 }
 _MEASURES = ("r2", "correlation", "fisher", "silhouette")
 _METRIC_ENDINGS = ("_score", "_error", "_loss", "_deviance", "_corrcoef")

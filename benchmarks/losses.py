@@ -1,0 +1,115 @@
+"""Check each loss: on planted formulas, on noise, and on the applied tables.
+
+python benchmarks/losses.py planted|noise|gains [--tables 20] [--only NAME ...]
+python benchmarks/losses.py applied --data FOLDER
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import suites
+
+from few_deap import FEWRegressor, FEWSurvival, make_toolbox
+from few_deap.guided import Rival
+from few_deap.guided.linear_model import LinearModel
+from few_deap.guided.space import Space
+from few_deap.losses import Quantile, Tweedie
+from few_deap.losses.cox import Cox
+
+N_ROWS = 300
+
+
+def with_outliers(score, rng):
+    """Add noise, and a wild value to one row in twenty."""
+    return score + 0.3 * rng.normal(size=len(score)) + 50 * (rng.random(len(score)) < 0.05)
+
+
+def censored(score, rng):
+    """Draw times with ties, of which about a third are censored."""
+    time, end = rng.exponential(np.exp(-score)), rng.exponential(2, len(score))
+    return np.rec.fromarrays([time < end, np.minimum(time, end).round(2)], names="event,time")
+
+
+#: For each kind of target: its loss, and how to draw it around a score.
+KINDS = {
+    "squared error": ("squared_error", lambda s, rng: rng.normal(s, 0.3)),
+    "absolute error": ("absolute_error", with_outliers),
+    "Huber": ("huber", with_outliers),
+    "quantile 0.9": (Quantile(0.9), lambda s, rng: rng.normal(s, 0.3)),
+    "Poisson": ("poisson", lambda s, rng: rng.poisson(3 * np.exp(s))),
+    "rare counts": ("poisson", lambda s, rng: rng.poisson(0.15 * np.exp(s))),
+    "overdispersed counts": ("poisson", lambda s, rng: rng.poisson(rng.gamma(1, 10 * np.exp(s)))),
+    "gamma": ("gamma", lambda s, rng: rng.gamma(3, np.exp(s))),
+    "Tweedie 1.5": (
+        Tweedie(1.5),
+        lambda s, rng: rng.gamma(rng.poisson(2 * np.exp(s / 2)), np.exp(s / 2)),
+    ),
+    "Cox": (Cox(), censored),
+}
+
+
+def table(kind, seed, *, shuffled):
+    """Draw five columns, and a target whose score is a * b."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.uniform(-1.5, 1.5, (N_ROWS, 5)), columns=list("abcde"))
+    y = KINDS[kind][1]((X.a * X.b).to_numpy(), rng)
+    return X, rng.permutation(y) if shuffled else y
+
+
+def engineered(kind, seed, *, shuffled):
+    """List the engineered features of a short search."""
+    model = FEWSurvival() if kind == "Cox" else FEWRegressor(loss=KINDS[kind][0])
+    model.set_params(generations=4, random_state=seed).fit(*table(kind, seed, shuffled=shuffled))
+    return model.features_.query("engineered")["formula"].tolist()
+
+
+def useless_gains(kind, seed):
+    """Give the fall in deviance from each column of a shuffled table: in the fit, and held out."""
+    X, y = table(kind, seed, shuffled=True)
+    space = Space.of(make_toolbox(X, y, loss=KINDS[kind][0], random_state=seed).task)
+    empty, likelihood = LinearModel.of(space, ()), space.likelihood
+    tested = Rival._of("empty", empty, empty).gains(space.columns)
+    held = [LinearModel.of(space, [column]).held_out_loss for column in space.columns]
+    return tested, likelihood.deviance(empty.held_out_loss) - likelihood.deviance(np.array(held))
+
+
+def applied(folder):
+    """Print the test score of each table of counts or survival times."""
+    for one in suites.applied_tables(folder):
+        for seed in (0, 1) if one.task in ("count", "survival") else ():
+            split = one.split(seed)
+            counts = FEWRegressor(loss="poisson", exposure=one.exposure)
+            model = (counts if one.task == "count" else FEWSurvival()).set_params(random_state=seed)
+            score = one.score(model.fit(split.X_train, split.y_train), split)
+            print(f"{one.name}, seed {seed}: {score:.3f} in {len(model.features_)} terms")
+            print(f"  {model.equation()}", flush=True)
+
+
+def main():
+    """Run one check."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("check", choices=["planted", "noise", "gains", "applied"])
+    parser.add_argument("--tables", type=int, default=20)
+    parser.add_argument("--only", nargs="+", choices=KINDS, default=list(KINDS))
+    parser.add_argument("--data", type=Path, help="The folder of the applied tables.")
+    options = parser.parse_args()
+    if options.check == "applied":
+        if options.data is None:
+            parser.error("applied needs --data")
+        applied(options.data)
+        return
+    seeds, shuffled = range(options.tables), options.check == "noise"
+    for kind in options.only:
+        if options.check == "gains":
+            tested, held = np.mean([useless_gains(kind, seed) for seed in seeds], axis=(0, 2))
+            print(f"{kind}: {tested:.2f} by the score test, {held:.2f} held out", flush=True)
+            continue
+        found = [engineered(kind, seed, shuffled=shuffled) for seed in seeds]
+        wrong = [one for one in found if one != ([] if shuffled else ["a * b"])]
+        print(f"{kind}: {len(found) - len(wrong)} of {len(found)} right", *wrong, flush=True)
+
+
+if __name__ == "__main__":
+    main()
