@@ -1,7 +1,7 @@
 """Register a preset of operators on a DEAP toolbox."""
 
 import random
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,13 @@ from sklearn.utils.multiclass import type_of_target
 
 from . import gp, guided, tools
 from .data.checks import check_target
+from .data.constraint_options import read_constraints
 from .data.unit_names import read_units
 from .gp.pset import accept_extended, operators_for, variables
+from .gp.trees import from_tree
 from .guided import offspring
 from .guided.evaluator import FEW_ROWS
+from .learners.constraints import check_learner
 from .linear.estimators import default_learner
 from .losses import Loss
 from .losses.choice import choose_loss
@@ -50,6 +53,10 @@ def make_toolbox(
     max_engineered: int | None = None,
     max_terms: int | None = None,
     initial_features: Iterable[str] | None = None,
+    include: Sequence[str] | None = None,
+    adjust_for: Sequence[str] | None = None,
+    monotonic_cst: Mapping[str, int] | Sequence[int] | None = None,
+    interaction_cst: Sequence[Collection[str]] | str | None = None,
     units: Mapping[str, str] | None = None,
     target_unit: str | None = None,
     scoring: Any = None,
@@ -84,7 +91,7 @@ def make_toolbox(
         As for :class:`FEWClassifier`.
     max_engineered, max_terms, initial_features, scoring, cv, n_jobs
         As for :class:`FEWClassifier`.
-    units, target_unit
+    include, adjust_for, monotonic_cst, interaction_cst, units, target_unit
         As for :class:`FEWRegressor`.
     sample_weight, groups
         As for :meth:`FEWClassifier.fit`.
@@ -122,8 +129,10 @@ def make_toolbox(
     if loss is not None or not classification:
         loss = choose_loss(loss, estimator if search == "guided" else None)
     measure = _measure(fitness, classification)
+    demands = {"include": include, "adjust_for": adjust_for}
+    limits = {"monotonic_cst": monotonic_cst, "interaction_cst": interaction_cst}
     if search == "paper":
-        _refuse_for_paper(units=units, target_unit=target_unit)
+        _refuse_for_paper(**demands, **limits, units=units, target_unit=target_unit)
     if classification and target_unit is not None:
         raise ValueError("target_unit is for regression, but the task is classification.")
     if pset is None:
@@ -155,6 +164,10 @@ def make_toolbox(
     task.units = read_units(units, target_unit, [one.column for one in variables(pset)])
     if estimator is None:
         estimator = default_learner(classification, task.loss, prune=search == "paper")
+    formulas = [from_tree(tree, pset) for tree in seeds]
+    task.constraints = read_constraints(task, formulas, **demands, **limits)
+    if task.constraints is not None:
+        check_learner(estimator, task.constraints)
     toolbox.rng, toolbox.crossover_rate, toolbox.n_jobs = rng, crossover_rate, n_jobs
     toolbox.max_depth = max_depth or (PAPER_DEPTH if search == "paper" else None)
     judging = {"scoring": scoring, "max_engineered": max_engineered, "max_terms": max_terms}

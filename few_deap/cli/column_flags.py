@@ -5,6 +5,8 @@ from typing import Any
 
 from .dataset import Dataset
 
+_SIGNS = {"1": 1, "+1": 1, "-1": -1, "0": 0}
+
 
 def column_parameters(given: Mapping[str, Any], dataset: Dataset) -> dict[str, Any]:
     """Convert those of the flags that were given."""
@@ -15,7 +17,23 @@ def column_parameters(given: Mapping[str, Any], dataset: Dataset) -> dict[str, A
             if dataset.classify:
                 raise ValueError(f"--unit names the target {dataset.y.name!r}, which has classes.")
             parameters["target_unit"] = units.pop(dataset.y.name)
+    if "include" in given:
+        parameters["include"] = list(given["include"])
+    if "adjust_for" in given:
+        lists = (_columns(value, dataset) for value in given["adjust_for"])
+        parameters["adjust_for"] = [name for names in lists for name in names]
+    if "monotonic_cst" in given:
+        signs = _pairs("--monotonic", "1 or COLUMN=-1", given["monotonic_cst"])
+        parameters["monotonic_cst"] = {name: _SIGNS.get(x, x) for name, x in signs.items()}
+    if (groups := given.get("interaction_cst")) in (("pairwise",), ("no_interactions",)):
+        parameters["interaction_cst"] = groups[0]
+    elif groups:
+        parameters["interaction_cst"] = [_columns(value, dataset) for value in groups]
     return parameters
+
+
+def _columns(value: str, dataset: Dataset) -> list[str]:
+    return [value] if value in dataset.X else [name.strip() for name in value.split(",")]
 
 
 def _pairs(flag: str, what: str, values: Sequence[str]) -> dict[str, str]:

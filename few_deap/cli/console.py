@@ -18,7 +18,7 @@ INTERRUPTED, PIPE_CLOSED = 130, 141
 # The library's messages start with the name of its parameter.
 _PARAMETER = re.compile(
     r"^(initial_features|operators|output_type|fitness|scoring|cv|groups|terms|max_time"
-    r"|units)\b"
+    r"|units|include|adjust_for|monotonic_cst|interaction_cst)\b"
 )
 _OPTIONS = {"initial_features": "initial-feature", "groups": "group", "units": "unit"}
 

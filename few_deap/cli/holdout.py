@@ -15,6 +15,7 @@ from ..data.task import Rows
 from ..gp.operators import Array
 from ..gp.pset import variables
 from ..learners.auc import one_vs_rest_auc
+from ..learners.constraints import unsigned
 from ..learners.representation import fit_model
 from ..learners.scores import explained_loss
 from ..losses import SquaredError
@@ -123,7 +124,7 @@ def on_raw_columns(estimator: Any, train: Dataset) -> Any:
     )
     pset, learner = model.chosen.features.pset, model.chosen.pipeline[-1]
     trees = [[variable] for variable in variables(pset) if not variable.column.is_derived]
-    features, pipeline = fit_model(trees, pset, learner, rows)
+    features, pipeline = fit_model(trees, pset, unsigned(learner), rows)
     return _scored_twin(estimator, replace(model.chosen, features=features, pipeline=pipeline))
 
 

@@ -12,13 +12,14 @@ from ..gp.generate import or_global
 from ..gp.interpreter import run
 from ..gp.operators import Array
 from ..gp.pset import variables
-from ..gp.trees import Feature, Tree, tree_key
+from ..gp.trees import Feature, Tree, from_tree, to_nodes, tree_key
 from ..gp.units import Units
 from ..losses import Loss, SquaredError
 from ..losses.choice import check_domain, link_name, shifted
 from ..losses.cox import Cox, excess_events
 from .cache import BoundedCache
 from .checks import MIN_ROWS, check_groups, check_matrix, check_offset, check_target, check_weights
+from .constraints import Constraints
 from .repeats import first_copies
 from .splits import Fold, make_folds, purged, sample_rows, shuffled_folds
 from .survival import check_survival
@@ -115,6 +116,7 @@ class Task:
 
     #: What the user has stated about the columns. `make_toolbox` sets it.
     units: Units | None = None
+    constraints: Constraints | None = None
 
     def __init__(
         self,
@@ -259,8 +261,16 @@ class Task:
         return self._outputs.get(tree_key(tree), compute)
 
     def raw_features(self) -> list[Feature]:
-        """Make one tree for each column that others do not imply."""
+        """Make one tree for each column that others do not imply, and for each required term."""
+        if self.constraints is not None:
+            terms = dict.fromkeys([*self.constraints.plain_columns, *self.constraints.required])
+            return [Feature(to_nodes(one, self.pset, object)) for one in terms]
         return [Feature([one]) for one in variables(self.pset) if not one.column.is_derived]
+
+    def requires(self, tree: Tree) -> bool:
+        """Tell whether a tree must stay in a model, even if the learner ignores it."""
+        required = self.constraints.required if self.constraints else ()
+        return bool(required) and from_tree(tree, self.pset) in required
 
     def search_folds(self) -> list[Fold]:
         """Split the search rows, for out-of-fold predictions."""

@@ -2,7 +2,7 @@
 
 import copy
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -46,6 +46,10 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         max_engineered: int | None = None,
         max_terms: int | None = None,
         initial_features: Sequence[str] | None = None,
+        include: Sequence[str] | None = None,
+        adjust_for: Sequence[str] | None = None,
+        monotonic_cst: Mapping[str, int] | Sequence[int] | None = None,
+        interaction_cst: Sequence[Collection[str]] | str | None = None,
         units: Mapping[str, str] | None = None,
         scoring: Any = None,
         cv: Any = None,
@@ -69,6 +73,10 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         self.max_engineered = max_engineered
         self.max_terms = max_terms
         self.initial_features = initial_features
+        self.include = include
+        self.adjust_for = adjust_for
+        self.monotonic_cst = monotonic_cst
+        self.interaction_cst = interaction_cst
         self.units = units
         self.scoring = scoring
         self.cv = cv

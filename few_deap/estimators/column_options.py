@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ..data.constraint_options import by_name
 from ..tables import TableEncoder
 
 
@@ -14,4 +15,26 @@ def column_options(model: Any, encoder: TableEncoder) -> dict[str, Any]:
         varying = {one.source for one in encoder.columns_ if one.kind != "missing"}
         idle = set(encoder.names_) - varying
         units = {name: unit for name, unit in units.items() if str(name) not in idle}
-    return {"units": units, "target_unit": getattr(model, "target_unit", None)}
+    target_unit = getattr(model, "target_unit", None)
+    return {"units": units, "target_unit": target_unit, **_constraints(model, encoder)}
+
+
+def _constraints(model: Any, encoder: TableEncoder) -> dict[str, Any]:
+    names = ("include", "adjust_for", "monotonic_cst", "interaction_cst")
+    options = by_name(encoder.names_, **{name: getattr(model, name) for name in names})
+    dropped = encoder.dropped_
+    for option in ("include", "adjust_for"):
+        for name in options[option] or ():
+            if name in dropped:
+                raise ValueError(f"{option} names {name!r}, which is set aside ({dropped[name]}).")
+    for option in ("monotonic_cst", "interaction_cst"):
+        if options[option] and isinstance(model.estimator, str):
+            raise ValueError(f"{option} cannot be kept by the learners of estimator='auto'.")
+    if directions := options["monotonic_cst"]:
+        for name, sign in directions.items():
+            if sign < 0 and (role := dropped.get(name)) in ("exposure", "offset"):
+                raise ValueError(f"monotonic_cst is -1 for {name!r}, but the {role} only adds.")
+        options["monotonic_cst"] = {x: sign for x, sign in directions.items() if x not in dropped}
+    if isinstance(groups := options["interaction_cst"], list):
+        options["interaction_cst"] = [[x for x in group if x not in dropped] for group in groups]
+    return options

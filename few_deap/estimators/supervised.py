@@ -1,6 +1,6 @@
 """The classifier and the regressor."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from sklearn.base import ClassifierMixin, RegressorMixin
@@ -60,6 +60,15 @@ class FEWClassifier(ClassifierMixin, BaseFEW):  # type: ignore[misc]
     initial_features : list of str, optional
         Formulas to start from, such as ``"weight / height**2"``. The population grows to hold
         them all.
+    include : list of str, optional
+        Columns or formulas that are in every model.
+    adjust_for : list of str, optional
+        Columns that are in every model as themselves, and in no formula.
+    monotonic_cst : dict or list of {1, -1, 0}, optional
+        By column: 1 if the prediction must never fall as the column rises, and -1 if it must never
+        rise. With two classes it is the probability of the second. A category must be ordered.
+    interaction_cst : list of lists of str, "pairwise" or "no_interactions", optional
+        The columns that may share a term. Those that are not listed form one more group.
     units : dict of str to str, optional
         The units of some numeric columns, such as ``{"density": "kg/m**3"}``. Formulas are then
         dimensionally sound, and ``features_`` has a column ``unit``. This needs Pint.
@@ -182,7 +191,7 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
         As for :class:`FEWClassifier`.
     fitness, survival, crossover_rate, max_engineered, max_terms, initial_features
         As for :class:`FEWClassifier`. ``"fisher"`` and ``"silhouette"`` need classes.
-    units : dict of str to str, optional
+    include, adjust_for, monotonic_cst, interaction_cst, units
         As for :class:`FEWClassifier`.
     target_unit : str, optional
         The unit of y. Terms of its dimension are proposed, and preferred.
@@ -228,6 +237,10 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
         max_engineered: int | None = None,
         max_terms: int | None = None,
         initial_features: Sequence[str] | None = None,
+        include: Sequence[str] | None = None,
+        adjust_for: Sequence[str] | None = None,
+        monotonic_cst: Mapping[str, int] | Sequence[int] | None = None,
+        interaction_cst: Sequence[Collection[str]] | str | None = None,
         units: Mapping[str, str] | None = None,
         target_unit: str | None = None,
         scoring: Any = None,
@@ -257,6 +270,10 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
             max_engineered=max_engineered,
             max_terms=max_terms,
             initial_features=initial_features,
+            include=include,
+            adjust_for=adjust_for,
+            monotonic_cst=monotonic_cst,
+            interaction_cst=interaction_cst,
             units=units,
             scoring=scoring,
             cv=cv,

@@ -1,10 +1,10 @@
 """A toolbox's result as an estimator."""
 
 import numpy as np
-from sklearn.base import clone
 
 from ..data.task import Task
 from ..gp.pset import variables
+from ..learners.constraints import unsigned
 from ..learners.names import is_default
 from ..model.building import build_model
 from ..parallel import one_thread
@@ -61,7 +61,7 @@ def to_estimator(best: BestEnsemble) -> FEWClassifier | FEWRegressor:
     if task.loss is not None:
         estimator.set_params(loss=task.loss)
     estimator.scoring = result.scoring
-    estimator.estimator = None if is_default(result.learner) else clone(result.learner)
+    estimator.estimator = None if is_default(result.learner) else unsigned(result.learner)
     adopt(estimator, model)
     return estimator
 

@@ -25,6 +25,7 @@ from ..learners.validation import (
 from ..linear.estimators import LinearClassifier, LinearRegressor, default_learner
 from ..linear.likelihood import EXACT, Likelihood
 from ..tools import Ensemble, EnsembleEvaluator
+from .constraints import check_room
 from .front import Front
 from .limits import is_defined_on_all_rows, may_be_term
 from .linear_model import LinearModel
@@ -111,6 +112,7 @@ class GuidedEvaluator(EnsembleEvaluator):
             n_jobs=n_jobs,
         )
         self._space = Space.of(task, settings, [from_tree(tree, task.pset) for tree in given])
+        check_room(self._space, max_terms, max_engineered)
         self._selector = Selector(self._space, max_terms, max_engineered)
         self._linear = default_learner(task.classes is not None, task.loss)
         # Leave-one-out stands in for the folds only where they would estimate the same thing.

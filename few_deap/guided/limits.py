@@ -8,6 +8,7 @@ from ..gp.expr import Expr
 from ..gp.interpreter import compute
 from ..gp.operators import Array, Operator
 from ..gp.simplify import COMPARISONS
+from .constraints import obeys_constraints
 from .levels import opposite_level, reference_levels
 from .space import Space
 from .units import has_sound_units
@@ -46,7 +47,7 @@ def may_be_term(expr: Expr, space: Space) -> bool:
     def decide() -> bool:
         if expr in space.given:
             return True
-        if reference_levels(space).get(expr):
+        if reference_levels(space).get(expr) or not obeys_constraints(expr, space):
             return False
         if not expr.columns or expr.size > space.settings.most_nodes:
             return False

@@ -14,6 +14,8 @@ from ..linear.likelihood import EXACT
 from ..linear.ridge import fit_ridge
 from ..linear.rounding import digits
 from ..linear.score_test import ScoreTest, leave_one_out, score_tests
+from ..linear.signs import fit_signed
+from .constraints import required_terms, signs_of
 from .levels import reference_levels
 from .penalty import loss_unit, model_choices, model_penalty, precision
 from .ranking import by_main_effect
@@ -38,9 +40,17 @@ class LinearModel:
 
     @classmethod
     def of(cls, space: Space, members: Sequence[Expr], *, dense: bool = False) -> "LinearModel":
-        """Give the model of these members."""
+        """Give the model of these members and the required terms, less those of a wrong sign."""
+        if required := required_terms(space):
+            members = list({*members, *required} - set(raw_columns(space) if dense else ()))
         key = tuple(sorted(members, key=order))
-        return space.models.get((key, dense), lambda: cls(space, key, dense))  # type: ignore[no-any-return]
+        model: LinearModel = space.models.get((key, dense), lambda: cls(space, key, dense))
+        if model._is_active is None:
+            return model
+        active = model._is_active[len(model._is_active) - len(key) :]
+        kept = [one for one, acts in zip(key, active, strict=True) if acts or one in required]
+        # A learner needs one input, even if its coefficient is 0.
+        return cls.of(space, kept, dense=dense) if (not dense) <= len(kept) < len(key) else model
 
     def __reduce__(self) -> tuple[object, ...]:
         return LinearModel, (self.space, self.members, self.dense)
@@ -50,7 +60,25 @@ class LinearModel:
         """The members, and the raw columns of a dense model."""
         return [*self.members, *(raw_columns(self.space) if self.dense else ())]
 
+    @cached_property
+    def _is_active(self) -> Array | None:
+        """Mark the rows of the design that monotony does not hold at a coefficient of 0."""
+        space = self.space
+        raw = raw_columns(space) if self.dense else []
+        if (signs := signs_of([*raw, *self.members], space)) is None:
+            return None
+        design = self._whole_design()
+        if len(raw) > _DENSE_COLUMNS:  # Principal components have no sign.
+            signs = np.r_[np.zeros(len(design) - len(self.members)), signs[len(raw) :]]
+        return np.asarray(
+            (fit_signed(design.T, space.likelihood, signs)[0, 1:] != 0) | (signs == 0)
+        )
+
     def _design(self) -> Array:
+        design = self._whole_design()
+        return design if self._is_active is None else design * self._is_active[:, None]
+
+    def _whole_design(self) -> Array:
         outputs = self.space.outputs(self.members)
         return np.concatenate([_background(self.space), outputs]) if self.dense else outputs
 
@@ -73,7 +101,8 @@ class LinearModel:
     def _start(self) -> tuple[Array, ...]:
         if not (self.dense and self.members):
             return ()
-        _, ridge, coef, _ = LinearModel.of(self.space, (), dense=True)._fit
+        bare = self.space.models.get(((), True), lambda: LinearModel(self.space, (), True))
+        _, ridge, coef, _ = bare._fit
         added = (0, len(self.members))
         fresh = 0.01 if self.space.likelihood.loss.has_dispersion else 1.0
         return np.pad(coef, ((0, 0), added)), np.pad(ridge, added, constant_values=fresh)
@@ -177,7 +206,8 @@ class LinearModel:
         space = self.space
         used = [index for member in self.by_worth for index in member.columns]
         ranked = (space.columns[at] for at in dict.fromkeys([*used, *by_main_effect(space)[:200]]))
-        return [one for one in ranked if not space.is_flag(one)]
+        apart = space.task.constraints.adjusted if space.task.constraints else ()
+        return [one for one in ranked if not space.is_flag(one) and one.column.name not in apart]
 
     def slopes(self, rng: random.Random) -> tuple[list[Expr], Array]:
         """Give the terms, and their standardised coefficients in one output that is drawn."""
@@ -204,6 +234,8 @@ def raw_columns(space: Space) -> list[Expr]:
 
     def find() -> list[Expr]:
         references = reference_levels(space)
+        if (constraints := space.task.constraints) is not None:
+            return [one for one in constraints.plain_columns if one not in references]
         return [one for one in space.columns if not one.column.is_derived and one not in references]
 
     return space.memo.get("raw columns", find)  # type: ignore[no-any-return]

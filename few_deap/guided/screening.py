@@ -10,6 +10,7 @@ from ..gp.expr import Expr
 from ..gp.operators import Array
 from ..gp.simplify import summands
 from .constants.tuning import FIT_ROWS, tuned
+from .constraints import obeys_constraints
 from .limits import depth, is_sound, may_be_term
 from .rival import Rival
 from .selection import variance_inflation
@@ -63,6 +64,12 @@ class Screening:
     def _shortlist(self, proposals: list[Proposal]) -> list[Proposal]:
         """Thin out a long list by a first look, since simplifying costs more than screening."""
         space = self.space
+        if space.task.constraints is not None:
+            proposals = [
+                one
+                for one in proposals
+                if all(obeys_constraints(part, space) for part in summands(one.formula))
+            ]
         if len(proposals) <= _SHORTLIST:
             return proposals
         sound = {

@@ -14,6 +14,7 @@ from ..gp.operators import Array
 from ..gp.simplify import order
 from ..linear.likelihood import EXACT
 from ..linear.subsets import Selection, best_subsets, normal_equations
+from .constraints import required_terms, signs_of
 from .front import Front, leader
 from .limits import is_defined_on_all_rows, may_be_term
 from .linear_model import LinearModel, raw_columns
@@ -108,7 +109,8 @@ class Selector:
     @property
     def _most_terms(self) -> int:
         most = max(min(self.space.settings.most_terms, self.space.n_rows // 3), 1)
-        return most if self.max_terms is None else min(most, self.max_terms)
+        required = len(required_terms(self.space))
+        return most if self.max_terms is None else min(most, self.max_terms - required)
 
     def _sparse(
         self, pool: list[Expr], columns: Sequence[Expr]
@@ -123,7 +125,7 @@ class Selector:
             if space.likelihood.loss.is_quadratic:
                 base = Rival._of("empty", empty, best)
             else:
-                base = guide.without(best.members)
+                base = guide.without([one for one in best.members if one not in empty.members])
             candidates = [*sorted(wanted, key=order), *pool]
             subsets = self.subsets(base, candidates, guide, self._most_terms, doubts)
             row = [LinearModel.of(space, subset) for subset in subsets]
@@ -160,7 +162,9 @@ class Selector:
         doubts: Mapping[Expr, float] = MappingProxyType({}),
     ) -> dict[tuple[Expr, ...], float]:
         """Give the best subset of each size to add to ``base``, with its estimated objective."""
-        space = self.space
+        space, required = self.space, required_terms(self.space)
+        if not (candidates := [one for one in candidates if one not in required]):
+            return {(): 0.0}
         outputs = space.outputs(candidates)
         costs = fitted.penalties(candidates) * variance_inflation(fitted, outputs)
         costs += fitted.surcharges(candidates)
@@ -171,6 +175,7 @@ class Selector:
 
         engineered = np.array([bool(one.args) for one in candidates])
         most_engineered = len(candidates) if self.max_engineered is None else self.max_engineered
+        most_engineered -= sum(bool(one.args) for one in required if self.max_engineered)
         gram, moments = normal_equations(base.tests, outputs)
         if fitted.members and fitted.unexplained > _NO_RIDGE:
             # A ridge stands in for the penalty on terms that cancel.
@@ -181,6 +186,7 @@ class Selector:
             )
         crowded = crowding(space, fitted.leader.precision)
         problem = Selection(gram, moments, deviance, costs, engineered, most_engineered, crowded)
+        problem = replace(problem, signs=signs_of(candidates, space))
         start = np.argsort(costs, kind="stable")[: min(space.n_rows // 3, 90)]
         found = best_subsets(problem, most, start.tolist())
         return {tuple(candidates[at] for at in subset): cost for subset, cost in found.items()}

@@ -32,6 +32,8 @@ class Space:
     """
 
     def __init__(self, task: Task, settings: Settings, given: tuple[Expr, ...]) -> None:
+        if task.constraints is not None:
+            given = tuple(dict.fromkeys([*given, *task.constraints.required]))
         self.task, self.settings, self.given = task, settings, given
         self.order = np.random.default_rng(task.seed).permutation(len(task.search))
         rows = task.search

@@ -11,6 +11,7 @@ from ..data.splits import sample_rows
 from ..data.task import Task
 from ..gp.printers.text import to_text
 from ..gp.trees import Tree, size, tree_key
+from .constraints import signed
 from .representation import Representation, fit_pipeline, standardised_outputs
 
 #: Models that were not chosen are fitted on at most this many rows, which fix a few coefficients.
@@ -54,6 +55,7 @@ def fit_front(
     fits = []
     for trees, learner in models:
         own = [position[tree_key(tree)] for tree in trees]
+        learner = signed(learner, trees, task)
         fitted = fit_pipeline(learner, outputs[:, own], mean[own], scale[own], rows)
         fits.append((features.take(own), fitted))
     return fits

@@ -91,7 +91,8 @@ def fit_pipeline(learner: Any, outputs: Array, mean: Array, scale: Array, rows: 
     by_least_squares = type(fitted) is LinearRegressor and fitted.loss is None
     if by_least_squares and not fitted.prune and rows.offset is None:
         simple = law_coefficients(outputs, mean, scale, rows.y, rows.weights)
-        if simple is not None:
+        signs = np.asarray(0 if fitted.monotonic_cst is None else fitted.monotonic_cst)
+        if simple is not None and (simple[1:] * signs >= 0).all():
             # With nothing subtracted, an intercept of 0 stays exactly 0.
             fitted.intercept_, fitted.coef_, mean = float(simple[0]), simple[1:] * scale, 0 * mean
     return make_pipeline(mean, scale, fitted)

@@ -20,6 +20,7 @@ from ..gp.trees import Tree
 from ..losses.choice import shifted
 from ..losses.cox import Cox
 from ..parallel import spread
+from .constraints import signed
 from .fitting import call_scorer, class_probabilities, importances_of
 from .rows import fit_on
 from .scores import WithOffset, loss_score
@@ -101,6 +102,7 @@ def validate(
     """Validate a learner on the outputs of some trees."""
     scorer = scorer_for(task, scorer)
     data = (output_matrix(task, trees), targets_of(task), task.classes)
+    learner = signed(learner, trees, task)
     jobs = [(learner, fold, scorer, probabilities) for fold in (folds or task.folds)]
     return spread(validate_fold, data, jobs, n_jobs)
 

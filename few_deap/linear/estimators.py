@@ -12,6 +12,7 @@ from ..losses.cox import Cox, RiskSets
 from .elimination import eliminate
 from .likelihood import Likelihood
 from .ridge import fit_ridge
+from .signs import fit_signed
 
 #: A longer table is first fitted on about this many rows, which saves most passes over it.
 _PILOT_ROWS = 20_000
@@ -20,12 +21,18 @@ _MOST_TIMES = 2000
 
 
 class _Linear(BaseEstimator):  # type: ignore[misc]
-    def __init__(self, *, prune: bool = False) -> None:
+    #: The sign that each coefficient must have, or 0. Older pickles lack it.
+    monotonic_cst: Any = None
+
+    def __init__(self, *, prune: bool = False, monotonic_cst: Any = None) -> None:
         self.prune = prune
+        self.monotonic_cst = monotonic_cst
 
     def _fit(self, X: Any, likelihood: Likelihood) -> Array:
         X = np.asarray(X, dtype=np.float64)
         self.n_features_in_ = X.shape[1]
+        if self.monotonic_cst is not None and np.any(self.monotonic_cst):
+            return fit_signed(X, likelihood, np.asarray(self.monotonic_cst))
         start: tuple[Array, ...] = ()
         if (stride := len(X) // _PILOT_ROWS) > 2:
             pilot = fit_ridge(np.asfortranarray(X[::stride]), likelihood[::stride])
@@ -78,8 +85,10 @@ class LinearRegressor(RegressorMixin, _Linear):  # type: ignore[misc]
 
     loss: Loss | None = None  # What a file or a pickle holds may not name one.
 
-    def __init__(self, *, prune: bool = False, loss: Loss | None = None) -> None:
-        super().__init__(prune=prune)
+    def __init__(
+        self, *, prune: bool = False, loss: Loss | None = None, monotonic_cst: Any = None
+    ) -> None:
+        super().__init__(prune=prune, monotonic_cst=monotonic_cst)
         self.loss = loss
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:

@@ -37,6 +37,8 @@ class Selection:
     counted: Array
     most_counted: int
     crowding: float = 0.0
+    #: With one output: the sign with which each column may join, or 0 for either.
+    signs: Array | None = None
 
 
 def normal_equations(tests: Sequence[ScoreTest], candidates: Array) -> tuple[Array, Array]:
@@ -108,11 +110,20 @@ class _State:
         adding = self._cost(added, self._penalty + problem.penalties, len(at) + 1)
         swapping = self._cost(swapped, remaining[:, None] + problem.penalties, len(at))
         adding[at] = swapping[:, at] = np.inf
+        if problem.signs is not None:
+            adding[slopes[0] * problem.signs < 0] = np.inf
+            swapping[(slopes + freed[0] * amounts[0]) * problem.signs < 0] = np.inf
         if problem.counted[at].sum() >= problem.most_counted:
             adding[problem.counted] = np.inf
             swapping[np.ix_(~problem.counted[at], problem.counted)] = np.inf
         dropping = self._cost(kept[:, 0], remaining, len(at) - 1)
         return np.fmin(adding, np.inf), dropping, np.fmin(swapping, np.inf)
+
+    def has_right_signs(self) -> bool:
+        """Tell whether each member's coefficient has the sign that it needs."""
+        if (signs := self.problem.signs) is None:
+            return True
+        return bool(((self._inverse.mT @ self._fitted)[0, :, 0] * signs[self._at] >= 0).all())
 
     def changed(self, drop: int | None = None, add: int | None = None) -> "_State":
         """Drop the member at a position, add a column, or both."""
@@ -145,7 +156,7 @@ class _Search:
         if self.problem.counted[list(subset)].sum() <= self.problem.most_counted:
             try:
                 state = _State(self.problem, subset)
-                if self._improves(len(subset), state.cost):
+                if self._improves(len(subset), state.cost) and state.has_right_signs():
                     self._settle(state)
             except np.linalg.LinAlgError:
                 return

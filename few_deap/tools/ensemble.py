@@ -17,6 +17,7 @@ from ..gp.operators import Array
 from ..gp.printers.text import to_text
 from ..gp.pset import variables
 from ..gp.trees import Feature, size
+from ..learners.constraints import signed
 from ..learners.fitting import importances_of
 from ..learners.front import front_table
 from ..learners.representation import Representation, fit_model
@@ -89,7 +90,11 @@ class Ensemble:
         if self.importances is None:
             return list(self.members)
         order = np.argsort(-self.importances, kind="stable")
-        return [self.members[index] for index in order if self.importances[index] > 0]
+        return [
+            self.members[index]
+            for index in order
+            if self.importances[index] > 0 or self.task.requires(self.members[index])
+        ]
 
 
 def refit(ensemble: Ensemble) -> tuple[Representation, Pipeline]:
@@ -97,11 +102,17 @@ def refit(ensemble: Ensemble) -> tuple[Representation, Pipeline]:
     task, trees = ensemble.task, ensemble.used() or list(ensemble.members[:1])
     learner = ensemble.learner if ensemble.importances is None else _unselective(ensemble.learner)
     while True:
+        learner = signed(learner, trees, task)
         representation, pipeline = fit_model(trees, task.pset, learner, task.all_rows)
         values = importances_of(pipeline[-1], len(trees))
-        if values is None or values.all() or len(trees) == 1:
+        if values is None:
             return representation, pipeline
-        trees = [tree for tree, value in zip(trees, values, strict=True) if value] or trees[:1]
+        kept = [
+            one for one, value in zip(trees, values, strict=True) if value or task.requires(one)
+        ]
+        if len(kept) == len(trees) or len(trees) == 1:
+            return representation, pipeline
+        trees = kept or trees[:1]
 
 
 def _unselective(learner: Any) -> Any:

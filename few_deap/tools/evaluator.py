@@ -144,7 +144,7 @@ class EnsembleEvaluator:
     def _within_cap(self, ensemble: Ensemble) -> Ensemble:
         """Halve the features until few enough are left. Refits let one of two twins take over."""
         while self._max_terms is not None and len(ensemble.used()) > self._max_terms:
-            ranked = self._ranked(ensemble)
+            ranked = sorted(self._ranked(ensemble), key=self._task.requires, reverse=True)
             ensemble = self._fit(ranked[: max(len(ranked) // 2, self._max_terms)])
         return ensemble
 

@@ -1,0 +1,78 @@
+"""What the user demands of every model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..gp.expr import Expr
+from ..gp.monotony import trend
+from ..gp.operators import Array
+
+#: For each kind of encoded column, how it may move when its source rises.
+_MOVES = dict.fromkeys(("number", "flag", "at_least", "days", "year"), frozenset([1]))
+_MOVES["missing"] = frozenset()
+
+
+@dataclass(frozen=True, eq=False)
+class Constraints:
+    """Terms that a model must have, and limits on the others. Columns go by their source's name."""
+
+    #: Every encoded column, and its least and greatest training value.
+    columns: Sequence[Expr]
+    lows: Array
+    highs: Array
+    included_columns: frozenset[str]
+    included_formulas: tuple[Expr, ...]
+    adjusted: frozenset[str]
+    #: 1 where the prediction must not fall as the column rises, and -1 where it must not rise.
+    directions: Mapping[str, int]
+    #: A term may read at most so many columns, which must all lie in one of the groups.
+    most_columns: int | None
+    groups: Sequence[frozenset[str]] | None
+
+    @cached_property
+    def plain_columns(self) -> list[Expr]:
+        """The raw columns that a model may have. A monotone category enters by its steps."""
+        return [
+            one
+            for one in self.columns
+            if (
+                self.sign(one) is not None
+                if one.column.name in self.directions
+                else not one.column.is_derived
+            )
+        ]
+
+    @cached_property
+    def required(self) -> list[Expr]:
+        """The terms that stay in every model. One level of a category may be implied."""
+        names = self.included_columns | self.adjusted
+        whole = [one for one in self.plain_columns if one.column.name in names] if names else []
+        return list(dict.fromkeys([*whole, *self.included_formulas]))
+
+    def sources(self, expr: Expr) -> set[str]:
+        """Name the columns that a formula reads."""
+        return {self.columns[at].column.name for at in expr.columns}
+
+    def sign(self, expr: Expr) -> int | None:
+        """Give the sign that a term's coefficient needs: 0 for any, and None if none will do."""
+        signs: set[int] = set()
+        for name in self.sources(expr) & self.directions.keys():
+            rising = {
+                at: _MOVES.get(column.kind, frozenset([1, -1]))
+                for at in expr.columns
+                if (column := self.columns[at].column).name == name
+            }
+            moves = trend(expr, self.lows, self.highs, rising).moves
+            signs |= {move * self.directions[name] for move in moves}
+        return None if len(signs) > 1 else sum(signs)
+
+    def broken_by(self, expr: Expr) -> str | None:
+        """Name an option that a term breaks."""
+        sources = self.sources(expr)
+        if sources & self.adjusted and expr.args:
+            return "adjust_for"
+        apart = self.groups is not None and not any(sources <= group for group in self.groups)
+        if apart or len(sources) > (self.most_columns or len(sources)):
+            return "interaction_cst"
+        return "monotonic_cst" if self.sign(expr) is None else None
