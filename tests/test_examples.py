@@ -72,7 +72,15 @@ def check_law_with_units(output):
     assert numbers_after("Coefficient", output)[0] == pytest.approx(3.14159 / 8, rel=0.01)
 
 
+def check_prediction_intervals(output):
+    coverage, width = numbers_after("coverage", output), numbers_after("mean width", output)
+    assert len(coverage) == len(width) == 2
+    assert all(0.87 < share < 0.93 for share in coverage)
+    assert width[0] < width[1]  # Only the quantiles narrow where the noise is small.
+
+
 CHECKS = {
+    "prediction_intervals": check_prediction_intervals,
     "law_with_units": check_law_with_units,
     "dask_cluster": check_dask_cluster,
     "m4gp": check_m4gp,

@@ -30,18 +30,24 @@ class RiskSets:
     def _risks(self, scores: Array) -> tuple[Array, Array]:
         """Give each row's risk as a share of the largest, and the total at risk at each event."""
         risks = np.exp(np.maximum(scores - scores.max(), _LEAST_SCORE))
-        weighted = risks * self.weights
-        at_risk = np.bincount(self._step, weighted)[::-1].cumsum()[::-1]
-        tied = self._by_time(weighted[self._events])
-        return risks, at_risk[self._at] - self._gone * tied[self._at]
+        return risks, self._at_risk(risks * self.weights)
+
+    def _at_risk(self, values: Array) -> Array:
+        """For each event, add up the values of the rows at risk."""
+        at_risk = np.bincount(self._step, values)[::-1].cumsum()[::-1]
+        tied = self._by_time(values[self._events])
+        return np.asarray(at_risk[self._at] - self._gone * tied[self._at])
+
+    def _so_far(self, values: Array) -> Array:
+        """For each row, add up the values of the events at which it was at risk."""
+        sums: Array = self._by_time(values).cumsum()[self._step]
+        sums[self._events] -= self._by_time(values * self._gone)[self._at]
+        return sums
 
     def expected(self, scores: Array) -> Array:
         """Give each row's expected number of events, while it was at risk."""
         risks, totals = self._risks(scores)
-        steps = self._mass / totals
-        hazard = self._by_time(steps).cumsum()[self._step]
-        hazard[self._events] -= self._by_time(steps * self._gone)[self._at]
-        return np.asarray(risks * hazard)
+        return np.asarray(risks * self._so_far(self._mass / totals))
 
     def losses(self, scores: Array) -> Array:
         """Share twice the negative log partial likelihood among the rows."""
@@ -51,6 +57,20 @@ class RiskSets:
         halves = self.expected(scores) - self.y["event"]
         halves[self._events] += logs[self._at] - np.log(risks[self._events])
         return np.asarray(2 * halves)
+
+    def derivatives(self, X: Array, scores: Array) -> tuple[Array, Array]:
+        """Give each row's part of the gradient by the coefficients, and the exact Hessian."""
+        (risks, totals), expected = self._risks(scores), self.expected(scores)
+        events, steps = self._events, self._mass / totals
+        means, gradients = np.empty((len(events), X.shape[1])), np.empty(X.shape)
+        for at, column in enumerate(X.T):
+            means[:, at] = mean = self._at_risk(column * risks * self.weights) / totals
+            gradients[:, at] = column * (expected - self.y["event"]) - risks * self._so_far(
+                steps * mean
+            )
+            gradients[events, at] += (self._by_time(mean) / self._ties)[self._at]
+        hessian = X.T * (expected * self.weights) @ X - means.T * self._mass @ means
+        return gradients * self.weights[:, None], hessian
 
     def baseline(self, scores: Array) -> tuple[Array, Array]:
         """Give the times of events, and the cumulative hazard there for a score of 0."""

@@ -6,13 +6,16 @@ import numpy as np
 import pandas as pd
 
 from ..data.checks import check_groups, check_target, check_weights
+from ..data.survival import check_survival
 from ..gp.operators import Array
 from ..gp.trees import from_tree
+from ..linear.inference.cox import CoxProblem
 from ..linear.inference.robust import RobustProblem
 from ..linear.inference.sandwich import Problem, coefficient_table
 from ..linear.inference.smooth import SmoothProblem
 from ..losses import Huber, Logistic, Loss, Quantile, SquaredError
 from ..losses.choice import check_domain
+from ..losses.cox import RiskSets
 from ..tables.inputs import Table
 from ..tables.names import list_names
 from .fitted import Model
@@ -21,9 +24,7 @@ from .fitted import Model
 def confirm(model: Model, table: Table, y: Any, sample_weight: Any, groups: Any) -> pd.DataFrame:
     """Refit the chosen terms, and give each one's coefficient, error, interval and p-value."""
     classes = model.target.classes
-    given, y = y, check_target(y, len(table), classes is not None)
-    if classes is None:
-        check_domain(_regression_loss(model), given)
+    y = _checked_target(model, y, len(table))
     weights, groups = check_weights(sample_weight, len(table)), check_groups(groups, len(table))
     weights = np.ones(len(table)) if weights is None else weights / weights.max()
     rows = weights > 0
@@ -49,6 +50,15 @@ def _commonest_levels_last(model: Model, terms: Array) -> Array:
     return np.argsort(np.where(is_level, terms.mean(axis=0), -1), kind="stable")
 
 
+def _checked_target(model: Model, y: Any, n_rows: int) -> Array:
+    if model.target.task == "survival":
+        return check_survival(y, n_rows)
+    target = check_target(y, n_rows, model.target.task == "classification")
+    if model.target.task == "regression":
+        check_domain(_regression_loss(model), y)
+    return target
+
+
 def _regression_loss(model: Model) -> Loss:
     loss = SquaredError() if model.target.loss is None else model.target.loss
     if not isinstance(loss, Loss):
@@ -57,6 +67,8 @@ def _regression_loss(model: Model) -> Loss:
 
 
 def _problem(model: Model, y: Array, weights: Array, offset: Array | float) -> Problem:
+    if model.target.task == "survival":
+        return CoxProblem(RiskSets(y, weights))
     if (classes := model.target.classes) is not None:
         logistic = Logistic(len(classes))
         return SmoothProblem(logistic, logistic.encode(_class_codes(y, classes)), weights)

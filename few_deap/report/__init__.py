@@ -7,6 +7,7 @@ from .feature_map import plot_feature_map
 from .feature_plot import plot_feature
 from .model_plots import plot_front, plot_history, plot_importances
 from .selection_plots import plot_interactions, plot_subset_importance, plot_subset_sizes
+from .survival_plot import plot_survival
 
 __all__ = [
     "plot_calibration",
@@ -23,4 +24,5 @@ __all__ = [
     "plot_roc",
     "plot_subset_importance",
     "plot_subset_sizes",
+    "plot_survival",
 ]

@@ -13,6 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from ..data.survival import check_survival
 from ..estimators.base import BaseFEW, check_table
 from ..gp.operators import Array
+from ..losses import Loss
+from ..losses.choice import link_name
 from ..losses.cox import excess_events
 from ..tables.inputs import column_at
 from ..tables.names import list_names
@@ -108,8 +110,12 @@ def read_target(model: Any, y: Any, n_rows: int) -> Target:
 
 def score_name(model: Any) -> str:
     """Name the scale on which a model's terms add up, or else that of its predictions."""
+    if model.model_.target.task == "survival":
+        return "the log hazard"
     if not is_classifier(model):
-        return label(model.target_name_ or "the target", 24)
+        name, loss = label(model.target_name_ or "the target", 24), model.model_.target.loss
+        link = link_name(loss) if isinstance(loss, Loss) and hasattr(model, "coef_") else "identity"
+        return {"identity": name, "log": f"log({name})"}.get(str(link), "the score")
     if not hasattr(model, "coef_"):
         scale = "probability" if hasattr(model, "predict_proba") else "share"
     else:

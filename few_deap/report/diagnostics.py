@@ -12,6 +12,7 @@ from sklearn.metrics import auc, roc_curve
 
 from ..data.checks import check_target
 from ..gp.operators import Array
+from ..losses import Quantile, Tweedie
 from ._drawing import PLAIN_TEXT, axes_or_new, label, legend
 from ._features import MOST_CLASSES, Target, check_model, read_target
 from .feature_plot import points_and_mean
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
 
 def plot_residuals(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     """Draw the target minus the prediction against the prediction, with the mean residual.
+
+    Under a Poisson, gamma or Tweedie loss these are Pearson residuals. Under a quantile loss the
+    line is that quantile.
 
     Parameters
     ----------
@@ -42,11 +46,19 @@ def plot_residuals(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axe
         raise ValueError(f"plot_residuals needs a FEWRegressor; got a {type(model).__name__}.")
     predicted = model.predict(X)
     target = read_target(model, y, len(predicted))
+    residuals, loss, name = (
+        target.values - predicted,
+        model.model_.target.loss,
+        "Observed − predicted",
+    )
     ax = axes_or_new(ax, 6.4, 3.8)
-    points_and_mean(ax, predicted, Target(target.name, target.values - predicted, None))
+    if isinstance(loss, Tweedie) and (predicted > 0).all():
+        residuals, name = residuals / predicted ** (loss.power / 2), "Pearson residual"
+    level = loss.quantile if isinstance(loss, Quantile) else None
+    points_and_mean(ax, predicted, Target(target.name, residuals, None), level)
     ax.axhline(0, color="0.3", linewidth=0.8)
     ax.set_xlabel(f"Predicted {label(target.name)}", **PLAIN_TEXT)
-    ax.set(ylabel="Observed − predicted", title="Residuals")
+    ax.set(ylabel=name, title="Residuals")
     return ax
 
 

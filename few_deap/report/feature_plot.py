@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -83,15 +84,20 @@ def plot_feature(
     return ax
 
 
-def points_and_mean(ax: Axes, values: Array, target: Target) -> None:
-    """Draw rows as points, and their mean in bins of equal size."""
+def points_and_mean(ax: Axes, values: Array, target: Target, quantile: float | None = None) -> None:
+    """Draw rows as points, and their mean, or a quantile, in bins of equal size."""
     rows = some_rows(len(values))
     ax.scatter(values[rows], target.values[rows], s=10, alpha=0.45, linewidths=0, rasterized=True)
     n_bins = int(np.clip(len(values) // 20, 2, 15))
     bins = np.digitize(values, np.quantile(values, np.arange(1, n_bins) / n_bins))
     members = [bins == one for one in np.unique(bins)]
-    means = [[series[rows].mean() for rows in members] for series in (values, target.values)]
-    ax.plot(*means, "o-", color="C3", markersize=4, label="mean")
+    centre: Any = np.mean if quantile is None else partial(np.quantile, q=quantile)
+    line = (
+        [values[rows].mean() for rows in members],
+        [centre(target.values[rows]) for rows in members],
+    )
+    name = "mean" if quantile is None else f"{quantile:g} quantile"
+    ax.plot(*line, "o-", color="C3", markersize=4, label=name)
     ax.legend(loc="best", fontsize="small")
 
 

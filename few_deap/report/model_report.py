@@ -18,6 +18,7 @@ from .effect_plot import main_columns, plot_effect
 from .feature_map import plot_feature_map, two_column_features
 from .model_plots import plot_front, plot_history, plot_importances
 from .page import Cells, Page, picture
+from .survival_plot import plot_survival
 
 _MOST_BARS, _MOST_EFFECTS, _MOST_MAPS, _MOST_CHANGES = 20, 8, 2, 5
 
@@ -39,8 +40,9 @@ def model_report(
     ``rows`` and ``test_rows`` are X and y. ``confirmed`` is the test rows' table from ``confirm``,
     and ``stable`` the table from ``stability``.
     """
-    page = Page(f"Features for {model.target_name_ or 'the target'}")
     fitted = model.model_
+    unnamed = "survival" if fitted.target.task == "survival" else "the target"
+    page = Page(f"Features for {model.target_name_ or unnamed}")
     page.paragraph(f"The learner is {fitted.chosen.learner_name}, on {size_text(fitted)}.")
     for fact in facts:
         page.paragraph(fact)
@@ -181,6 +183,8 @@ def _diagnostics(page: Page, model: Any, X: Any, y: Any, which: str) -> None:
     if is_classifier(model):
         plots = {"Calibration": plot_calibration} if hasattr(model, "predict_proba") else {}
         plots["ROC curve"] = plot_roc
+    elif model.model_.target.task == "survival":
+        plots = {"Survival by risk group": plot_survival}
     else:
         plots = {"Residuals": plot_residuals}
     pictures = []

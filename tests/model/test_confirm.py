@@ -1,13 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
-from scipy.special import expit
-from sklearn.linear_model import Ridge
+from scipy import stats
+from scipy.special import expit, xlogy
+from sklearn.linear_model import HuberRegressor, Ridge
 from statsmodels.stats.multitest import multipletests
 
 import few_deap
+from few_deap import gp, losses
 
 FORMULAS = ["a * b", "log(c)", "a > 1"]
 TRUTH = np.array([0.5, -0.8, 0.0])
@@ -95,8 +99,155 @@ def test_three_classes_agree_with_statsmodels(fitted):
     assert_allclose(table["std_err"], reference.bse[1:].T.ravel(), rtol=0.01)  # HC3 against HC0
 
 
-def coverage(model, simulate, truth=TRUTH):
-    tables = [model.confirm(*simulate(*draw(300, seed))) for seed in range(1000)]
+def amounts(terms, rng):
+    """Positive, with a variance that no loss of ours assumes."""
+    shape = 2 + 6 * (terms[:, 1] > 0)
+    return np.exp(terms @ TRUTH / 2) * rng.gamma(shape, 1 / shape)
+
+
+def counts(terms, rng):
+    return rng.poisson(3 * amounts(terms, rng))
+
+
+def above(level):
+    """Make a target whose quantile is linear in the terms, with unequal variances."""
+
+    def target(terms, rng):
+        noise = rng.normal(size=len(terms)) - stats.norm.ppf(level)
+        return terms @ TRUTH + noise * (0.2 + 0.1 * np.abs(terms[:, 0]))
+
+    return target
+
+
+class OwnPoisson(losses.Loss):
+    link, inverse_link = staticmethod(np.log), staticmethod(np.exp)
+
+    def value(self, target, scores):
+        return 2 * (np.exp(scores) - target * scores + xlogy(target, target) - target)[0]
+
+    def gradient(self, target, scores):
+        return np.exp(scores) - target
+
+    def curvature(self, target, scores):
+        return np.exp(scores)
+
+
+@pytest.mark.parametrize(
+    ("loss", "target", "power"),
+    [
+        (losses.Poisson(), counts, 1),
+        (OwnPoisson(), counts, 1),
+        (losses.Tweedie(1.5), counts, 1.5),
+        (losses.Gamma(), amounts, 2),
+    ],
+)
+def test_a_log_link_agrees_with_statsmodels(fitted, loss, target, power):
+    X, terms, rng = draw(400, 1)
+    y, groups, model = target(terms, rng), rng.integers(40, size=400), fitted(target, loss=loss)
+    family = sm.families.Poisson() if power == 1 else sm.families.Tweedie(var_power=power)
+    glm = sm.GLM(y, sm.add_constant(terms), family)
+    options = {"use_t": True, "tol": 1e-13, "scale": 1.0}
+    reference = glm.fit(cov_type="cluster", cov_kwds={"groups": groups}, **options)
+    assert_agrees(model.confirm(X, y, groups=groups), reference, rtol=1e-5)
+    assert_allclose(model.confirm(X, y)["std_err"], hc3(reference)[1:], rtol=1e-5)
+    with pytest.raises(ValueError, match="-1 in row 0"):
+        fitted(amounts, loss=losses.Gamma()).confirm(X, np.r_[-1, y[1:]])
+
+
+@pytest.mark.parametrize(
+    ("loss", "role"), [("poisson", "exposure"), ("poisson", "offset"), (None, "offset")]
+)
+def test_an_exposure_or_offset_agrees_with_statsmodels(loss, role):
+    X, terms, rng = draw(400, 1)
+    X["e"] = rng.uniform(0.5, 3, 400)
+    y, groups = counts(terms, rng) * X["e"].round(), rng.integers(40, size=400)
+    model = few_deap.FEWRegressor(loss=loss, generations=0, max_engineered=0, **{role: "e"})
+    model.set_params(random_state=0).fit(X, y)
+    family = sm.families.Poisson() if loss else None
+    glm = sm.GLM(
+        y.to_numpy(), sm.add_constant(model.transform(X)), family, **{role: X["e"].to_numpy()}
+    )
+    reference = glm.fit(cov_type="cluster", cov_kwds={"groups": groups}, use_t=True, tol=1e-13)
+    assert_agrees(model.confirm(X, y, groups=groups), reference, rtol=1e-5)
+
+
+@pytest.mark.parametrize("loss", [losses.AbsoluteError(), losses.Quantile(0.8)])
+def test_a_quantile_agrees_with_statsmodels(fitted, loss):
+    X, terms, rng = draw(3000, 1)
+    _, y = even(X, terms, rng)
+    rows = terms[:, 2].cumsum() <= 401  # An even number of rows has no unique median.
+    X, terms, y = X[rows], terms[rows], y[rows]
+    reference = sm.QuantReg(y, sm.add_constant(terms)).fit(loss.quantile, p_tol=1e-9)
+    table = fitted(above(loss.quantile), loss=loss).confirm(X, y)
+    assert_allclose(table["coef"], reference.params[1:], atol=1e-4)
+    # statsmodels gives all rows one density, and we estimate each row's.
+    assert_allclose(table["std_err"], reference.bse[1:], rtol=0.15)
+
+
+def test_hubers_loss_agrees_with_statsmodels(fitted):
+    X, terms, rng = draw(3000, 1)
+    y = terms @ TRUTH + rng.standard_t(2, size=3000)
+    scale = HuberRegressor(alpha=0, tol=1e-9).fit(terms, y).scale_
+    robust = sm.RLM(y / scale, sm.add_constant(terms), sm.robust.norms.HuberT(1.35))
+    reference = robust.fit(update_scale=False, start_scale=1.0, tol=1e-12)
+    table = fitted(above(0.5), loss=losses.Huber()).confirm(X, y / scale)
+    assert_allclose(table["coef"], reference.params[1:], atol=1e-5)
+    assert_allclose(table["std_err"], reference.bse[1:], rtol=0.06)  # It assumes equal variances.
+
+
+def lifetimes(terms, rng):
+    time, end = rng.exponential(np.exp(-terms @ TRUTH)), rng.exponential(3, len(terms))
+    return np.rec.fromarrays([time < end, np.minimum(time, end)], names="event,time")
+
+
+@pytest.fixture(scope="module")
+def cox():
+    """A survival model that holds FORMULAS, whatever the search would choose."""
+    X, terms, rng = draw(200, 10_000)
+    model = few_deap.FEWSurvival(generations=0, max_engineered=0).fit(X, lifetimes(terms, rng))
+    fit = model.model_.chosen
+    trees, limit = [gp.parse(x, fit.features.pset) for x in FORMULAS], np.full(3, np.inf)
+    features = replace(fit.features, trees=trees, lower=-limit, upper=limit)
+    model.model_ = replace(
+        model.model_, chosen=replace(fit, features=features, importances=np.ones(3))
+    )
+    return model
+
+
+def test_cox_agrees_with_statsmodels(cox):
+    X, terms, rng = draw(300, 1)
+    y, groups = lifetimes(terms, rng), rng.integers(30, size=300)
+    y["event"][y["time"].argmin()] = True  # statsmodels gives NaN if the first row is censored.
+    reference = sm.PHReg(y["time"], terms, y["event"], ties="efron")
+    alone, grouped = (reference.fit(groups=one) for one in (np.arange(300), groups))
+    assert_allclose(cox.confirm(X, y)[["coef", "std_err"]].T, [alone.params, alone.bse], rtol=1e-6)
+    correction = np.sqrt(30 / 29 * 299 / 296)  # CR1
+    assert_allclose(cox.confirm(X, y, groups=groups)["std_err"], grouped.bse * correction, 1e-6)
+
+
+def test_cox_with_ties_agrees_with_statsmodels_and_with_each_rows_influence(cox):
+    X, terms, rng = draw(80, 1)
+    y = lifetimes(terms, rng)
+    y["time"] = np.ceil(y["time"] * 3)
+    table = cox.confirm(X, y)
+    assert_allclose(
+        table["coef"], sm.PHReg(y["time"], terms, y["event"], ties="efron").fit().params, 1e-6
+    )
+    # A sandwich adds up the squared change in the fit for each row's weight.
+    moved = [cox.confirm(X, y, 1 + 1e-4 * nudge)["coef"] - table["coef"] for nudge in np.eye(80)]
+    assert_allclose(table["std_err"], np.linalg.norm(moved, axis=0) / 1e-4, rtol=1e-3)
+
+
+def test_a_group_with_no_event_has_no_hazard_ratio(cox):
+    X, terms, rng = draw(200, 1)
+    y = lifetimes(terms, rng)
+    y["event"] &= terms[:, 2] == 0
+    assert cox.confirm(X, y)["coef"].isna().tolist() == [False, False, True]
+    assert cox.confirm(X.assign(a=0, c=2), y)["coef"].isna().all()
+
+
+def coverage(model, simulate, truth=TRUTH, n_rows=300):
+    tables = [model.confirm(*simulate(*draw(n_rows, seed))) for seed in range(1000)]
     return np.mean([(one["low"] <= truth) & (truth <= one["high"]) for one in tables], axis=0)
 
 
@@ -122,7 +273,30 @@ def clustered(X, terms, rng):
 )
 def test_the_intervals_cover_the_truth(fitted, target, simulate):
     covered = coverage(fitted(target), simulate)
-    print("COVER", covered)
+    assert ((covered >= 0.93) & (covered <= 0.97)).all(), covered
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("loss", "target", "truth"),
+    [
+        (losses.Poisson(), counts, TRUTH / 2),
+        (losses.Gamma(), amounts, TRUTH / 2),
+        (losses.Huber(), above(0.5), TRUTH),
+        (losses.AbsoluteError(), above(0.5), TRUTH),
+        (losses.Quantile(0.8), above(0.8), TRUTH),
+    ],
+    ids=["poisson", "gamma", "huber", "median", "quantile"],
+)
+def test_the_intervals_cover_the_truth_under_a_loss(fitted, loss, target, truth):
+    model = fitted(target, loss=loss)
+    covered = coverage(model, lambda X, terms, rng: (X, target(terms, rng)), truth, 500)
+    assert ((covered >= 0.93) & (covered <= 0.97)).all(), covered
+
+
+@pytest.mark.slow
+def test_coxs_intervals_cover_the_truth(cox):
+    covered = coverage(cox, lambda X, terms, rng: (X, lifetimes(terms, rng)), n_rows=500)
     assert ((covered >= 0.93) & (covered <= 0.97)).all(), covered
 
 
@@ -181,9 +355,10 @@ def test_a_term_that_separates_the_classes_gets_no_estimate(fitted):
     assert model.confirm(X, np.where(X["c"] > 1, "yes", "no"))["p_value"].isna().all()
 
 
-def test_an_exact_law_has_no_error(fitted):
+@pytest.mark.parametrize("loss", [None, losses.Huber(), losses.Quantile(0.8)])
+def test_an_exact_law_has_no_error(fitted, loss):
     X, terms, _ = draw(50, 1)
-    table = fitted(noisy).confirm(X, terms @ [2, 3, 4])
+    table = fitted(above(0.5), loss=loss).confirm(X, terms @ [2, 3, 4])
     assert_allclose(table[["low", "high"]].T, [[2, 3, 4]] * 2)
 
 

@@ -6,7 +6,7 @@ from sklearn.inspection import partial_dependence
 from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
 
-from few_deap import FEWClassifier, FEWRegressor, report
+from few_deap import FEWClassifier, FEWRegressor, FEWSurvival, report
 from few_deap.report.coefficient_plots import one_term_a_line
 
 FIXED = {"search": "paper", "generations": 0, "population_size": 2, "random_state": 0}
@@ -98,6 +98,21 @@ def test_residuals_are_observed_minus_predicted(exact, rows, ax):
     assert_allclose(residuals, 2)
 
 
+def test_counts_have_pearson_residuals_and_effects_on_the_log_scale(rows, ax):
+    X = rows[0][["a"]]
+    y = pd.Series(np.random.default_rng(0).poisson(np.exp(X["a"])), name="n")
+    model = FEWRegressor(loss="poisson", generations=0, max_engineered=0, random_state=0).fit(X, y)
+    drawn, mean = (
+        report.plot_residuals(model, X, y, ax=ax).collections[0].get_offsets(),
+        model.predict(X),
+    )
+    assert_allclose(np.sort(drawn[:, 1]), np.sort((y - mean) / np.sqrt(mean)))
+    ax.clear()
+    a, effect = report.plot_effect(model, X, ax=ax).lines[1].get_data()
+    assert ax.get_ylabel() == "Effect on log(n)"
+    assert_allclose(effect, a - a.mean(), atol=0.1)
+
+
 def test_the_roc_curve_encloses_the_auc(two, rows, ax):
     model, y = two
     false, true = report.plot_roc(model, rows[0], y, ax=ax).lines[0].get_data()
@@ -112,6 +127,19 @@ def test_calibration_compares_probabilities_with_shares(two, rows, ax):
     bins = np.argsort(chance).reshape(5, 20)
     drawn = report.plot_calibration(model, rows[0][:100], y[:100], ax=ax).lines[0].get_data()
     assert_allclose(drawn, [chance[bins].mean(axis=1), y.to_numpy()[bins].mean(axis=1)])
+
+
+def test_each_risk_group_has_its_kaplan_meier_curve(rows, ax):
+    X, rng = rows[0][["a"]], np.random.default_rng(0)
+    y = pd.DataFrame({"event": rng.random(150) < 0.7, "time": rng.exponential(np.exp(-X["a"]))})
+    model = FEWSurvival(generations=0, max_engineered=0, random_state=0).fit(X, y)
+    report.plot_survival(model, X, y, ax=ax)
+    for line, members in zip(
+        ax.lines[::2], np.argsort(X["a"].to_numpy()).reshape(3, 50), strict=True
+    ):
+        group = y.iloc[members].sort_values("time")
+        expected = np.cumprod(1 - group["event"] / np.arange(50, 0, -1))
+        assert_allclose(line.get_data(), [np.r_[0, group["time"]], np.r_[1, expected]])
 
 
 def test_a_plot_that_does_not_suit_is_refused(exact, two, rows):

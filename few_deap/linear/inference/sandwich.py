@@ -33,10 +33,6 @@ class Problem(Protocol):
     """A target and its loss."""
 
     @property
-    def weights(self) -> Array:
-        """Each row's weight, above 0."""
-
-    @property
     def n_outputs(self) -> int:
         """The number of coefficients of each term."""
 

@@ -28,7 +28,7 @@ def minimise(problem: Smooth, design: Array, start: Array) -> tuple[Array, Array
     loss = first = problem.total(scores)
     for _ in range(_MOST_STEPS):
         gradients, hessian = problem.derivatives(design, scores)
-        inverse = np.linalg.inv(hessian + np.diag(1e-15 * hessian.diagonal() + 1e-200))
+        inverse = np.linalg.inv(hessian + np.diag(1e-15 * np.abs(hessian.diagonal()) + 1e-100))
         step = -(inverse @ (gradient := gradients.sum(axis=0))).reshape(coef.shape)
         if abs(step.ravel() @ gradient) <= 1e-13 * abs(first):
             break
