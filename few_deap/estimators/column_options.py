@@ -4,19 +4,27 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..data.constraint_options import by_name
+from ..data.unit_names import read_units
+from ..gp.nodes import Column
 from ..tables import TableEncoder
 
 
 def column_options(model: Any, encoder: TableEncoder) -> dict[str, Any]:
     """Give arguments for ``make_toolbox``, without the columns that the encoder left out."""
-    units = model.units
-    if isinstance(units, Mapping):
-        # A column may be constant but for its gaps, and then only they are encoded.
-        varying = {one.source for one in encoder.columns_ if one.kind != "missing"}
-        idle = set(encoder.names_) - varying
-        units = {name: unit for name, unit in units.items() if str(name) not in idle}
+    units = _units(model.units, encoder) if isinstance(model.units, Mapping) else model.units
     target_unit = getattr(model, "target_unit", None)
     return {"units": units, "target_unit": target_unit, **_constraints(model, encoder)}
+
+
+def _units(units: Mapping[Any, Any], encoder: TableEncoder) -> dict[Any, Any]:
+    for name, unit in units.items():
+        if encoder.kinds_.get(str(name)) == "duration" and unit not in ("s", "second", "seconds"):
+            raise ValueError(f"units has {unit!r:.80} for {name!r}, but a duration is read in 's'.")
+    # A column may be constant but for its gaps, and then only they are encoded.
+    idle = set(encoder.names_) - {one.source for one in encoder.columns_ if one.kind != "missing"}
+    unused = {name: unit for name, unit in units.items() if str(name) in idle}
+    read_units(unused, None, [Column(str(name)) for name in unused])  # A slip is still an error.
+    return {name: unit for name, unit in units.items() if name not in unused}
 
 
 def _constraints(model: Any, encoder: TableEncoder) -> dict[str, Any]:

@@ -25,7 +25,7 @@ from ..learners.validation import (
 from ..linear.estimators import LinearClassifier, LinearRegressor, default_learner
 from ..linear.likelihood import EXACT, Likelihood
 from ..tools import Ensemble, EnsembleEvaluator
-from .constraints import check_room
+from .constraints import check_room, required_terms
 from .front import Front
 from .limits import is_defined_on_all_rows, may_be_term
 from .linear_model import LinearModel
@@ -218,9 +218,10 @@ class GuidedEvaluator(EnsembleEvaluator):
         )
 
     def _trees(self, model: LinearModel) -> list[Feature]:
-        pset = self._task.pset
+        pset, required = self._task.pset, required_terms(self._space)
         trees = [
-            Feature(to_nodes(one, pset, pset.ret if one.args else object)) for one in model.terms
+            Feature(to_nodes(one, pset, pset.ret if one.args and one not in required else object))
+            for one in model.terms
         ]
         return self._distinct(trees)
 

@@ -200,6 +200,18 @@ def test_a_classifier_keeps_a_useless_column_and_finds_the_rest(X):
     assert model.score(X, X.a * X.b > 4) > 0.97
 
 
+def test_an_included_number_stays_one_among_bools(X, y):
+    model = FEWRegressor(include=["a / d"], output_type="bool", **QUICK).fit(X, y)
+    assert all("a / d" in formulas for formulas in model.front_["formulas"])
+
+
+def test_a_long_law_is_found_with_one_of_its_columns_included(X):
+    y = X.a**2 * X.b * np.exp(-X.c) / X.d
+    model = FEWRegressor(include=["d"], clip=False, **QUICK).fit(X, y)
+    assert len(model.features_) == 2
+    np.testing.assert_allclose(model.predict(X), y, atol=1e-6)
+
+
 def test_a_law_is_found_beside_a_column_that_is_adjusted_for(X):
     model = FEWRegressor(adjust_for=["d"], **QUICK).fit(X, X.a * X.b / X.c + 2 * X.d)
     assert sorted(model.features_["formula"]) == ["a * b / c", "d"]

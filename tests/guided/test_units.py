@@ -130,14 +130,17 @@ def test_units_survive_a_file_and_need_no_pint_afterwards(table, tmp_path, monke
         ({"units": {"x": 3}}, "column 'x' must be text"),
         ({"units": {"w": "m"}}, "'w', which is not a column"),
         ({"units": {"kind": "m"}}, "'kind', which does not hold numbers"),
+        ({"units": {"fixed": "blorp"}}, "column 'fixed'"),
+        ({"units": {"wait": "day"}}, "'wait', but a duration"),
         ({"units": ["m"]}, "must be a dict"),
         ({"target_unit": "blorp"}, "the target, 'blorp'"),
         ({"units": {"x": "m"}, "search": "paper"}, "has no units"),
     ],
 )
 def test_bad_units_are_refused_by_name(table, options, message):
+    X = table.assign(kind=["a", "b"] * 100, fixed=1, wait=pd.to_timedelta(table.t, "D"))
     with pytest.raises(ValueError, match=message):
-        FEWRegressor(**options).fit(table.assign(kind=["a", "b"] * 100), table.x)
+        FEWRegressor(**options).fit(X, table.x)
 
 
 def test_a_classifier_takes_units(table):

@@ -48,7 +48,10 @@ class Products(Emitter):
         if not (columns := bank_columns(rival, rng)):
             return
         narrow = rival.narrowed(BANK_ROWS, rng)
-        if rival.members or (rival.leader.dense and rival.kind == "best"):
+        # The empty model has members too if the user requires some.
+        if rival.kind != "empty" and (
+            rival.members or (rival.leader.dense and rival.kind == "best")
+        ):
             if rival.is_precise and (
                 members := [one for one in rival.members if 2 < one.size < 30]
             ):
