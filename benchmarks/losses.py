@@ -107,8 +107,9 @@ def main():
             print(f"{kind}: {tested:.2f} by the score test, {held:.2f} held out", flush=True)
             continue
         found = [engineered(kind, seed, shuffled=shuffled) for seed in seeds]
-        wrong = [one for one in found if one != ([] if shuffled else ["a * b"])]
-        print(f"{kind}: {len(found) - len(wrong)} of {len(found)} right", *wrong, flush=True)
+        others = [rest for one in found if (rest := [x for x in one if shuffled or x != "a * b"])]
+        planted = "" if shuffled else f"a * b in {sum('a * b' in one for one in found)}, "
+        print(f"{kind}: {planted}a false feature in {len(others)} of {len(found)}", flush=True)
 
 
 if __name__ == "__main__":

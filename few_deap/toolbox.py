@@ -161,6 +161,8 @@ def make_toolbox(
         offset=offset,
         rng=rng,
     )
+    if task.sample.link != "identity":  # The terms then add up to a pure number.
+        target_unit = None
     task.units = read_units(units, target_unit, [one.column for one in variables(pset)])
     if estimator is None:
         estimator = default_learner(classification, task.loss, prune=search == "paper")

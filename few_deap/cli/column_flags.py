@@ -16,7 +16,9 @@ def column_parameters(given: Mapping[str, Any], dataset: Dataset) -> dict[str, A
         if dataset.y.name in units:
             if dataset.classify:
                 raise ValueError(f"--unit names the target {dataset.y.name!r}, which has classes.")
-            parameters["target_unit"] = units.pop(dataset.y.name)
+            unit = units.pop(dataset.y.name)
+            if dataset.events is None:  # A hazard ratio has no unit.
+                parameters["target_unit"] = unit
     if "include" in given:
         parameters["include"] = list(given["include"])
     if "adjust_for" in given:

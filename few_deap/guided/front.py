@@ -108,6 +108,10 @@ class Front:
 
 def leader(models: Sequence[LinearModel], start: int) -> LinearModel:
     """Walk from one of a row of models towards a lower objective, in both directions."""
+    if not models[0].space.likelihood.is_default:
+        # Under a log link, one term on a few rows can ruin all the models that share it.
+        while start and models[start].held_out_loss > models[start // 2].held_out_loss:
+            start -= 1
     best = start
     for step in (-1, 1):
         at = best

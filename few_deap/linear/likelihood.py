@@ -190,8 +190,11 @@ class Likelihood:
 
         The mean loss is no estimate of it: for rare counts it is several times too small.
         """
-        ratio = self.bounded_total(scores) / (self.noise_total(scores) + 1e-300)
-        return replace(self, information=float(np.clip(ratio, 0.01, 2.0)) if ratio > 0 else 1.0)
+        losses = self.losses(scores)
+        # An outlier's limit follows the other rows, so it must not count their gain again.
+        total = (losses * (self.bounded(losses) == losses)) @ self.weights
+        ratio = total / (self.noise_total(scores) + 1e-300)
+        return replace(self, information=float(np.clip(ratio, 0.01, 4.0)) if ratio > 0 else 1.0)
 
     def deviance(self, total: Any) -> Any:
         """Put a total loss on the scale where one useless parameter gains 1 on average."""
