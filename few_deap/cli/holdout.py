@@ -30,6 +30,8 @@ from .score_interval import score_interval
 
 FEW_TEST_ROWS = 50
 _GROUP_DRAWS = 20
+#: Test rows times squared coefficients. Past this, the refit can outlast the search.
+_MOST_REFIT_WORK = 2e9
 
 
 def split_rows(data: Dataset, share: float, seed: int) -> tuple[Array, Array]:
@@ -167,6 +169,8 @@ def confirm_on(model: Any, test: Dataset) -> tuple[pd.DataFrame | None, list[str
     """Refit a linear model's coefficients on the test rows, or say why they do not allow it."""
     if not (len(test) and hasattr(model, "coef_")):
         return None, []
+    if len(test) * (count := np.size(model.coef_)) ** 2 > _MOST_REFIT_WORK:
+        return None, [f"Intervals for {count:,} coefficients would be slow, and are left out."]
     try:
         return silent(model).confirm(test.X, test.target, test.weights, test.groups), []
     except ValueError as error:

@@ -96,12 +96,17 @@ def draw_coefficients(
     values = confirmed[["coef", "low", "high"]].to_numpy().reshape(-1, n_terms, 3)
     values = (values * spread[:, None])[:MOST_CLASSES, shown]
     ax = axes_or_new(ax, 7.0, 1.5 + 0.28 * len(shown))
+    ax.axvline(0, color="0.3", linewidth=0.8)
     handles = []
     for code, (coef, low, high) in enumerate(values.transpose(0, 2, 1)):
         up = np.arange(len(shown)) + 0.7 * (code - (len(values) - 1) / 2) / len(values)
-        handles += ax.plot(coef, up, "o", color=f"C{code}", ms=5)
-        ax.hlines(up, low, high, color=f"C{code}")
-    ax.axvline(0, color="0.3", linewidth=0.8)
+        colour = (
+            f"C{code + (len(values) > 1)}"  # As in the other plots, which show the first class.
+        )
+        handles += ax.plot(coef, up, "o", color=colour, ms=5)
+        ax.hlines(up, low, high, color=colour)
+    if reach := 4 * np.nan_to_num(np.abs(values[..., 0])).max():  # Or one long bar squashes all.
+        ax.set_xlim(max(ax.get_xlim()[0], -reach), min(ax.get_xlim()[1], reach))
     ax.set_yticks(
         range(len(shown)), labels(model.features_["formula"].iloc[shown], 48), **PLAIN_TEXT
     )

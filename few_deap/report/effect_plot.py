@@ -11,7 +11,7 @@ from ..estimators.base import check_table
 from ..gp.operators import Array
 from ..tables.inputs import Table, column_at
 from ..tables.names import list_names
-from ..tables.readers import ColumnReader
+from ..tables.readers import DATE_KINDS, ColumnReader
 from ._drawing import PLAIN_TEXT, axes_or_new, label, labels, legend
 from ._features import MOST_CLASSES, bulk, check_model, score_name, some_rows
 
@@ -28,7 +28,20 @@ def main_columns(model: Any) -> list[str]:
     return [name for at in order if (name := model.encoder_.names_[at]) in read]
 
 
-def plot_effect(model: Any, X: Any, *, column: str | None = None, ax: Axes | None = None) -> Axes:
+def date_parts(model: Any, name: str) -> list[str | None]:
+    """List the parts of a date that the model reads. Any other column has the one part None."""
+    used = [model.encoder_.columns_[at] for at in model.model_.chosen.features.columns_used()]
+    return [x.kind for x in used if x.source == name and x.kind in DATE_KINDS] or [None]
+
+
+def plot_effect(
+    model: Any,
+    X: Any,
+    *,
+    column: str | None = None,
+    part: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """Draw a column's fitted effect, summed over all the terms that read it.
 
     This is the partial dependence: the column takes each value in turn, and the others stay as
@@ -43,6 +56,8 @@ def plot_effect(model: Any, X: Any, *, column: str | None = None, ax: Axes | Non
         Rows with the columns given to ``fit``.
     column : str, optional
         The name of a column that the model reads. By default the most important.
+    part : {"days", "year", "month", "weekday", "hour"}, optional
+        For a date, the part that changes. By default the first of these that the model reads.
     ax : matplotlib Axes, optional
         Where to draw. By default, on a new figure.
 
@@ -60,10 +75,13 @@ def plot_effect(model: Any, X: Any, *, column: str | None = None, ax: Axes | Non
     reader = ColumnReader(column_at(table, model.encoder_.names_.index(name), name))
     if reader.missing.all():
         raise ValueError(f"Column {name!r} has no value in these rows.")
-    by_level = kind in ("category", "flag")
-    rows, places = _levels(model, name, reader) if by_level else _grid(reader, kind)
+    parts = date_parts(model, name)
+    if (part := part or parts[0]) not in parts:
+        raise ValueError(f"For column {name!r}, part must be one of {parts}; got {part!r}.")
+    by_level, scale = kind in ("category", "flag"), part or ("days" if kind == "date" else "number")
+    rows, places = _levels(model, name, reader) if by_level else _grid(reader, scale)
     gap = np.flatnonzero(reader.missing)[:1]
-    effects = _effects(model, table, name, np.r_[rows, gap])[:MOST_CLASSES]
+    effects = _effects(model, table, name, part, np.r_[rows, gap])[:MOST_CLASSES]
 
     ax = axes_or_new(ax, 6.4, 3.8)
     ax.axhline(0, color="0.75", linewidth=0.8)
@@ -82,12 +100,13 @@ def plot_effect(model: Any, X: Any, *, column: str | None = None, ax: Axes | Non
         if len(gap):
             ax.axhline(mean[-1], color=colour, linestyle=":")
     if not by_level:
-        _mark_deciles(ax, reader, kind)
+        _mark_deciles(ax, reader.values(scale))
     _name_ticks(ax, places, by_level)
     notes = " (days)" * (kind == "duration") + " (dotted: missing)" * len(gap)
     if by_level and len(rows) < len(reader.levels[1]):
         notes += f" ({len(rows)} of {len(reader.levels[1]):,} levels)"
-    ax.set_xlabel(label(name) + notes, **PLAIN_TEXT)
+    shown = label(name) if part in (None, "days") else f"{part}({label(name)})"
+    ax.set_xlabel(shown + notes, **PLAIN_TEXT)
     ax.set_ylabel(f"Effect on {score_name(model)}", **PLAIN_TEXT)
     if len(effects) > 1:
         names = [str(one) for one in model.classes_[: len(effects)]]
@@ -95,9 +114,9 @@ def plot_effect(model: Any, X: Any, *, column: str | None = None, ax: Axes | Non
     return ax
 
 
-def _grid(reader: ColumnReader, kind: str) -> tuple[Array, Array]:
+def _grid(reader: ColumnReader, scale: str) -> tuple[Array, Array]:
     """Choose rows whose values span the column, both evenly and where rows are many."""
-    values = reader.values("days" if kind == "date" else "number")
+    values = reader.values(scale)
     present = np.flatnonzero(~reader.missing)
     low, high = bulk(values[present])
     present = present[(low <= values[present]) & (values[present] <= high)]
@@ -105,7 +124,7 @@ def _grid(reader: ColumnReader, kind: str) -> tuple[Array, Array]:
     shares = np.linspace(0, 1, _GRID_POINTS)
     wanted = np.r_[np.quantile(values[present], shares), low + (high - low) * shares]
     rows = present[first[np.unique(np.searchsorted(steps, wanted).clip(max=len(steps) - 1))]]
-    if kind == "date":
+    if scale == "days":
         return rows, pd.to_datetime(values[rows], unit="D").to_numpy()
     return rows, values[rows]
 
@@ -124,12 +143,16 @@ def _levels(model: Any, name: str, reader: ColumnReader) -> tuple[Array, Array]:
     return np.array([np.argmax(codes == at) for at in shown]), texts[shown]
 
 
-def _effects(model: Any, table: Table, name: str, donors: Array) -> Array:
+def _effects(model: Any, table: Table, name: str, part: str | None, donors: Array) -> Array:
     """Give some rows each donor's value of the column. The shape is (outputs, donors, rows)."""
     fit, rows = model.model_.chosen, some_rows(len(table), _AVERAGED_ROWS)
+    encoded = enumerate(model.encoder_.columns_)
+    moved = {
+        at for at, x in encoded if x.source == name and (not part or x.kind in (part, "missing"))
+    }
     columns = {
         at: np.repeat(values[donors], len(rows))
-        if model.encoder_.columns_[at].source == name
+        if at in moved
         else np.tile(values[rows], len(donors))
         for at, values in model.encoder_.columns(table, fit.features.columns_used()).items()
     }
@@ -147,9 +170,8 @@ def _effects(model: Any, table: Table, name: str, donors: Array) -> Array:
     return np.asarray(effects - effects.mean(axis=1, keepdims=True))
 
 
-def _mark_deciles(ax: Axes, reader: ColumnReader, kind: str) -> None:
-    values = reader.values("days" if kind == "date" else "number")  # matplotlib counts days too.
-    deciles = np.nanpercentile(values, range(10, 100, 10))
+def _mark_deciles(ax: Axes, values: Array) -> None:
+    deciles = np.nanpercentile(values, range(10, 100, 10))  # matplotlib counts dates in days too.
     ax.vlines(deciles, 0, 0.04, color="0.3", linewidth=1, transform=ax.get_xaxis_transform())
 
 

@@ -14,7 +14,7 @@ from ._features import MOST_CLASSES, by_importance
 from .coefficient_plots import draw_coefficients, one_term_a_line
 from .confidence import confirmed_cells, confirmed_notes, stability_cells
 from .diagnostics import plot_calibration, plot_residuals, plot_roc
-from .effect_plot import main_columns, plot_effect
+from .effect_plot import date_parts, main_columns, plot_effect
 from .feature_map import plot_feature_map, two_column_features
 from .model_plots import plot_front, plot_history, plot_importances
 from .page import Cells, Page, picture
@@ -160,8 +160,14 @@ def _effects(page: Page, model: Any, X: Any) -> None:
         "them: it shows interactions, and is no confidence interval. Marks on the axis are "
         "deciles. These are effects in the model, which need not be causes."
     )
-    draws = {name: partial(plot_effect, model, X, column=name) for name in names[:_MOST_EFFECTS]}
-    page.plots(*(picture(draw, f"The effect of {name}", 6.4, 3.6) for name, draw in draws.items()))
+    draw = partial(plot_effect, model, X)
+    page.plots(
+        *(
+            picture(partial(draw, column=name, part=part), f"The effect of {name}", 6.4, 3.6)
+            for name in names[:_MOST_EFFECTS]
+            for part in date_parts(model, name)
+        )
+    )
 
 
 def _coefficients(page: Page, model: Any, X: Any, confirmed: pd.DataFrame) -> None:

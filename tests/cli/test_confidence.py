@@ -78,3 +78,18 @@ def test_interrupted_stability_keeps_the_other_results(run, monkeypatch):
 
     monkeypatch.setattr(results, "stability", interrupt)
     assert "Test on 500 rows" in run(f"{FIT} -t y --stability 2", status=130).stdout
+
+
+def test_a_survival_report_has_hazard_ratios_and_curves(run, table):
+    time = np.random.default_rng(1).exponential(np.exp(-table["x"]))
+    table.assign(y=time.clip(max=2), dead=time < 2).to_csv("t.csv", index=False)
+    result = run(f"{FIT} --time y --event dead --stability 1 --report r.html")
+    low, high = re.search(r"(\S+) to (\S+) +<0.001 +x$", result.stdout, re.M).groups()
+    assert 0.7 < float(low) < 1 < float(high) < 1.3
+    page = Path("r.html").read_text(encoding="utf-8")
+    for picture in (
+        "The effect of x",
+        "Coefficients with their intervals",
+        "Survival by risk group",
+    ):
+        assert f'alt="{picture}"' in page

@@ -188,9 +188,11 @@ def test_hubers_loss_agrees_with_statsmodels(fitted):
     X, terms, rng = draw(3000, 1)
     y = terms @ TRUTH + rng.standard_t(2, size=3000)
     scale = HuberRegressor(alpha=0, tol=1e-9).fit(terms, y).scale_
-    robust = sm.RLM(y / scale, sm.add_constant(terms), sm.robust.norms.HuberT(1.35))
-    reference = robust.fit(update_scale=False, start_scale=1.0, tol=1e-12)
-    table = fitted(above(0.5), loss=losses.Huber()).confirm(X, y / scale)
+    design = sm.add_constant(terms)
+    theirs = sm.RLM(y, design).fit(update_scale=False).scale  # Its scale has another definition.
+    robust = sm.RLM(y, design, sm.robust.norms.HuberT(1.35 * scale / theirs))
+    reference = robust.fit(update_scale=False, tol=1e-12)
+    table = fitted(above(0.5), loss=losses.Huber()).confirm(X, y)
     assert_allclose(table["coef"], reference.params[1:], atol=1e-5)
     assert_allclose(table["std_err"], reference.bse[1:], rtol=0.06)  # It assumes equal variances.
 

@@ -56,6 +56,15 @@ def test_another_learners_effect_is_its_partial_dependence(rows, two, ax):
     assert_allclose(effect, expected - expected.mean(), atol=1e-9)
 
 
+def test_a_date_has_an_effect_for_each_part(ax):
+    when = pd.Series(pd.date_range("2024-01-01", periods=300, freq="29h"))
+    X, y = when.to_frame("when"), 2.0 * when.dt.hour - 5 * when.dt.month
+    model = FEWRegressor(generations=0, max_engineered=0, random_state=0).fit(X, y)
+    hours, effect = report.plot_effect(model, X, part="hour", ax=ax).lines[1].get_data()
+    assert ax.get_xlabel() == "hour(when)"
+    assert_allclose([hours, effect], [np.arange(24), 2 * (np.arange(24) - 11.5)], atol=1e-3)
+
+
 def test_a_missing_value_has_a_line_of_its_own(regressor, table, ax):
     report.plot_effect(regressor, table, column="b", ax=ax)
     curve, missing = ax.lines[1:]
@@ -69,7 +78,7 @@ def test_coefficients_are_drawn_with_their_intervals(two, rows, ax):
     table = model.confirm(rows[0], y).set_index("formula")
     table = table.mul(model.transform(rows[0]).std(axis=0), axis=0)
     table = table.loc[[tick.get_text() for tick in ax.get_yticklabels()]]
-    assert_allclose(ax.lines[0].get_xdata(), table["coef"])
+    assert_allclose(ax.lines[1].get_xdata(), table["coef"])
     bars = [bar[:, 0] for bar in ax.collections[0].get_segments() if len(bar)]
     assert_allclose(bars, table[["low", "high"]].dropna())
 

@@ -39,6 +39,7 @@ class RobustProblem:
         curvature = curvature.clip(min=1e-6 * curvature.max()) * self.weights
         inverse = np.linalg.inv(design.T * curvature @ design)
         leverage = curvature * np.einsum("ij,ij->i", design @ inverse, design)
+        leverage = leverage.clip(max=0.8)  # A row's pull is bounded under these losses.
         gradients = design * (slopes * self.weights)[:, None]
         return Solution(
             coef * scale, gradients, inverse * scale, leverage, np.zeros(len(coef), bool)
@@ -74,4 +75,6 @@ def _quantile(design: Array, y: Array, weights: Array, level: float) -> tuple[Ar
     share = (1.96**2 * 1.5 * stats.norm.pdf(z) ** 2 / (2 * z**2 + 1) / len(y)) ** (1 / 3)
     width = max(np.quantile(np.abs(residual), min(2 * share, 1)), _ROUNDING)
     density = stats.norm.pdf((residual / width).clip(-30, 30)) / width
-    return coef, (residual < 0) - level, density
+    # The fit passes through some rows. Rounding must not decide their side, so they get both.
+    on_fit = np.sqrt((level**2 + (1 - level) ** 2) / 2) * np.where(result.x > 0, -1, 1)
+    return coef, np.where(np.abs(residual) < _ROUNDING, on_fit, (residual < 0) - level), density
