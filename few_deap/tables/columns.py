@@ -81,13 +81,11 @@ def infer_kind(reader: ColumnReader) -> str:
     if declared := dtype_kind(reader.series.dtype):
         return declared
     codes, values = reader.cells
-    types = set(map(type, values))
-    if any(issubclass(cell_type, _CONTAINERS) for cell_type in types):
-        nested = np.array([*(isinstance(value, _CONTAINERS) for value in values), False])
-        reader.refuse(nested[codes], "each argument must be a string or a real number", TypeError)
-    if types <= {bool, np.bool_}:
+    nested = np.array([*(isinstance(value, _CONTAINERS) for value in values), False])
+    reader.refuse(nested[codes], "each argument must be a string or a real number", TypeError)
+    if all(isinstance(value, bool | np.bool_) for value in values):
         return "flag"
-    if all(issubclass(cell_type, datetime.timedelta | np.timedelta64) for cell_type in types):
+    if all(isinstance(value, datetime.timedelta | np.timedelta64) for value in values):
         return "duration"
     if _all_fit(reader, [isinstance(v, datetime.date | np.datetime64) for v in values], "dates"):
         return "date"

@@ -67,12 +67,8 @@ class TableEncoder:
                 self.dropped_[name] = why
         if not self.columns_:
             self._keep_a_constant(table)
-        unusable = [
-            f"{name!r} ({why})"
-            for name, why in self.dropped_.items()
-            if why in (_ALL_MISSING, _ID_LIKE)
-        ]
-        if unusable:
+        faults = (_ALL_MISSING, _ID_LIKE)
+        if unusable := [f"{x!r} ({why})" for x, why in self.dropped_.items() if why in faults]:
             warnings.warn(f"Columns set aside: {', '.join(unusable)}.", UserWarning, stacklevel=2)
         return self
 
@@ -102,8 +98,7 @@ class TableEncoder:
         """
         chosen = sorted(set(map(int, indices)))
         table = as_table(X)
-        if 4 * len(chosen) >= table.shape[1]:
-            table = by_column(table)
+        table = by_column(table) if 4 * len(chosen) >= table.shape[1] else table
         return {i: np.broadcast_to(values, len(table)) for i, values in self._read(table, chosen)}
 
     def to_dict(self) -> dict[str, Any]:

@@ -20,7 +20,13 @@ def as_table(X: Any) -> Table:
     table = X if isinstance(X, pd.DataFrame) else _convert(X)
     if not isinstance(table, pd.DataFrame) or table.empty:
         return check_array(table, dtype=None, ensure_all_finite=False, input_name="X")
-    _check_frame(table)
+    names: dict[str, int] = {}
+    for at, (name, dtype) in enumerate(zip(column_names(table), table.dtypes, strict=True)):
+        if dtype.kind == "c":
+            raise ValueError(f"Complex data not supported: column {name!r} holds complex numbers.")
+        if names.setdefault(name, at) != at:
+            places = f"at positions {names[name]} and {at}"
+            raise ValueError(f"Duplicate column name {name!r}, {places}: rename one of them.")
     return table
 
 
@@ -87,15 +93,3 @@ def _values(column: nw.Series[Any]) -> Any:
     if column.dtype == nw.Enum:
         return pd.Categorical(column.to_list(), column.cat.get_categories().to_list(), ordered=True)
     return pd.Categorical(column.to_list()) if column.dtype == nw.Categorical else column.to_list()
-
-
-def _check_frame(frame: pd.DataFrame) -> None:
-    seen: dict[str, int] = {}
-    for position, (name, dtype) in enumerate(zip(column_names(frame), frame.dtypes, strict=True)):
-        if dtype.kind == "c":
-            raise ValueError(f"Complex data not supported: column {name!r} holds complex numbers.")
-        if seen.setdefault(name, position) != position:
-            raise ValueError(
-                f"Duplicate column name {name!r}, at positions {seen[name]} and {position}: "
-                "rename one of them."
-            )
