@@ -6,25 +6,24 @@ python benchmarks/guided_search.py ablation DATA
 """
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import results
 from command import Commands
+from deap.base import Toolbox
 from deap.tools import selBest
-from methods import Method, fitting, make_model
+from methods import Method, describe, fitting, make_model
 from problems import Problem, in_folder
 from run import run
 from scipy.stats import wilcoxon
 from sklearn.metrics import r2_score
+from timing import stopwatch
 
-from few_deap import datasets
-from few_deap.guided import varGuided
+from few_deap import datasets, eaFEW, guided, make_toolbox, to_estimator, tools
 
 SHUFFLED = {"development": ("diabetes", "gametes_20_weak", "sonar"), "regression": ("no2",)}
 ABLATED = {
@@ -33,41 +32,36 @@ ABLATED = {
 }
 
 
-def _unchanged(guide, *_):
-    return guide
-
-
-def _without(**options):
-    return {"varGuided": partial(varGuided, **options)}
-
-
-#: For each variant, the estimator's options and the names to replace. Most parts have no switch.
+EMITTERS = [one.name for one in guided.default_emitters(Toolbox())]
+#: For each variant, the toolbox's options and the emitter to leave out.
 VARIANTS = {
-    "default": ({}, {}),
-    "no brood": ({}, _without(brood=0)),
-    "no pair screen": ({}, _without(pair_width=0)),
-    "no tuned constants": ({}, {"constants.Tuner.tuned": lambda _, term: term}),
-    "no levels or thresholds": ({"output_type": "float"}, {}),
-    "no chains": ({}, {"terms.FAMILY": {}}),
-    "no leaf families": ({}, {"evaluator.with_leaves": _unchanged}),
-    "no polishing": ({}, {"stepwise.made_plain": _unchanged, "stepwise.merged": _unchanged}),
-    "no restarts": ({}, {"stepwise._restarted": _unchanged, "variation._RESTARTS": 0}),
-    "no joint test": ({}, {"evaluator.confirmed": _unchanged}),
-    "fitness r2": ({"fitness": "r2"}, {}),
-    "random survival": ({"survival": "random"}, {}),
-    "keep the fittest": ({"survival": selBest}, {}),
+    "default": ({}, None),
+    **{f"no {name}": ({}, name) for name in EMITTERS},
+    "fitness r2": ({"fitness": "r2"}, None),
+    "random survival": ({"survival": "random"}, None),
+    "keep the fittest": ({"survival": selBest}, None),
 }
 
 
 def variant(name: str) -> Method:
-    """Make the method that fits with one part changed."""
-    options, replacements = VARIANTS[name]
+    """Make the method that runs eight generations with one part changed."""
+    options, left_out = VARIANTS[name]
 
     def measure(split):
-        with ExitStack() as stack:
-            for target, value in replacements.items():
-                stack.enter_context(patch(f"few_deap.guided.{target}", value))
-            return fitting(partial(make_model, "default", **options))(split)
+        with stopwatch() as times:
+            toolbox = make_toolbox(
+                split.X_train,
+                split.y_train,
+                classification=split.classification,
+                random_state=split.seed,
+                **options,
+            )
+            emitters = [one for one in guided.default_emitters(toolbox) if one.name != left_out]
+            toolbox.register("vary", guided.varGuided, toolbox=toolbox, emitters=emitters)
+            best = tools.BestEnsemble()
+            eaFEW(toolbox.population(n=50), toolbox, 8, best=best)
+            model = to_estimator(best)
+        return {"score": model.score(split.X_test, split.y_test), **times, **describe(model)}
 
     return measure
 
@@ -82,7 +76,7 @@ def planted_problem(name: str, noise: float = 0.1) -> Problem:
 def planted(args) -> None:
     """Compare the fit with the true formula, on ten problems."""
     problems = [planted_problem(name) for name in datasets.PLANTED_FORMULAS]
-    records = _run(args, "planted", problems, args.variants)
+    records = _run(args, "planted", problems, [])
     for index, row in records.iterrows():
         noisy, bare = (planted_problem(row.table, n).split(row.seed).y_test for n in (0.1, 0))
         records.loc[index, "shortfall"] = r2_score(noisy, bare) - row.score
@@ -104,13 +98,13 @@ def shuffled(args) -> None:
         return X, np.random.default_rng(seed).permutation(y)
 
     problems = [replace(one, load=partial(load, one)) for one in _tables(args.data, SHUFFLED)]
-    records = _run(args, "shuffled", problems, ["default"])
+    records = _run(args, "shuffled", problems, [])
     clean = (records["n_engineered"] == 0).groupby(records["table"])
     results.show(pd.DataFrame({"no feature": clean.sum(), "fits": clean.size()}))
 
 
 def ablation(args) -> None:
-    """Switch off each part in turn."""
+    """Leave out each emitter in turn, and change the fitness and the survival."""
     problems = [
         *_tables(args.data, ABLATED),
         *map(planted_problem, ("distance", "sine_of_product", "threshold")),
@@ -141,7 +135,10 @@ def _tables(data: Path, names: dict[str, Sequence[str]]) -> list[Problem]:
 
 def _run(args, name: str, problems: Sequence[Problem], variants: Sequence[str]) -> pd.DataFrame:
     path = args.results or results.FOLDER / f"guided_{name}.jsonl"
-    records = run(problems, {one: variant(one) for one in variants}, range(args.seeds), path)
+    methods = {one: variant(one) for one in variants} or {
+        "default": fitting(partial(make_model, "default"))
+    }
+    records = run(problems, methods, range(args.seeds), path)
     results.show_failures(records)
     return records
 
@@ -154,9 +151,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         add("--results", type=Path, metavar="FILE", help="run again to resume it")
         if function is not planted:
             add("data", type=Path, help="holds the folders development and regression")
-        if function is not shuffled:
-            chosen = list(VARIANTS) if function is ablation else ["default"]
-            add("--variants", nargs="+", choices=VARIANTS, default=chosen)
+        if function is ablation:
+            add("--variants", nargs="+", choices=VARIANTS, default=list(VARIANTS))
     commands.run(arguments)
 
 

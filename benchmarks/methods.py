@@ -70,7 +70,7 @@ def fitting(make: Callable[[Split], Any]) -> Method:
         with stopwatch() as times:
             model.fit(split.X_train, split.y_train)
         record = {"score": float(model.score(split.X_test, split.y_test)), **times}
-        return record | _describe(getattr(model, "best_estimator_", model))
+        return record | describe(getattr(model, "best_estimator_", model))
 
     return measure
 
@@ -111,7 +111,8 @@ def _value(text: str) -> Any:
         return text
 
 
-def _describe(model: Any) -> dict[str, Any]:
+def describe(model: Any) -> dict[str, Any]:
+    """Record the learner and the features of one of our estimators."""
     if not isinstance(model, FEWClassifier | FEWRegressor):
         return {}
     engineered = model.features_[model.features_["engineered"]]

@@ -1,6 +1,7 @@
 """Random formulas with no constants, as problems that no search was written for."""
 
 import random
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,11 +28,11 @@ class RandomFormula:
             y = sympy.lambdify(_SYMBOLS, _parsed(self.text))(*X.T)
         return pd.DataFrame(X, columns=[symbol.name for symbol in _SYMBOLS]), y
 
-    def is_recovered(self, model) -> bool:
+    def is_recovered(self, predict: Callable, nodes: int) -> bool:
         """Tell whether a model is exact on fresh rows, and has at most twice the nodes."""
         X, y = self.rows(2000, seed=1)
-        exact = np.mean(np.square(model.predict(X) - y)) < 1e-9 * y.var()
-        return bool(exact and model.features_["size"].sum() <= 2 * self.nodes)
+        exact = np.mean(np.square(predict(X) - y)) < 1e-9 * y.var()
+        return bool(exact and nodes <= 2 * self.nodes)
 
 
 def random_formula(seed: int, least: int = 9, most: int = 15) -> RandomFormula:

@@ -18,7 +18,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from command import Commands
-from few_deap.guided.tiles import TILE_ROWS, score_tile, strongest_pairs
 from matplotlib import pyplot as plt
 from plots import save
 from results import FOLDER, show
@@ -29,6 +28,7 @@ from timing import cpu_time, side_by_side, stopwatch
 from few_deap import FEWClassifier, FEWRegressor, eaFEW, make_toolbox
 from few_deap.datasets import make_epistasis, make_planted
 from few_deap.feature_selection import SubsetSelector
+from few_deap.guided.emitters.tiles import TILE_ROWS, score_tile, strongest_pairs
 from few_deap.parallel import one_thread
 
 #: A genotype column enters the pair screen as this many contrasts.

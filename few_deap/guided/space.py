@@ -59,7 +59,7 @@ class Space:
         self.memo: BoundedCache[Any] = BoundedCache(50_000)
         self.arrays: BoundedCache[Any] = BoundedCache(4)
         self.tests: BoundedCache[Any] = BoundedCache(12)
-        self.banks: BoundedCache[Any] = BoundedCache(3)
+        self.banks: BoundedCache[Any] = BoundedCache(4)
         n_cells = self.n_rows * len(self.likelihood.target)
         self.models: BoundedCache[Any] = BoundedCache(min(2 * 10**6 // n_cells, 200))
         self._values: dict[Expr, Array] = {}

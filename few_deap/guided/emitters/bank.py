@@ -30,6 +30,7 @@ _UNARY: dict[str, Callable[[Array], Array]] = {
     "sqrt": np.sqrt,
     "square": np.square,
     "inverse": np.reciprocal,
+    "tanh": np.tanh,
     "shift": lambda a: a + 1,
 }
 _BINARY = {"add": np.add, "sub": np.subtract, "mul": np.multiply}
@@ -97,7 +98,9 @@ def _catalogue(
             "sqrt": [upright, sums],
         }
         a = np.concatenate(inner.get(name, [monomials, sums, scaled]))
-        functions.append(add(name, a, a, costs[a] + 1.0, 0.025 if name in inner else 0.07))
+        functions.append(
+            add(name, a, a, costs[a] + 1.0, 0.025 if name in inner or name == "tanh" else 0.065)
+        )
     inner_first = np.concatenate(functions)
     a, b = pairs(monomials[:150], inner_first[np.argsort(costs[inner_first], kind="stable")[:400]])
     add("mul", a, b, costs[a] + costs[b] + 0.2, 0.25)
@@ -132,9 +135,12 @@ class Bank:
     def __init__(self, space: Space, columns: Sequence[Expr], n_rows: int, size: int) -> None:
         self.space, self.columns = space, columns
         self.exponents, self.costs, self._blocks = _catalogue(
-            len(columns), size, space.names, dimensions_of(columns, space)
+            len(columns),
+            size,
+            space.names,
+            None if any(one.args for one in columns) else dimensions_of(columns, space),
         )
-        table = space.table[[one.index for one in columns], :n_rows]
+        table = np.array([space.values(one)[:n_rows] for one in columns])
         self.values = np.empty((len(self.costs), table.shape[1]), dtype=np.float32)
         #: The constant that a scaled entry has, or -1 for a difference that was turned round.
         self._factors = np.ones(len(self.costs))

@@ -116,7 +116,7 @@ class BankUnits:
             return np.where(_differ(self._entries[left] - self._entries[right]), np.inf, -0.5)
         if name == "scale":
             return _ABSORBING * _differ(self._entries[left, :-1])
-        if name in ("sin", "cos", "exp", "decay", "log"):
+        if name in ("sin", "cos", "exp", "decay", "log", "tanh"):
             return np.where(_differ(self._entries[left]) & ~self._is_scaled[left], np.inf, 0.0)
         return np.zeros(len(left))
 

@@ -8,6 +8,7 @@ from itertools import islice
 import numpy as np
 
 from ...gp.expr import Expr
+from ...gp.simplify import order
 from ...linear.likelihood import EXACT
 from ..constants.fit import Fit
 from ..constants.tuning import finished
@@ -19,7 +20,7 @@ from ..space import Space
 from .bank import BANK_ROWS, BANK_SIZE, Bank, bank_columns
 from .base import Candidate, Emitter
 from .factoring import factored
-from .regressions import explanations
+from .regressions import explanations, monomials
 
 #: A rough fit that leaves more than this share on every scale says that there is no law.
 _HOPELESS = 0.25
@@ -32,6 +33,7 @@ class Products(Emitter):
 
     Factors are screened against ``log|y|``, and summands against ``y``, ``y**2``, ``1 / y`` and
     ``exp(y)``. What is found is folded into a formula on the scale of ``y``. Later the same search
+    runs on parts of the parents as if they were columns, and
     rewrites parts of a model's terms, with what that part should have been as its target. The
     emitter steps aside for classes, and where a rough fit shows that there is no law. Under a
     link it only rewrites terms.
@@ -52,24 +54,41 @@ class Products(Emitter):
         if rival.kind != "empty" and (
             rival.members or (rival.leader.dense and rival.kind == "best")
         ):
-            if rival.is_precise and (
-                members := [one for one in rival.members if 2 < one.size < 30]
+            if (
+                rival.is_precise
+                and rng.random() < 0.6
+                and (members := [one for one in rival.members if 2 < one.size < 30])
             ):
                 yield from _rewritten(rng.choice(members), narrow, columns, rng)
-        elif space.rows.link == "identity" and (
-            rival.is_precise
-            or space.memo.get(("promise", *columns), lambda: _is_promising(narrow, columns))
-        ):
-            yield from map(
-                Candidate, space.memo.get(("laws", *columns), lambda: _laws(narrow, columns))
-            )
+        elif space.rows.link == "identity":
+            if rival.is_precise or space.memo.get(
+                ("promise", *columns), lambda: _is_promising(narrow, columns)
+            ):
+                yield from map(Candidate, _laws(narrow, columns, columns))
+            if rival.is_precise and (blocks := _blocks(rival, parents, rng)):
+                found = _laws(narrow, sorted(blocks, key=order), columns)
+                yield from (Candidate(one, tuple(blocks.values())) for one in found)
+
+
+def _blocks(rival: Rival, parents: Sequence[Expr], rng: random.Random) -> dict[Expr, Expr]:
+    """Draw one or two parts that have no constants, each with the formula that holds it."""
+    space, found = rival.space, []
+    for source in [*rival.leader.engineered * 4, *parents]:
+        for _, part in source.parts():
+            if 2 < part.size < 14 and part.type is float and len(set(part.columns)) > 1:
+                block = space.simplifier.feature(part)
+                if all(one.value is None for _, one in block.parts()) and is_sound(block, space):
+                    found.append((block, source))
+    return dict(rng.sample(found, min(len(found), rng.choice((1, 1, 2)))))
 
 
 def _is_promising(rival: Rival, columns: list[Expr]) -> bool:
-    """Tell whether few columns are in play, or a quadratic explains most of y or of its log."""
+    """Tell whether few columns are in play, or a monomial or a quadratic explains most of y."""
     space = rival.space
     if len(columns) == space.n_columns <= 3 or space.n_rows < 100:
         return not space.levels(columns[0]) or len(columns) > 1
+    if monomials(space, columns)[1] < 1.5 * _HOPELESS:
+        return True
     n_rows = min(space.n_rows, 1000)
     y, x = space.y[:n_rows], space.standard_columns[[one.index for one in columns], :n_rows]
     first, second = np.triu_indices(len(x))
@@ -79,13 +98,27 @@ def _is_promising(rival: Rival, columns: list[Expr]) -> bool:
     return bool((left < _HOPELESS * targets.var(axis=0)).any())
 
 
-def _laws(rival: Rival, columns: list[Expr]) -> list[Expr]:
-    """Explain the whole target. The result depends only on the task and the columns."""
+def _laws(rival: Rival, blocks: list[Expr], columns: list[Expr]) -> list[Expr]:
+    """Explain the whole target by a bank of formulas of the blocks, and powers of the columns."""
     space = rival.space
-    bank, y = Bank.of(space, columns, BANK_ROWS, BANK_SIZE), space.y[:BANK_ROWS]
-    # Judged as the empty model would, whatever the front holds by now.
-    rival = replace(rival, leader=LinearModel.of(space, ()), frugal=False)
-    return _fitted(explanations(bank, y, np.ones(len(y)), width=10), rival, count=3)
+
+    def search() -> list[Expr]:
+        whole = blocks == columns
+        bank, y = (
+            Bank.of(space, blocks, BANK_ROWS, BANK_SIZE // (1 if whole else 3)),
+            space.y[:BANK_ROWS],
+        )
+        bases = [*columns, *(one for one in blocks if one.name in ("add", "sub"))]
+        found = explanations(bank, bases, y, np.ones(len(y)), width=10 if whole else 4)
+        # Judged as the empty model would, so that the result depends on the key alone.
+        judge = replace(rival, leader=LinearModel.of(space, ()), frugal=False)
+        first = monomials(space, columns)[0] if whole else []
+        return [
+            *first,
+            *_fitted(found if whole else islice(found, 3), judge, count=3 if whole else 2),
+        ]
+
+    return space.memo.get(("laws", tuple(blocks), *columns), search)  # type: ignore[no-any-return]
 
 
 def _rewritten(
@@ -108,7 +141,7 @@ def _rewritten(
     bank = Bank.of(space, columns, BANK_ROWS, BANK_SIZE)
     if len(target) == bank.values.shape[1]:
         scales = islice(
-            explanations(bank, target, np.abs(slopes), width=5), rng.choice((1, 2, 2, 4))
+            explanations(bank, columns, target, np.abs(slopes), width=5), rng.choice((1, 2, 2, 4))
         )
         spliced = (
             [member.replaced(tape.paths[at], _like(one, tape.nodes[at], space)) for one in found]

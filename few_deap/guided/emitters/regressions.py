@@ -10,6 +10,7 @@ from ...gp.operators import Array
 from ...gp.simplify import chain, rounded
 from ...linear.rounding import EXPONENT, simplest
 from ..constants.fit import joined
+from ..space import Space
 from .bank import Bank
 from .beam import Pick, beam_search
 
@@ -22,13 +23,18 @@ _SCALES: dict[str, tuple[Callable[..., Any], ...]] = {
 }
 
 
-def explanations(bank: Bank, y: Array, weights: Array, *, width: int) -> Iterator[list[Expr]]:
-    """Search on one scale after another. ``weights`` multiply each row's error."""
+def explanations(
+    bank: Bank, bases: list[Expr], y: Array, weights: Array, *, width: int
+) -> Iterator[list[Expr]]:
+    """Search on one scale after another. ``weights`` multiply each row's error.
+
+    A product may have any power of the ``bases``.
+    """
     size = float(np.sqrt(np.sum(np.square(y * weights)) / np.sum(np.square(weights))))
     if not 0 < size < np.inf:
         return
     weights = weights / np.sqrt(np.mean(np.square(weights)))
-    yield _products(bank, y, weights, size, width)
+    yield _products(bank, bases, y, weights, size, width)
     one_sign = max((y > 0).mean(), (y < 0).mean()) > 0.95
     suits = {"add": True, "sqrt": one_sign, "div": one_sign, "log": np.ptp(y) < 15}
     for name, (forward, slope, back) in _SCALES.items():
@@ -40,26 +46,54 @@ def explanations(bank: Bank, y: Array, weights: Array, *, width: int) -> Iterato
             yield [back(total) + (name == "log") * float(y.mean()) for total in sums]
 
 
-def _products(bank: Bank, y: Array, weights: Array, size: float, width: int) -> list[Expr]:
-    space = bank.space
-    # Noise of one size is small on the log scale only where y is large.
-    roots = (np.abs(y) * weights / size).clip(0.02, 1) * (y != 0)
-    bases = [one for one in bank.columns if (space.values(one)[: len(y)] != 0)[y != 0].all()]
+def monomials(space: Space, bases: list[Expr]) -> tuple[list[Expr], float]:
+    """Regress log|y| on the logs of the bases, on all rows. Also give the share that is left."""
+    y = space.y
+    roots = _log_weights(y, np.ones(len(y)), float(np.sqrt(np.mean(np.square(y)))) or 1.0)
+    bases, design, target = _log_regression(space, bases, y, roots)
+    whole, left = (
+        np.square(target - np.linalg.lstsq(rows.T, target)[0] @ rows).sum()
+        for rows in (design[:1], design)
+    )
+    if not bases or not whole > 0:
+        return [], 1.0
+    return list(_folded([(one, False) for one in bases], design, target, space)), left / whole
 
-    def log_of(formula: Expr, is_rate: bool = False) -> Array:
-        values = space.values(formula)[: len(y)]
-        return values if is_rate else np.log(np.abs(values) + (values == 0))
 
-    base = np.array([np.ones(len(y)), *map(log_of, bases)]) * roots
-    target = np.log(np.abs(y) + (y == 0)) * roots
+def _log_weights(y: Array, weights: Array, size: float) -> Array:
+    """Noise of one size is small on the log scale only where y is large."""
+    return np.asarray((np.abs(y) * weights / size).clip(0.01, 1) * (y != 0))
+
+
+def _log_of(space: Space, n_rows: int, formula: Expr, is_rate: bool = False) -> Array:
+    values = space.values(formula)[:n_rows]
+    return values if is_rate else np.log(np.abs(values) + (values == 0))
+
+
+def _log_regression(
+    space: Space, bases: list[Expr], y: Array, roots: Array
+) -> tuple[list[Expr], Array, Array]:
+    """Give the bases that are 0 only where y is, and the weighted design and target."""
+    bases = [one for one in bases if (space.values(one)[: len(y)] != 0)[y != 0].all()]
+    design = np.array([np.ones(len(y)), *(_log_of(space, len(y), one) for one in bases)])
+    return bases, design * roots, np.log(np.abs(y) + (y == 0)) * roots
+
+
+def _products(
+    bank: Bank, bases: list[Expr], y: Array, weights: Array, size: float, width: int
+) -> list[Expr]:
+    space, roots = bank.space, _log_weights(y, weights, size)
+    bases, base, target = _log_regression(space, bases, y, roots)
     candidates = bank.logs * roots.astype(np.float32)
     picks = beam_search(candidates, bank.factor_costs, base, target, width=width, depth=3)
     found: list[Expr] = []
     for pick in _varied(picks, bank):
         factors = [*((one, False) for one in bases), *map(bank.factor, pick.rows)]
-        design = np.vstack([base, *(log_of(*one) * roots for one in factors[len(bases) :])])
+        design = np.vstack(
+            [base, *(_log_of(space, len(y), *one) * roots for one in factors[len(bases) :])]
+        )
         if len(design) > 1 and np.isfinite(design).all():
-            found += _folded(factors, design, target, bank)
+            found += _folded(factors, design, target, space)
     return found
 
 
@@ -72,10 +106,10 @@ def _varied(picks: list[Pick], bank: Bank) -> list[Pick]:
 
 
 def _folded(
-    factors: list[tuple[Expr, bool]], design: Array, target: Array, bank: Bank
+    factors: list[tuple[Expr, bool]], design: Array, target: Array, space: Space
 ) -> Iterator[Expr]:
     """Write a regression of logs as a product, with exponents as simple as it allows."""
-    space, n_rows = bank.space, len(target)
+    n_rows = len(target)
     level = design[0] / np.linalg.norm(design[0])
     design, target = (
         design[1:] - np.outer(design[1:] @ level, level),
