@@ -11,14 +11,8 @@ _SIGNS = {"1": 1, "+1": 1, "-1": -1, "0": 0}
 def column_parameters(given: Mapping[str, Any], dataset: Dataset) -> dict[str, Any]:
     """Convert those of the flags that were given."""
     parameters: dict[str, Any] = {}
-    if "units" in given:
-        units = parameters["units"] = _pairs("--unit", "UNIT", given["units"])
-        if dataset.y.name in units:
-            if dataset.classify:
-                raise ValueError(f"--unit names the target {dataset.y.name!r}, which has classes.")
-            unit = units.pop(dataset.y.name)
-            if dataset.events is None:  # A hazard ratio has no unit.
-                parameters["target_unit"] = unit
+    if "units" in given or "target_unit" in given:
+        parameters |= _units(given, dataset)
     if "include" in given:
         parameters["include"] = list(given["include"])
     if "adjust_for" in given:
@@ -31,6 +25,21 @@ def column_parameters(given: Mapping[str, Any], dataset: Dataset) -> dict[str, A
         parameters["interaction_cst"] = groups[0]
     elif groups:
         parameters["interaction_cst"] = [_columns(value, dataset) for value in groups]
+    return parameters
+
+
+def _units(given: Mapping[str, Any], dataset: Dataset) -> dict[str, Any]:
+    """Read the units. The target's may come from either flag."""
+    units, target = _pairs("--unit", "UNIT", given.get("units", ())), str(dataset.y.name)
+    flag = "--target-unit" if "target_unit" in given else "--unit"
+    stated = {units.pop(target, None), given.get("target_unit")} - {None}
+    if len(stated) > 1:
+        raise ValueError(f"--unit and --target-unit give {target!r} different units.")
+    if stated and dataset.classify:
+        raise ValueError(f"{flag} gives a unit to the target {target!r}, which has classes.")
+    parameters: dict[str, Any] = {"units": units} if "units" in given else {}
+    if stated and dataset.events is None:  # A hazard ratio has no unit.
+        parameters["target_unit"] = stated.pop()
     return parameters
 
 

@@ -112,6 +112,7 @@ def _option(name: str, kind: Any, text: str, default: Any = None, **more: Any) -
         metavar="COLUMN=UNIT",
         multiple=True,
     ),
+    _option("--target-unit", str, "The target's unit, such as N.", metavar="UNIT"),
     _option("--scoring", str, "A scikit-learn score, such as roc_auc.", metavar="NAME"),
     _option("--cv", click.IntRange(min=2), "Folds of the internal validation."),
     _option("--patience", COUNT, "Stop after this many generations with no gain."),

@@ -103,7 +103,7 @@ def _search(model: Any, train: Dataset) -> bool:
 
 def _as_parameters(given: Mapping[str, Any], dataset: Dataset) -> dict[str, Any]:
     """Turn options into the estimator's parameters."""
-    parameters = dict(given)
+    parameters = {name: value for name, value in given.items() if name != "target_unit"}
     if "clip" in given and dataset.classify:
         raise ValueError("--clip and --no-clip are for regression, but the task is classification.")
     if (name := given.get("estimator", "auto")) != "auto":

@@ -160,3 +160,13 @@ def test_the_command_takes_the_units_of_columns_and_target(table, tmp_path, monk
         result = CliRunner().invoke(main, f"{line} {bad}")
         assert result.exit_code == 1
         assert message in result.stderr
+
+
+def test_the_target_has_a_flag_for_its_unit(table, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table.assign(y=table.x / table.t, far=table.x > table.x.median()).to_csv("a.csv", index=False)
+    line = "fit a.csv -o m.few --generations 1 --unit x=m --unit t=s --target-unit m/s -t"
+    assert CliRunner().invoke(main, f"{line} y").exit_code == 0
+    assert load("m.few").target_unit == "m/s"
+    for bad, message in [("y --unit y=kg", "different units"), ("far", "which has classes")]:
+        assert message in CliRunner().invoke(main, f"{line} {bad}").stderr
