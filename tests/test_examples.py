@@ -79,7 +79,31 @@ def check_prediction_intervals(output):
     assert width[0] < width[1]  # Only the quantiles narrow where the noise is small.
 
 
+def check_boruta_selection(output):
+    boruta, forward = re.findall(r"of 7: (.*)", output)
+    assert (boruta, forward) == ("a, b, like_a", "a, b")
+    assert min(map(float, re.findall(r"honest score +([\d.]+)", output))) > 0.9
+
+
+def check_prune_features(output):
+    assert {"b * a", "c * c"} <= set(re.search(r"Kept: (.*)", output)[1].split("; "))
+    (whole,), (kept,) = numbers_after("features", output), numbers_after("kept", output)
+    assert kept > max(0.95, whole - 0.01)
+
+
+def check_physics_selection(output):
+    kept = set(re.search(r"After the wrapper: (.*)", output)[1].split())
+    assert kept - {"jet_pt", "jet_energy"} == {"isolation", "pileup", "missing_et"}
+    assert len(kept) == 4
+    assert "Strongest partners: isolation pileup\n" in output
+    assert "Strongest stand-ins: jet_pt jet_energy\n" in output
+    assert float(re.search(r"test score +([\d.]+)", output)[1]) > 0.9
+
+
 CHECKS = {
+    "boruta_selection": check_boruta_selection,
+    "prune_features": check_prune_features,
+    "physics_selection": check_physics_selection,
     "prediction_intervals": check_prediction_intervals,
     "law_with_units": check_law_with_units,
     "dask_cluster": check_dask_cluster,
@@ -94,7 +118,7 @@ CHECKS = {
 
 @pytest.mark.parametrize("name", sorted({*EXAMPLES, *CHECKS}))
 @pytest.mark.slow
-def test_an_example_runs_without_warnings(name, tmp_path):
+def test_an_example_finds_its_result_without_warnings(name, tmp_path):
     process = subprocess.run(
         [sys.executable, "-W", "error", EXAMPLES[name]],
         cwd=tmp_path,
@@ -104,6 +128,4 @@ def test_an_example_runs_without_warnings(name, tmp_path):
         check=False,
     )
     assert process.returncode == 0, process.stderr
-    assert process.stdout.strip()
-    if name in CHECKS:
-        CHECKS[name](process.stdout)
+    CHECKS[name](process.stdout)
