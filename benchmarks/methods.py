@@ -1,17 +1,16 @@
 """The methods that the runner knows. A method takes a split and returns a record."""
 
 import json
-import os
-import signal
-import subprocess
 import sys
-import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import baselines
 import numpy as np
+import suites
+from environments import PEERS, run_peer
 from problems import Split
 from sklearn import ensemble, linear_model, naive_bayes, neighbors, svm, tree
 from sklearn.model_selection import GridSearchCV
@@ -42,8 +41,10 @@ LEARNERS = {
     "hgb": (ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoostingRegressor),
 }
 PRESETS = {"default": {}, "auto": {"estimator": "auto"}, "paper": {"search": "paper"}}
-PEERS = ("few_original", "gplearn", "openfe")
-NAMES = (*PRESETS, *LEARNERS, "svc_tuned", "m4gp", *PEERS)
+BASELINES = {"linear": baselines.linear, "boosting": baselines.boosting}
+NAMES = (*PRESETS, *LEARNERS, "svc_tuned", "m4gp", *BASELINES, *PEERS)
+#: On the applied tables, the front is scored at each of these limits on its terms.
+CAPS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 _STANDARDISED = ("lr", "sag", "lasso", "knn", "svc")
 
 
@@ -58,7 +59,9 @@ def method(text: str, peers: Path | None = None, timeout: float | None = None) -
         python = (peers or Path()) / name / "bin" / "python"
         if not python.exists():
             raise SystemExit(f"{name} needs --peers DIR, where DIR/{name} is its environment.")
-        return partial(_run_peer, python.absolute(), name, options, timeout)
+        return partial(run_peer, python.absolute(), name, options, timeout)
+    if name in BASELINES:
+        return partial(BASELINES[name], **options)
     return fitting(partial(make_model, name, **options))
 
 
@@ -69,16 +72,30 @@ def fitting(make: Callable[[Split], Any]) -> Method:
         model = seeded(make(split), split.seed)
         with stopwatch() as times:
             model.fit(split.X_train, split.y_train)
-        record = {"score": float(model.score(split.X_test, split.y_test)), **times}
+        record = {"score": suites.score(split, suites.predict(model, split)), **times}
+        if split.task and isinstance(model, FEWClassifier | FEWRegressor):
+            record |= _sizes(model, split)
         return record | describe(getattr(model, "best_estimator_", model))
 
     return measure
 
 
+def _sizes(model: Any, split: Split) -> dict[str, Any]:
+    """Give a linear model's size, and on an applied table the test scores along its front."""
+    if model.estimator is not None:
+        return {}
+    if split.task == "blackbox":
+        return {"size": suites.count_nodes(model)}
+    smaller = {cap: model.at(terms=cap) for cap in CAPS if cap >= model.front_["terms"].min()}
+    front = {cap: suites.score(split, suites.predict(one, split)) for cap, one in smaller.items()}
+    return {"size": len(model.features_), "front": front}
+
+
 def make_model(name: str, split: Split, **options: Any) -> Any:
     """Build a named method's estimator."""
     if name in PRESETS:
-        options = PRESETS[name] | options
+        counts = {"loss": "poisson", "exposure": split.exposure} if split.task == "count" else {}
+        options = PRESETS[name] | counts | options
         if options.get("estimator") in LEARNERS:
             options["estimator"] = learner(options["estimator"], split.classification)
         return (FEWClassifier if split.classification else FEWRegressor)(**options)
@@ -125,36 +142,3 @@ def describe(model: Any) -> dict[str, Any]:
         "formulas": engineered["formula"].tolist(),
         "inputs": [list(columns) for columns in engineered["inputs"]],
     }
-
-
-def _run_peer(
-    python: Path, name: str, options: dict[str, Any], timeout: float | None, split: Split
-) -> dict[str, Any]:
-    if not split.classification:
-        raise ValueError(f"{name} is set up for classification only.")
-    threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-    codes = np.unique(np.r_[split.y_train, split.y_test], return_inverse=True)[1]
-    y_train, y_test = np.split(codes, [len(split.y_train)])
-    X_train, X_test = (X.to_numpy(dtype=float) for X in (split.X_train, split.X_test))
-    with tempfile.TemporaryDirectory() as folder:  # OpenFE writes into the working directory.
-        np.savez(Path(folder, "split.npz"), X_train=X_train, y_train=y_train, X_test=X_test)
-        with subprocess.Popen(
-            [python, HERE / "peer.py", name, str(split.seed), json.dumps(options)],
-            cwd=folder,
-            env=os.environ | threads,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            process_group=0,
-        ) as process:
-            try:
-                errors = process.communicate(timeout=timeout)[1].decode(errors="replace")
-            except subprocess.TimeoutExpired:
-                return {"error": f"unfinished after {timeout:g} s", "unfinished": True}
-            finally:
-                if process.poll() is None:
-                    os.killpg(process.pid, signal.SIGKILL)  # A peer's own workers too.
-        if not (answer := Path(folder, "answer.json")).exists():
-            raise RuntimeError(f"{name} ended with status {process.returncode}: {errors[-300:]}")
-        record = json.loads(answer.read_text())
-    predictions = record.pop("predictions")
-    return record | {"score": float(np.mean(predictions == y_test))}

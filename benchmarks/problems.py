@@ -13,7 +13,10 @@ SUFFIX = ".tsv.gz"
 
 @dataclass(frozen=True)
 class Split:
-    """Training and test rows, and the seed that drew them."""
+    """Training and test rows, and the seed that drew them.
+
+    ``task`` chooses the score: see `suites.score`. ``exposure`` names a column of X.
+    """
 
     X_train: pd.DataFrame
     y_train: np.ndarray
@@ -21,6 +24,8 @@ class Split:
     y_test: np.ndarray
     classification: bool
     seed: int
+    task: str | None = None
+    exposure: str | None = None
 
 
 @dataclass(frozen=True)

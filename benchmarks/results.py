@@ -57,6 +57,7 @@ def summary(records: pd.DataFrame) -> pd.DataFrame:
         rows[name] = {
             "tables": scores[name].count(),
             "score": scores[name].mean(),
+            "first's": scores[first][scores[name].notna()].mean(),
             "vs first": (scores[name] - scores[first]).mean(),
             "rank": ranks[name].mean() if name in ranks else np.nan,
             "CPU s": seconds[name].sum(),

@@ -3,13 +3,13 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import sympy
-from problems import Split
+from problems import SUFFIX, Split, in_folder
 from sklearn import metrics
 from sklearn.model_selection import train_test_split
 
@@ -30,6 +30,11 @@ class AppliedTable:
         """The column that a count is proportional to."""
         return self.target.partition("/")[2] or None
 
+    @property
+    def classification(self) -> bool:
+        """Whether the target has classes."""
+        return self.task == "class"
+
     def split(self, seed: int) -> Split:
         """Train on the first three quarters of a seeded order of the rows."""
         X = pd.read_csv(self.path, keep_default_na=False, na_values=[""])
@@ -41,25 +46,42 @@ class AppliedTable:
         else:
             y = X.pop(self.target.partition("/")[0]).to_numpy()
         train, test = np.split(np.random.RandomState(seed).permutation(len(y)), [3 * len(y) // 4])
-        return Split(X.iloc[train], y[train], X.iloc[test], y[test], self.task == "class", seed)
+        rows = (X.iloc[train], y[train], X.iloc[test], y[test])
+        return Split(*rows, self.classification, seed, self.task, self.exposure)
 
     def score(self, model, split: Split) -> float:
         """Give R², the explained log loss or Poisson deviance, or the concordance."""
-        X, y = split.X_test, split.y_test
-        if self.task == "class":
-            return float(metrics.d2_log_loss_score(y, model.predict_proba(X)))
-        if self.task == "count":
-            predicted = np.maximum(model.predict(X), y.mean() / 100)
-            return float(metrics.d2_tweedie_score(y, predicted, power=1))
-        return float(model.score(X, y))
+        if self.task == "survival":
+            return float(model.score(split.X_test, split.y_test))
+        return score(split, predict(model, split))
 
 
-def applied_tables(folder: Path) -> list[AppliedTable]:
-    """List the tables of a folder that has a tables.csv."""
-    return [
-        AppliedTable(folder / f"{row.name}.csv.gz", row.name, row.task, row.target)
+def predict(model, split: Split) -> np.ndarray:
+    """Give what `score` needs for the test rows."""
+    return (model.predict_proba if split.task == "class" else model.predict)(split.X_test)
+
+
+def score(split: Split, predicted: np.ndarray) -> float:
+    """Give the task's score. With no task it is accuracy, or R²."""
+    y = split.y_test
+    if split.task == "class":
+        return float(metrics.d2_log_loss_score(y, predicted))
+    if split.task == "count":
+        return float(metrics.d2_tweedie_score(y, np.maximum(predicted, y.mean() / 100), power=1))
+    if split.classification:
+        return float(metrics.accuracy_score(y, predicted))
+    return max(float(metrics.r2_score(y, predicted)), 0 if split.task == "blackbox" else -np.inf)
+
+
+def applied_tables(folder: Path, names: Sequence[str] = ()) -> list[AppliedTable]:
+    """List the tables of a folder that has a tables.csv: those named, or all."""
+    tables = {
+        row.name: AppliedTable(folder / f"{row.name}.csv.gz", row.name, row.task, row.target)
         for row in pd.read_csv(folder / "tables.csv").itertuples()
-    ]
+    }
+    if missing := [name for name in names if name not in tables]:
+        raise SystemExit(f"{folder / 'tables.csv'} has no table {missing[0]}.")
+    return [tables[name] for name in names or tables]
 
 
 def agreement(first: Sequence[tuple[str, float]], second: Sequence[tuple[str, float]]) -> float:
@@ -78,7 +100,26 @@ def blackbox_split(path: Path) -> Split:
     X = pd.read_csv(path, sep="\t")
     y = X.pop("target").to_numpy()
     X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.25, random_state=23654)
-    return Split(X_train[:10_000], y_train[:10_000], X_test, y_test, False, 0)
+    return Split(X_train[:10_000], y_train[:10_000], X_test, y_test, False, 0, "blackbox")
+
+
+@dataclass(frozen=True)
+class BlackboxTable:
+    """One of SRBench's black-box tables. The seed changes the fit, and not the split."""
+
+    path: Path
+    name: str
+    classification = False
+
+    def split(self, seed: int) -> Split:
+        """Give SRBench's first split."""
+        return replace(blackbox_split(self.path), seed=seed)
+
+
+def blackbox_tables(folder: Path, names: Sequence[str] = ()) -> list[BlackboxTable]:
+    """List the tables of a folder: those named, or all."""
+    found = in_folder(folder, names)
+    return [BlackboxTable(folder / f"{one.name}{SUFFIX}", one.name) for one in found]
 
 
 def whole_model(model) -> sympy.Expr:
