@@ -77,7 +77,7 @@ def make_toolbox(
     estimator : estimator, optional
         Any scikit-learn learner. By default a linear model on few features.
     search : {"guided", "paper"}, default="guided"
-        The preset.
+        The guided search, or the method as La Cava and Moore (2017) published it.
     classification : bool, optional
         By default what ``estimator`` does. Without one, labels and whole numbers are classes.
     loss : str or few_deap.losses.Loss, optional

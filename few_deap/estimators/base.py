@@ -1,4 +1,4 @@
-"""What the classifier and the regressor share."""
+"""What the estimators share."""
 
 import copy
 import re
@@ -124,7 +124,7 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         return self
 
     def at(self, terms: int) -> Self:
-        """Take the best model of at most so many terms from the front. This needs no data.
+        """Take the largest model of at most so many terms from the front. This needs no data.
 
         Parameters
         ----------
@@ -133,9 +133,9 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
 
         Returns
         -------
-        FEWClassifier or FEWRegressor
-            A new fitted estimator with the default learner: the row of ``front_`` with the highest
-            score or, where a class is rare, the highest ROC AUC. A front of one model gives that.
+        estimator
+            A new fitted estimator of this class, with the default learner. A front of one model
+            gives that model, whatever its learner.
 
         Raises
         ------
@@ -158,7 +158,7 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         Parameters
         ----------
         X, y
-            Rows that :meth:`fit` never saw. On its own rows, every chosen term looks real.
+            Rows that :meth:`fit` never saw. On its own rows, every chosen term looks significant.
         sample_weight : array-like of shape (n_rows,), optional
             Sampling weights. Their unit does not matter.
         groups : array-like of shape (n_rows,), optional

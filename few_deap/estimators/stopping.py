@@ -9,9 +9,9 @@ from tqdm.auto import tqdm
 
 from ..tools import BestEnsemble
 
-#: A smooth criterion creeps up for ever. This is 0.3% of a squared error, or that deviance a row.
+#: The least gain that resets the patience: 0.3% of a squared error, or that deviance a row.
 _LEAST_GAIN = 0.003
-#: A patchwork on rows with no noise creeps up faster, so a gain must also be this share of it.
+#: Without noise, small corrections always gain, so a gain must also be this share of the criterion.
 _LEAST_SHARE = 0.01
 
 

@@ -34,13 +34,13 @@ class FEWClassifier(ClassifierMixin, BaseFEW):  # type: ignore[misc]
     search : {"guided", "paper"}, default="guided"
         The guided search, or the method as La Cava and Moore (2017) published it.
     population_size : int or float, default=50
-        The number of features in the population. A float is a multiple of the number of columns.
+        The number of formulas in the population. A float is a multiple of the number of columns.
     generations : int, default=100
         The most generations to run.
     max_depth : int, optional
-        The most operators on a path through a formula. In the guided search a chain of one
-        operator counts once, and an operator on a constant does not count. By default 3 for the
-        paper, and the guided search's own, looser limit.
+        The most operators on a path through a formula. In the guided search a chain such as
+        ``a * b / c`` counts once, and powers, ``NOT`` and operators on a constant do not count. By
+        default 3 for the paper, and otherwise that of :class:`few_deap.guided.Settings`.
     output_type : {"float", "bool", "mixed"}, optional
         The type of engineered features. By default ``"mixed"``, or ``"float"`` for the paper.
     operators : list of str or few_deap.gp.Operator, or "plain", optional
@@ -50,9 +50,11 @@ class FEWClassifier(ClassifierMixin, BaseFEW):  # type: ignore[misc]
         How survival judges one feature: ``fitness(output, y, sample_weight) -> (value, errors)``.
         By default what it adds to the ensemble, or ``"r2"`` for the paper.
     survival : {"epsilon_lexicase", "crowding", "tournament", "random"} or callable
-        ``survival(individuals, k)`` cuts parents and offspring back to the population's size.
+        ``survival(individuals, k)`` cuts parents and offspring back to the population's size. By
+        default ``"epsilon_lexicase"``. The guided search keeps the front's members in any case.
     crossover_rate : float, default=0.5
-        The share of blind offspring that come from crossover. The others are mutants.
+        The share of crossover among the children of ``mate`` and ``mutate``. The guided search
+        makes most of its children in other ways.
     max_engineered : int, optional
         The most engineered features in the result.
     max_terms : int, optional
@@ -74,7 +76,7 @@ class FEWClassifier(ClassifierMixin, BaseFEW):  # type: ignore[misc]
         dimensionally sound, and ``features_`` has a column ``unit``. This needs Pint.
     scoring : str or callable, optional
         A scikit-learn scorer, which then also chooses the result. By default scores are
-        accuracy, and the guided search chooses by a smoother loss.
+        accuracy, and the guided search chooses by the log loss plus a penalty on each term.
     cv : int, splitter or list of splits, optional
         The internal validation. By default one shuffled, stratified quarter of the rows, or four
         such folds for the guided search on fewer than 4,000 rows.

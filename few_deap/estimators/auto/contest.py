@@ -107,7 +107,7 @@ class Contest:
         if judge.scorer is None:
             loss = "squared error" if task.classes is None else "Brier score"
             loss = loss if task.loss is None else task.loss.name
-            name = f"the validation {loss}, with a price on each feature"
+            name = f"the validation {loss}, with a penalty on each term"
             ensemble = replace(ensemble, criterion=-judge.loss(winner), criterion_name=name)
         if not judge.finished(on_raw):
             return ensemble, self._baseline
