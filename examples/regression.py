@@ -1,4 +1,4 @@
-"""Recover a planted formula, and check it on rows that the search never saw."""
+"""Recover a planted formula, and confirm its coefficient on rows that the search never saw."""
 
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import train_test_split
@@ -16,3 +16,5 @@ print(f"Planted: {a} * {b} * {c}, plus noise")
 print(f"Test R2 before: {before.score(X_test, y_test):.3f}")
 print(f"Test R2 after:  {after.score(X_test, y_test):.3f}")
 print(after.summary())
+print(f"\n{after.equation()}\n")
+print(after.confirm(X_test, y_test))

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import sympy
 
 EXAMPLES = {path.stem: path for path in sorted(Path(__file__).parents[1].glob("examples/*.py"))}
 
@@ -27,7 +28,12 @@ def top_formula_columns(output):
 
 def check_quickstart(output):
     before, after = numbers_after("before", output), numbers_after("after", output)
-    assert after[0] > max(0.9, before[0] - 0.03)
+    assert before[0] < 0.99 < 0.9999 < after[0]
+    assert "The front: validation" in output
+    friedewald = sympy.sympify("total - hdl - exp(log_tg) / 5")
+    laws = [sympy.sympify(one, rational=True) for one in re.findall(r"\nldl = (.*)", output)]
+    assert len(laws) > 1
+    assert friedewald in map(sympy.expand, laws)
     assert before[1] < 0.6 < 0.85 < after[1]
     epistasis = output[output.index("== Epistasis") :]
     assert top_formula_columns(epistasis) == columns_after("only", epistasis)
