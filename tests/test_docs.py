@@ -6,11 +6,13 @@ import re
 import runpy
 from pathlib import Path
 
+import click
 import pytest
 from deap import creator
 from matplotlib import pyplot as plt
 
 import few_deap
+from few_deap.cli import main
 from few_deap.gp.operators import EVERY_BUILTIN
 
 ROOT = Path(__file__).parents[1]
@@ -79,8 +81,22 @@ def test_the_api_page_lists_exactly_the_public_names():
                 assert commented or f"`{module.__name__}.{name}`" in page
 
 
-def test_the_method_page_lists_every_operator():
-    page = read("docs/method.md")
+def test_the_manual_covers_every_option_of_the_command():
+    pages = read("docs/command.md") + read("docs/tables.md")
+    mentioned = set(re.findall(r"--[a-z-]+", pages))
+    options = [one for command in main.commands.values() for one in command.params]
+    flags = [set(one.opts) for one in options if isinstance(one, click.Option)]
+    assert len(flags) > 50
+    assert [names for names in flags if not names & mentioned] == []
+
+
+def test_the_readme_and_the_index_list_the_pages_in_one_order():
+    table = re.findall(r"^\| \[.*?\]\(docs/(.*?)\.md\)", read("README.md"), re.MULTILINE)
+    assert table == re.findall(r"^[a-z-]+$", read("docs/index.md"), re.MULTILINE)
+
+
+def test_the_formulas_page_lists_every_operator():
+    page = read("docs/formulas.md")
     assert [name for name in EVERY_BUILTIN if f"`{name}`" not in page] == []
 
 
