@@ -36,7 +36,7 @@ def _with_date_parts(X: pd.DataFrame) -> pd.DataFrame:
     X = X.copy()
     for name in X.select_dtypes("datetime"):
         dates = X.pop(name).dt
-        for part in ("year", "month", "dayofyear", "weekday", "hour"):
+        for part in ("year", "month", "day_of_year", "day_of_week", "hour"):
             X[f"{name}_{part}"] = getattr(dates, part)
     return X
 

@@ -81,10 +81,12 @@ def draw_blackbox(axis, records: pd.DataFrame, path: Path) -> None:
     axis.plot(others["size"], others["score"], "o", color="gray", ms=4, label="as published")
     axis.plot(*ours[["size", "score"]], "*", color=OURS, ms=14, label="few-deap, on one split")
     for index, (name, (score, size)) in enumerate(others.iterrows()):
-        side = {"xytext": (0, (4, -10)[index % 2]), "textcoords": "offset points", "ha": "center"}
-        axis.annotate(name, (size, score), fontsize="x-small", parse_math=False, **side)
+        # Neighbours in score are labelled on opposite sides.
+        shift, align = ((-4, "right"), (4, "left"))[index % 2]
+        place = {"xytext": (shift, 0), "textcoords": "offset points", "ha": align, "va": "center"}
+        axis.annotate(name, (size, score), fontsize="x-small", parse_math=False, **place)
     axis.set(xscale="log", xlabel="median nodes in the model", ylabel="mean test R²")
-    axis.margins(0.1)
+    axis.margins(0.15, 0.08)
     axis.set_title(f"{records['table'].nunique()} of SRBench's black-box tables")
     axis.legend(loc="lower right")
 
