@@ -256,3 +256,41 @@ def test_a_constant_target_and_a_tiny_table_fit(loss):
     for rows, y in ((X[:30], np.full(30, 3.0)), (X[:5], np.array([3.0, 3, 3, 3, 4]))):
         model = FEWRegressor(loss=loss, generations=1, random_state=0).fit(rows, y)
         assert np.median(model.predict(rows)) == pytest.approx(3, abs=0.3)
+
+
+class RootError(Loss):
+    """The squared error of the target's root, so its link is neither the identity nor the log."""
+
+    def link(self, mean):
+        return np.sqrt(mean)
+
+    def inverse_link(self, scores):
+        return scores**2
+
+    def value(self, target, scores):
+        return (np.sqrt(target[0]) - scores[0]) ** 2
+
+    def gradient(self, target, scores):
+        return scores - np.sqrt(target)
+
+    def curvature(self, target, scores):
+        return np.ones_like(scores)
+
+
+def test_a_model_with_its_own_link_is_saved_with_its_front(tmp_path):
+    rng, path = np.random.default_rng(0), tmp_path / "m.few"
+    rows = pd.DataFrame(rng.uniform(1, 3, (100, 2)), columns=["u", "v"])
+    truth = (rows.u + 2 * rows.v) ** 2
+    model = FEWRegressor(loss=RootError(), max_engineered=0, generations=0, random_state=0)
+    model.fit(rows, truth * rng.uniform(0.99, 1.01, 100)).save(path)
+    with pytest.raises(ValueError, match="identity or the log link"):
+        model.equation()
+
+    untrusting = load(path)
+    assert "v" in untrusting.summary()
+    with pytest.raises(ValueError, match=r"link of its loss .*RootError.*trusted="):
+        untrusting.predict(rows)
+    untrusting.save(path)
+    loaded = load(path, trusted=[RootError])
+    np.testing.assert_allclose(loaded.predict(rows), truth, rtol=0.01)
+    np.testing.assert_array_equal(loaded.at(1).predict(rows), model.at(1).predict(rows))

@@ -62,6 +62,11 @@ def has_equation(model: Model) -> bool:
 def equation(model: Model, form: str) -> Any:
     """Write the model in one of `FORMS`."""
     linear = linear_form(model.chosen, model.target.classes)
+    if linear is None and model.chosen.default_learner:
+        raise ValueError(
+            "An equation needs the identity or the log link, and this model's loss has another. "
+            "summary() shows the coefficients."
+        )
     if linear is None:
         advice = " at(terms=), or --terms, gives a linear model." * bool(model.others)
         raise ValueError(

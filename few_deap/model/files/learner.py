@@ -15,6 +15,8 @@ from sklearn.preprocessing import LabelBinarizer
 
 from ..._version import __version__
 from ...gp.operators import Array
+from ...learners.names import is_default
+from ...linear.estimators import LinearRegressor
 from ..fitted import Fit
 from ..linear_form import (
     CLASS_LINKS,
@@ -72,9 +74,9 @@ def write(fit: Fit, classes: Array | None) -> Saved:
         coef, intercept = form.coef.tolist(), form.intercept.tolist()
         section["linear"] = {"coef": coef, "intercept": intercept, "link": form.link}
         if name.startswith(_LINEAR_PACKAGES):
-            fitted = {key: value for key, value in vars(learner).items() if _is_fitted_name(key)}
-            section |= {"object": encode(learner), "attributes": encode_all(fitted)}
-            return Saved(section, {})
+            return _as_json(section, learner)
+    elif is_default(learner):  # Only the user's loss knows its link.
+        return _as_json(section, learner)
     content = {LEARNER: through_skops.dumps(learner)}
     section |= {"versions": _versions(), "check": _check(learner, fit.terms)}
     if numbers := _numbers(section, lambda: learner, fit.terms, classes):
@@ -86,14 +88,43 @@ def read(saved: Saved, decoder: Decoder, width: int, classes: Array | None) -> A
     """Rebuild a learner or, if the installed packages cannot, something to stand in for it."""
     section = saved.section
     form = None if section["linear"] is None else _form(section["linear"], width, classes)
-    if "object" in section:
-        assert form is not None
+    if "object" in section and form is None:
+        learner = _with_own_link(section, decoder, width)
+    elif form is not None and "object" in section:
         learner = _linear_learner(section, decoder, form)
     else:
         require(LEARNER in saved.content, LEARNER)
         learner = _other_learner(saved, decoder, form, width, classes)
     if isinstance(learner, LinearForm | UnavailableLearner | PlainLearner):
         learner._saved = saved
+    return learner
+
+
+def _as_json(section: dict[str, Any], learner: Any) -> Saved:
+    fitted = {key: value for key, value in vars(learner).items() if _is_fitted_name(key)}
+    return Saved(section | {"object": encode(learner), "attributes": encode_all(fitted)}, {})
+
+
+def _from_json(section: dict[str, Any], decoder: Decoder) -> Any:
+    learner = decoder.decode(section["object"])
+    state = {key: decoder.decode(value) for key, value in section["attributes"].items()}
+    require(all(map(_is_fitted_name, state)), "a name among the learner's attributes")
+    vars(learner).update(state)
+    return learner
+
+
+def _with_own_link(section: dict[str, Any], decoder: Decoder, width: int) -> Any:
+    """Rebuild the default regressor under a user's loss, without which it cannot predict."""
+    require(OWN_LEARNERS.get(section["object"]["name"]) is LinearRegressor, "the learner")
+    try:
+        learner = _from_json(section, decoder)
+    except OutOfReach as error:
+        name, cause = error.args
+        return UnavailableLearner(
+            f"To predict, the model needs the link of its loss {name}, but {cause}.", ["predict"]
+        )
+    numbers = np.r_[learner.intercept_, learner.coef_]
+    require(numbers.shape == (1 + width,) and np.isfinite(numbers).all(), "the learner's coef")
     return learner
 
 
@@ -160,12 +191,9 @@ def _linear_learner(section: dict[str, Any], decoder: Decoder, form: LinearForm)
     if not name.startswith(_LINEAR_PACKAGES):
         return form
     try:
-        learner = decoder.decode(section["object"])
-        state = {key: decoder.decode(value) for key, value in section["attributes"].items()}
+        learner = _from_json(section, decoder)
     except OutOfReach:
         return form
-    require(all(map(_is_fitted_name, state)), "a name among the learner's attributes")
-    vars(learner).update(state)
     # The private state that these two kinds predict with. If it has changed, the next line tells.
     if isinstance(learner, linear_model.RidgeClassifier | linear_model.RidgeClassifierCV):
         learner._label_binarizer = LabelBinarizer(neg_label=-1).fit(form.classes_)
