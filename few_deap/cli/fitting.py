@@ -11,6 +11,7 @@ from sklearn.base import is_classifier
 from ..estimators.loading import load
 from ..estimators.supervised import FEWClassifier, FEWRegressor
 from ..estimators.survival import FEWSurvival
+from ..losses.choice import choose_loss
 from .column_flags import column_parameters
 from .console import INTERRUPTED, tell, tell_notes
 from .dataset import Dataset, read_dataset
@@ -107,7 +108,7 @@ def _as_parameters(given: Mapping[str, Any], dataset: Dataset) -> dict[str, Any]
     if "clip" in given and dataset.classify:
         raise ValueError("--clip and --no-clip are for regression, but the task is classification.")
     if (name := given.get("estimator", "auto")) != "auto":
-        learner = make_learner(name, dataset)
+        learner = make_learner(name, dataset, choose_loss(given.get("loss")))
         parameters["estimator"] = None if name == "linear" else learner
     if "operators" in given:
         names = ",".join(given["operators"]).replace(",", " ").split()

@@ -9,6 +9,8 @@ from sklearn import dummy, ensemble, linear_model, neighbors, svm, tree
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from ..linear.estimators import LinearClassifier, LinearRegressor
+from ..losses import Loss, Quantile
+from ..losses.choice import boosting_loss
 from .dataset import Dataset
 
 _LEARNERS: dict[str, tuple[Any, Any, dict[str, Any]]] = {
@@ -30,14 +32,18 @@ _LEARNERS: dict[str, tuple[Any, Any, dict[str, Any]]] = {
 }
 
 
-def make_learner(name: str, data: Dataset) -> Any:
-    """Make the learner that --estimator names."""
+def make_learner(name: str, data: Dataset, loss: Loss | None = None) -> Any:
+    """Make the learner that --estimator names. Boosting takes the loss, or its nearest."""
+    if isinstance(loss, Quantile) and loss.quantile != 0.5 and name not in ("linear", "boosting"):
+        raise ValueError(f"--estimator {name} predicts no quantile. Choose linear or boosting.")
     if name == "knn" and data.weights is not None:
         raise ValueError("--estimator knn takes no weights. Choose another, or leave out --weight.")
     classifier, regressor, settings = _LEARNERS[name]
     if name == "svm" and not data.classify:  # These are in the unit of the target.
         unit = float(data.y.std()) or 1.0
         settings = {"C": unit, "epsilon": unit / 10, "tol": unit / 1000}
+    if name == "boosting":
+        settings = settings | boosting_loss(loss)
     return (classifier if data.classify else regressor)(**settings)
 
 

@@ -59,6 +59,15 @@ def _loss_of(learner: Any) -> Loss | None:
     return NAMED.get(name) if isinstance(name, str) else None
 
 
+def boosting_loss(loss: Loss | None) -> dict[str, Any]:
+    """Give the parameters of histogram boosting's nearest loss."""
+    if isinstance(loss, Tweedie):
+        return {"loss": "poisson" if loss.power < 2 else "gamma"}
+    if isinstance(loss, Quantile | Huber):
+        return {"loss": "quantile", "quantile": getattr(loss, "quantile", 0.5)}
+    return {}
+
+
 def check_domain(loss: Loss, y: Any) -> None:
     """Refuse numbers that a loss does not take. A Series' rows are named by its index."""
     values = np.asarray(y, dtype=np.float64).reshape(-1)

@@ -34,6 +34,12 @@ def test_a_loss_with_a_number(run):
     assert load("m.few").loss == Quantile(0.9)
 
 
+def test_boosting_predicts_the_quantile_that_the_loss_names(run, table):
+    run(f"{FIT} -t days --loss quantile:0.9 --estimator boosting")
+    predicted = pd.read_csv(io.StringIO(run("predict m.few t.csv").stdout))["prediction"]
+    assert 0.83 < (table.days <= predicted).mean() < 0.97
+
+
 def test_survival(run, table):
     result = run(f"{FIT} --time days --event died --ignore claims,years --report r.html")
     assert f"{(table.died == 'Yes').sum()} events" in result.stdout
@@ -50,6 +56,7 @@ def test_survival(run, table):
         ("-t claims --loss quantile", "quantile:0.9"),
         ("-t claims --loss poisson --exposure x", "above 0"),
         ("-t claims --loss huber --task classification", "for regression"),
+        ("-t days --loss quantile:0.9 --estimator forest", "predicts no quantile"),
         ("--time days --event claims", "for censoring"),
         ("--time x --event died", "negative"),
     ],

@@ -10,7 +10,7 @@ from sklearn import ensemble, neighbors, svm
 
 from ...learners.svc import SoftSVC
 from ...linear.estimators import default_learner
-from ...losses import Huber, Loss, Quantile, Tweedie
+from ...losses.choice import boosting_loss
 from ...tools import Task
 
 #: A point on a family's grid, in steps from its usual setting.
@@ -91,7 +91,7 @@ def _boosting(task: Task, n_features: int) -> Any:
         else ensemble.HistGradientBoostingClassifier
     )
     return kind(
-        **_boosting_loss(task.loss),
+        **boosting_loss(task.loss),
         learning_rate=0.15 if regression else 0.2,
         max_iter=40,
         max_leaf_nodes=16 if len(task.all_rows) < 5000 else 31,
@@ -100,15 +100,6 @@ def _boosting(task: Task, n_features: int) -> Any:
         early_stopping=False,  # Its own split would ignore groups.
         random_state=task.seed,
     )
-
-
-def _boosting_loss(loss: Loss | None) -> dict[str, Any]:
-    """Give the nearest loss that boosting has."""
-    if isinstance(loss, Tweedie):
-        return {"loss": "poisson" if loss.power < 2 else "gamma"}
-    if isinstance(loss, Quantile | Huber):
-        return {"loss": "quantile", "quantile": getattr(loss, "quantile", 0.5)}
-    return {}
 
 
 def _neighbours(task: Task, _: int, step: int) -> Any:
