@@ -1,9 +1,7 @@
 """A file and the roles of its columns, as what a fit needs."""
 
 import csv
-import re
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,21 +12,14 @@ import pandas as pd
 from ..data.survival import survival_target
 from ..gp.operators import Array
 from ..tables import ReadOptions, TableFile, read_table
-from ..tables.columns import PANDAS_MISSING
-from ..tables.files.cells import MISSING_MARKS
 from ..tables.files.spelled_numbers import read_number
 from ..tables.names import clean_text, list_names, name_key
 from ..tables.readers import ColumnReader
+from .column_notes import nearly_numbers, suspect_columns
 from .console import counted
 from .target import describe_task, read_target
 
-_DATE_WORDS = frozenset(["date", "day", "time", "datum", "fecha"])
-#: A number with a sign, a unit or an unknown currency. "Q1" and "007" are codes, and do not match.
-_NEARLY_NUMBER = re.compile(
-    r"(?!0\d)(?:\W*[^\W\d]{1,4}(?:\W+|(?=\d+[.,]\d))|\W*)\d[\d.,' ]*(?:\D{1,8}[23]?)?"
-)
 _EVENTS = {"true": 1, "yes": 1, "false": 0, "no": 0}
-_DAY_NUMBERS = (10_000, 60_000)  # 1927 to 2064
 
 
 @dataclass(frozen=True)
@@ -107,7 +98,7 @@ def read_dataset(
         X[name] = _in_order(table, X[name], order)
     weights = _weights(table, named["weight"], rows) if "weight" in named else None
     groups = _groups(table, named["group"], rows) if "group" in named else None
-    notes = [*table.notes, *_doubts(X, y if classify else None), *_nearly_numbers(X, kinds)]
+    notes = [*table.notes, *suspect_columns(X, y if classify else None), *nearly_numbers(X, kinds)]
     line = describe_task(y, classify, reason, inferred=roles["task"] is None)
     events = None
     if "event" in named:
@@ -190,65 +181,3 @@ def _groups(table: TableFile, name: str, rows: pd.Index) -> Array:
     groups = table.column(name, "category")[rows]
     table.refuse(groups.isna(), name, "has no value", "Every row needs a group")
     return np.asarray(pd.factorize(groups)[0])
-
-
-def _doubts(X: pd.DataFrame, labels: pd.Series | None) -> list[str]:
-    """Point at what is legal, but more often a slip."""
-    notes = []
-    for name, column in X.items():
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            notes += _lookalikes(str(name), column.cat.categories)
-            if words := sorted(PANDAS_MISSING.intersection(column.cat.categories)):
-                notes.append(
-                    f"Column {name!r} has {list_names(words)}, read as a level. If it means no "
-                    "value, use --missing. pandas.read_csv keeps it with keep_default_na=False."
-                )
-        elif column.dtype.kind in "iuf" and _is_day_numbers(str(name), column):
-            notes.append(
-                f"Column {name!r} looks like a spreadsheet's day numbers, and is read as numbers. "
-                "For months and weekdays, format it as dates and save again."
-            )
-        elif column.dtype.kind in "iuf" and len(column) >= 20 and _counts_rows(column):
-            notes.append(f"Column {name!r} looks like a row number. If it is, use --ignore.")
-    if labels is not None:
-        classes = [str(label) for label in labels.unique()]
-        notes += _lookalikes(str(labels.name), classes)
-        notes += [
-            f"{label!r} is taken as a class. If it means no value, use --missing."
-            for label in classes
-            if label.lower() in MISSING_MARKS - {"none", "-"}
-        ]
-    return notes
-
-
-def _nearly_numbers(X: pd.DataFrame, declared: Mapping[str, str]) -> list[str]:
-    notes = []
-    for name, column in X.select_dtypes("category").items():
-        levels = [str(level) for level in column.cat.categories[:1000]]
-        near = [level for level in levels if _NEARLY_NUMBER.fullmatch(level[:100])]
-        odd = [level for level in levels if read_number(level, ".") is None]
-        if name not in declared and odd and len(near) >= max(5, len(levels) / 2):
-            notes.append(
-                f"Column {name!r} looks like numbers, but is read as categories because of text "
-                f"such as {odd[0]!r:.60}. Remove that text, or confirm with --categorical."
-            )
-    return notes
-
-
-def _is_day_numbers(name: str, column: pd.Series) -> bool:
-    named = not _DATE_WORDS.isdisjoint(name_key(name).split())
-    return named and column.count() > 0 and bool(column.dropna().between(*_DAY_NUMBERS).all())
-
-
-def _counts_rows(column: pd.Series) -> bool:
-    values = ColumnReader(column).values("number")
-    dense = np.ptp(values) < 1.2 * len(values)
-    return bool(dense and (values == values.round()).all() and column.is_unique)
-
-
-def _lookalikes(name: str, levels: Sequence[Any]) -> list[str]:
-    spellings = defaultdict(list)
-    for level in map(str, levels):
-        spellings[name_key(level)].append(level)
-    alike = next((group for group in spellings.values() if len(group) > 1), None)
-    return [f"Column {name!r} has {list_names(alike)}, which count as different."] if alike else []

@@ -12,8 +12,8 @@ from ..report.model_report import model_report
 from ..report.page import Cells
 from .console import aligned, counted, show_results, tell, tell_notes
 from .dataset import Dataset
-from .holdout import confirm_on, interval_line, score_table, silent
 from .output import write
+from .scoring import confirm_on, interval_line, score_table, silent
 
 _MOST_LINES = 30
 

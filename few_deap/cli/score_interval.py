@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
 
+from ..model.linear_form import METHODS
 from .dataset import Dataset
 
-_METHODS = ("predict", "predict_proba", "decision_function")
 #: Between 200 and 1,000 resamples are drawn, with about this many rows in all.
 _RESAMPLED_ROWS = 1_000_000
 
@@ -51,5 +51,5 @@ def _predicting_once(model: Any, X: Any) -> Any:
         return functools.wraps(method)(lambda _: answer())
 
     twin = copy.copy(model)
-    vars(twin).update({x: remembered(getattr(model, x)) for x in _METHODS if hasattr(model, x)})
+    vars(twin).update({x: remembered(getattr(model, x)) for x in METHODS if hasattr(model, x)})
     return twin

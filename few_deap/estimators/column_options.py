@@ -23,7 +23,7 @@ def _units(units: Mapping[Any, Any], encoder: TableEncoder) -> dict[Any, Any]:
     # A column may be constant but for its gaps, and then only they are encoded.
     idle = set(encoder.names_) - {one.source for one in encoder.columns_ if one.kind != "missing"}
     unused = {name: unit for name, unit in units.items() if str(name) in idle}
-    read_units(unused, None, [Column(str(name)) for name in unused])  # A slip is still an error.
+    read_units(unused, None, [Column(str(name)) for name in unused])  # A typo is still an error.
     return {name: unit for name, unit in units.items() if name not in unused}
 
 

@@ -43,7 +43,7 @@ class SubsetSelector(WrapperSelector):
     support_ : ndarray of bool
         Which columns were chosen.
     score_ : float
-        Their score. The search flatters it: report that of `evaluate_selection`.
+        Their score. It is optimistic: report that of `evaluate_selection`.
     path_ : DataFrame
         By size, the best `score` found, its `features`, and whether it was `selected`.
     n_evaluations_ : int

@@ -40,7 +40,7 @@ class Operator:
         ``domain(*arguments)`` tells for each row whether the operator is defined there. The guided
         search proposes no formula that leaves it on a training row. By default all rows.
     penalty : float, default=2
-        The fall in deviance that each use must earn in the guided search.
+        The fall in deviance that each use must bring in the guided search.
     units : str or float, default="dimensionless"
         How it treats units. ``"dimensionless"`` takes and gives pure numbers. ``"same"`` takes
         arguments of one unit and gives that unit. ``"product"``, ``"quotient"`` and ``"power"``

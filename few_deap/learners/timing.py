@@ -14,7 +14,7 @@ from .fitting import fit_clone
 
 _FIRST_ROWS = 250
 #: A fit that takes this long shows how the time grows.
-_TELLING_SECONDS = 0.2
+_LONG_ENOUGH = 0.2
 
 
 def least_seconds(task: Task, learner: Any) -> float:
@@ -22,7 +22,7 @@ def least_seconds(task: Task, learner: Any) -> float:
     rows, rng = task.sample, np.random.default_rng(task.seed)
     codes = None if task.classes is None else rows.target
     size, seconds, power = 0, 0.0, 1.0
-    while seconds < _TELLING_SECONDS and size < len(rows):
+    while seconds < _LONG_ENOUGH and size < len(rows):
         size = min(max(2 * size, _FIRST_ROWS), len(rows))
         some = rows[sample_rows(np.arange(len(rows)), size, codes, rng)]
         X, started = np.array(some.X), perf_counter()

@@ -10,13 +10,13 @@ from ..gp.pset import variables
 from .fitted import Findings
 
 _LEAK_ROWS = 500
-#: Fewer rows than this, or than half of it in the second class, are sorted perfectly by luck.
+#: Fewer rows than this, or than half of it in the second class, are sorted perfectly by chance.
 _LEAST_ROWS = 30
-#: A column gives the target away if it leaves less than this share of the variance unexplained.
+#: A column leaks the target if it leaves less than this share of the variance unexplained.
 _UNEXPLAINED_RANKS, _UNEXPLAINED_CLASSES = 0.02, 0.05
-#: The bulk of the target leaves out this share on each side, and a wild value is this many of the
+#: The bulk of the target leaves out this share on each side, and an outlier is this many of the
 #: bulk's ranges outside it.
-_TAIL, _WILD_RANGES = 0.02, 5
+_TAIL, _OUTLIER_RANGES = 0.02, 5
 #: Whole numbers that come down to this are counts, and not prices.
 _SMALL_COUNT = 5
 _COUNT_SKEWNESS, _AMOUNT_SKEWNESS = 0.25, 1.0
@@ -25,15 +25,17 @@ _COUNT_SKEWNESS, _AMOUNT_SKEWNESS = 0.25, 1.0
 def examine(task: Task) -> Findings:
     """Count the repeated rows, and word the warnings."""
     warnings = []
-    if (name := _giveaway(task)) is not None:
+    if (name := _leaking_column(task)) is not None:
         warnings.append(
             f"Column {name!r} alone predicts the target almost perfectly. If it is derived from "
             "the target, or is known only afterwards, leave it out."
         )
     least_squares = task.classes is None and task.loss is None
-    if least_squares and len(wild := _wild_values(task.all_rows.y)):
-        extreme = wild[np.abs(wild - np.median(task.all_rows.y)).argmax()]
-        what = "a wild outlier," if len(wild) == 1 else f"{len(wild):,} wild outliers, as far as"
+    if least_squares and len(far := _outliers(task.all_rows.y)):
+        extreme = far[np.abs(far - np.median(task.all_rows.y)).argmax()]
+        what = (
+            "an extreme outlier," if len(far) == 1 else f"{len(far):,} extreme outliers, as far as"
+        )
         warnings.append(
             f"The target has {what} {extreme:.6g}, and the squared error depends on little else. "
             "Correct or drop such rows, take the target's logarithm, or try loss='huber'."
@@ -57,7 +59,7 @@ def _suggestion(y: Array) -> str | None:
     return "The target is skewed, with zeros: try loss=Tweedie(1.5) (--loss tweedie:1.5)."
 
 
-def _giveaway(task: Task) -> str | None:
+def _leaking_column(task: Task) -> str | None:
     """Find a column in whose order neighbouring rows have nearly the same target."""
     sources: dict[str, list[int]] = {}
     for variable in variables(task.pset):
@@ -93,13 +95,13 @@ def _class_changes(codes: Array) -> float:
     return float(needless / (len(codes) - counts @ counts / len(codes)))
 
 
-def _wild_values(y: Array) -> Array:
+def _outliers(y: Array) -> Array:
     """Give the values far outside the bulk, if they hold most of the squared deviation."""
     tail = max(int(_TAIL * len(y)), 1)
     low, high = np.partition(y, [tail, len(y) - 1 - tail])[[tail, -1 - tail]]
-    reach = _WILD_RANGES * (high - low)
-    wild = (y < low - reach) | (y > high + reach)
-    if len(y) < _LEAST_ROWS / 2 or not reach or not wild.any():
+    reach = _OUTLIER_RANGES * (high - low)
+    far = (y < low - reach) | (y > high + reach)
+    if len(y) < _LEAST_ROWS / 2 or not reach or not far.any():
         return y[:0]
     squares = np.square((y - np.median(y)) / np.ptp(y))
-    return np.asarray(y[wild] if squares[wild].sum() > squares.sum() / 2 else y[:0])
+    return np.asarray(y[far] if squares[far].sum() > squares.sum() / 2 else y[:0])

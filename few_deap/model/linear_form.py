@@ -1,7 +1,7 @@
 """A linear learner as bare numbers, which need no particular version of scikit-learn."""
 
 import warnings
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from scipy.special import expit, log_expit, softmax
@@ -17,15 +17,14 @@ REGRESSION_LINKS = ("identity", "exp")
 CLASS_LINKS = ("softmax", "one_vs_rest", "modified_huber", None)
 
 
-class LinearForm(BaseEstimator):  # type: ignore[misc]
-    """Predicts from a row of coefficients for each score. ``classes`` is None for regression."""
+class FrozenLearner(BaseEstimator):  # type: ignore[misc]
+    """A learner that holds only its fitted numbers. ``classes`` is None for regression."""
 
-    def __init__(self, coef: Array, intercept: Array, classes: Any, link: str | None) -> None:
-        self.coef, self.intercept, self.classes, self.link = coef, intercept, classes, link
+    classes: Any
 
-    def fit(self, X: Any, y: Any) -> None:
+    def fit(self, X: Any, y: Any) -> NoReturn:
         """Refuse: the method that found the numbers is not known."""
-        raise TypeError("This learner holds only coefficients, and cannot be fitted again.")
+        raise TypeError("This learner holds only numbers, and cannot be fitted again.")
 
     def __sklearn_is_fitted__(self) -> bool:
         return True
@@ -36,6 +35,13 @@ class LinearForm(BaseEstimator):  # type: ignore[misc]
         if self.classes is None:
             raise AttributeError("A regressor has no classes_.")
         return np.asarray(self.classes)
+
+
+class LinearForm(FrozenLearner):
+    """Predicts from a row of coefficients for each score. ``classes`` is None for regression."""
+
+    def __init__(self, coef: Array, intercept: Array, classes: Any, link: str | None) -> None:
+        self.coef, self.intercept, self.classes, self.link = coef, intercept, classes, link
 
     @property
     def coef_(self) -> Array:

@@ -1,39 +1,25 @@
 """Trees and kernel machines that predict from plain arrays, with none of scikit-learn's state."""
 
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, softmax
-from sklearn.base import BaseEstimator
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils import gen_batches
 from sklearn.utils.metaestimators import available_if
 
 from ..gp.operators import Array
 from ..learners.svc import class_scores, pair_margins
+from .linear_form import FrozenLearner
 
 _BLOCK_CELLS = 1_000_000
 
 
-class PlainLearner(BaseEstimator):  # type: ignore[misc]
+class PlainLearner(FrozenLearner):
     """A fitted learner as docs/model-files.md describes it. ``classes`` is None for regression."""
 
     def __init__(self, kind: str, arrays: dict[str, Array], classes: Any) -> None:
         self.kind, self.arrays, self.classes = kind, arrays, classes
-
-    def fit(self, X: Any, y: Any) -> NoReturn:
-        """Refuse: the method that found the numbers is not known."""
-        raise TypeError("This learner holds only numbers, and cannot be fitted again.")
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return True
-
-    @property
-    def classes_(self) -> Array:
-        """The labels."""
-        if self.classes is None:
-            raise AttributeError("A regressor has no classes_.")
-        return np.asarray(self.classes)
 
     def predict(self, X: Any) -> Array:
         """Give numbers, or the class with the highest score."""

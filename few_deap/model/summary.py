@@ -43,7 +43,7 @@ def size_text(model: Model) -> str:
 
 
 def validation_scores(model: Model) -> list[tuple[str, float, float]]:
-    """List each validation score on the raw columns and on the features, the telling one first."""
+    """List each validation score on the raw columns and on the features, ROC AUC first."""
     search, fit = model.search, model.chosen
     usual = [(search.score_name, search.baseline_score, fit.score)]
     if fit.auc is None or search.baseline_auc is None:

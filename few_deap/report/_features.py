@@ -29,7 +29,7 @@ def check_model(model: Any) -> None:
     """Require a fitted FEW estimator."""
     if not isinstance(model, BaseFEW):
         raise ValueError(
-            f"Expected a fitted FEWClassifier or FEWRegressor; got a {type(model).__name__}. "
+            f"Expected a fitted FEW estimator; got a {type(model).__name__}. "
             "From a pipeline or a search, pass the FEW step itself."
         )
     check_is_fitted(model)
@@ -108,7 +108,7 @@ def read_target(model: Any, y: Any, n_rows: int) -> Target:
     return Target(name, merged[codes], [*map(str, classes[largest]), others])
 
 
-def score_name(model: Any) -> str:
+def scale_name(model: Any) -> str:
     """Name the scale on which a model's terms add up, or else that of its predictions."""
     if model.model_.target.task == "survival":
         return "the log hazard"

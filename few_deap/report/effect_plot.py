@@ -13,7 +13,7 @@ from ..tables.inputs import Table, column_at
 from ..tables.names import list_names
 from ..tables.readers import DATE_KINDS, ColumnReader
 from ._drawing import PLAIN_TEXT, axes_or_new, label, labels, legend
-from ._features import MOST_CLASSES, bulk, check_model, score_name, some_rows
+from ._features import MOST_CLASSES, bulk, check_model, scale_name, some_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -107,7 +107,7 @@ def plot_effect(
         notes += f" ({len(rows)} of {len(reader.levels[1]):,} levels)"
     shown = label(name) if part in (None, "days") else f"{part}({label(name)})"
     ax.set_xlabel(shown + notes, **PLAIN_TEXT)
-    ax.set_ylabel(f"Effect on {score_name(model)}", **PLAIN_TEXT)
+    ax.set_ylabel(f"Effect on {scale_name(model)}", **PLAIN_TEXT)
     if len(effects) > 1:
         names = [str(one) for one in model.classes_[: len(effects)]]
         legend(ax, handles, names, "class", loc="upper left", bbox_to_anchor=(1, 1))

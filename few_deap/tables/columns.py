@@ -60,8 +60,14 @@ def are_codes(values: Collection[Any]) -> bool:
     return any(map(is_code, values)) and not any(_AMOUNT.fullmatch(str(v)) for v in values)
 
 
+def may_be_numbers(levels: Collection[str]) -> bool:
+    """Tell whether a column of numbers could stand for a category with these levels."""
+    numeric = any(parse_number(level) is not None for level in levels)
+    return not levels or (numeric and not any(map(is_code, levels)))
+
+
 def are_strays(n_fitting: int, n_others: int, n_distinct_others: int) -> bool:
-    """Tell whether the values that do not fit a type are slips, and no sign of categories."""
+    """Tell whether the values that do not fit a type are typos, and no sign of categories."""
     return n_fitting > n_others and (n_distinct_others <= 3 or n_fitting >= 9 * n_others)
 
 

@@ -16,13 +16,13 @@ from .columns import (
     Weights,
     dtype_kind,
     infer_kind,
-    is_code,
     learn_columns,
     looks_like_ids,
+    may_be_numbers,
     range_and_median,
 )
 from .inputs import Table, as_table, by_column, column_at, column_names, finite_blocks
-from .readers import ColumnReader, parse_number
+from .readers import ColumnReader
 
 _CONSTANT, _ALL_MISSING, _ID_LIKE = "constant", "all missing", "ID-like text"
 
@@ -195,11 +195,9 @@ class TableEncoder:
         if learned == "category":
             levels = [c.level for c in self.columns_ if c.source == name and c.level is not None]
             if given == "number":
-                fits = any(parse_number(level) is not None for level in levels)
-                fits = fits and not any(map(is_code, levels))
+                fits = may_be_numbers(levels)
             else:
-                fits = not set(levels).isdisjoint(reader.levels[1])
-            fits = fits or not levels
+                fits = not levels or not set(levels).isdisjoint(reader.levels[1])
         else:
             fits = {learned, given} == {"number", "flag"}
         if not fits:

@@ -99,7 +99,7 @@ def test_a_column_that_gives_the_target_away_is_named(y, leak):
 def test_a_wild_outlier_is_named_and_a_long_tail_is_not(tmp_path):
     FEWRegressor(**RAW).fit(X, Y.mask(Y.index == 7, -9999)).save(tmp_path / "wild.few")
     (warning,) = warnings_of(load(tmp_path / "wild.few"))
-    assert "a wild outlier, -9999," in warning
+    assert "an extreme outlier, -9999," in warning
     assert warnings_of(FEWRegressor(**RAW).fit(X, np.exp(Y / 2))) == []
 
 

@@ -19,8 +19,8 @@ from ...tools import Ensemble
 from .candidates import FAMILIES, LINEAR, Family, Setting, final_parameters
 from .trials import Judge, Trial
 
-#: A search gains about this many rows' worth of loss by luck, for each node that it chose.
-_LUCK_PER_NODE = 5.0
+#: The optimism of validation on searched rows, in rows' worth of loss for each chosen node.
+_OPTIMISM_PER_NODE = 5.0
 #: To beat the linear model takes a lead of this many standard errors, and this share of the
 #: loss of a constant prediction.
 _LEAD_ERRORS = 0.5
@@ -58,7 +58,9 @@ class Contest:
             self._inputs.append(engineered + raw)
         self._raw = raw
         validating = np.concatenate([rows for _, rows in task.folds])
-        self._luck = _LUCK_PER_NODE * np.mean(validating < len(task.search)) / len(task.search)
+        self._per_node = (
+            _OPTIMISM_PER_NODE * np.mean(validating < len(task.search)) / len(task.search)
+        )
         #: The winner so far, and the same kind of learner on the raw columns.
         self._standing: tuple[Trial, Trial] | None = None
 
@@ -117,7 +119,7 @@ class Contest:
     def _beats(self, trial: Trial, family: Family, linear: Trial) -> bool:
         judge = self._judge
         # Only a lead that was measured is worth giving up a readable model for.
-        trial = replace(trial, flattery=trial.flattery + family.allowance)
+        trial = replace(trial, optimism=trial.optimism + family.allowance)
         lead = judge.loss(linear) - judge.loss(trial)
         if judge.scorer is not None:
             return lead > 0
@@ -127,8 +129,8 @@ class Contest:
         chosen = members if len(members) < len(self._raw) else ()
         nodes = sum(size(tree) for tree in members if not is_raw(tree))
         learner = family.make(self._judge.task, len(members), *setting)
-        luck = float(self._luck * (nodes + sum(map(is_raw, chosen)) / 2))
-        return Trial(learner, members, luck - family.allowance)
+        optimism = float(self._per_node * (nodes + sum(map(is_raw, chosen)) / 2))
+        return Trial(learner, members, optimism - family.allowance)
 
     def _entrants(self, family: Family, judge: Judge) -> list[Trial]:
         """Give a family's trials, with the raw columns first."""

@@ -29,7 +29,7 @@ from ...tools import Task
 
 _SHARPNESS_GRID = 1.4 ** np.arange(-4, 7)
 #: A trial leaves a race when it trails by this many standard errors, on enough rows to tell.
-_HOPELESS = 2.0
+_DROP_ERRORS = 2.0
 _ENOUGH_ROWS = 40
 
 
@@ -39,8 +39,8 @@ class Trial:
 
     learner: Any
     members: Sequence[Any]
-    #: How much the validation flatters this trial, as a share of the loss.
-    flattery: float = 0.0
+    #: How optimistic the validation is for this trial, as a share of the loss.
+    optimism: float = 0.0
     results: list[FoldResult] = field(default_factory=list)
     error: Exception | None = None
 
@@ -111,7 +111,7 @@ class Judge:
         return math.inf if undefined else -float(f"{self.score(trial):.12g}")
 
     def trails(
-        self, trial: Trial, leader: Trial, n_folds: int | None = None, errors: float = _HOPELESS
+        self, trial: Trial, leader: Trial, n_folds: int | None = None, errors: float = _DROP_ERRORS
     ) -> bool:
         """Tell whether a smooth loss is worse than the leader's by so many standard errors."""
         losses, shares, _ = self._row_losses(trial, n_folds)
@@ -128,7 +128,7 @@ class Judge:
         """Give each validation row's loss, its share of the weight, and the best sharpness.
 
         The loss is the task's or the squared error, as a share of a constant prediction's.
-        Probabilities are calibrated first: a timid or a bold learner is no worse a classifier.
+        Probabilities are calibrated first: under- or overconfidence does not change a class.
         """
         task, results = self.task, trial.results[:n_folds]
         rows = np.concatenate([result.rows for result in results])
@@ -139,7 +139,7 @@ class Judge:
         if task.loss is not None:
             likelihood = Likelihood.under(task.loss, truth[:, 0], shares)
             own = likelihood.bounded(row_losses(likelihood, truth, predicted))
-            return own * (1 + trial.flattery) * likelihood.n_rows / likelihood.null_loss, shares, 1
+            return own * (1 + trial.optimism) * likelihood.n_rows / likelihood.null_loss, shares, 1
         powers: Array = np.ones(1)
         options = [predicted]
         if task.classes is not None:
@@ -147,7 +147,7 @@ class Judge:
             options = [softmax(power * logs, axis=1) for power in powers]
         losses = np.array([np.square(option - truth).sum(axis=1) for option in options])
         best = int(np.argmin(losses @ shares))
-        return losses[best] * (1 + trial.flattery) / self._variance, shares, float(powers[best])
+        return losses[best] * (1 + trial.optimism) / self._variance, shares, float(powers[best])
 
     @cached_property
     def _variance(self) -> float:

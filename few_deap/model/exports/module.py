@@ -16,7 +16,7 @@ from ...gp.operators import Array
 from ...gp.printers import python
 from ...gp.trees import from_tree
 from ...tables import TableEncoder, readers
-from ...tables.columns import is_code
+from ...tables.columns import may_be_numbers
 from ..fitted import Model
 from ..linear_form import LinearForm, linear_form
 from . import templates
@@ -134,5 +134,4 @@ def _refused_dtypes(encoder: TableEncoder, name: str) -> str:
     if encoder.kinds_[name] != "category":
         return {"number": "m", "duration": "biuf"}.get(encoder.kinds_[name], "")
     levels = [one.level for one in encoder.columns_ if one.source == name and one.level]
-    numbers = any(readers.parse_number(level) is not None for level in levels)
-    return "" if not levels or (numbers and not any(map(is_code, levels))) else "iuf"
+    return "" if may_be_numbers(levels) else "iuf"
