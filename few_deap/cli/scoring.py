@@ -13,7 +13,8 @@ from ..gp.pset import variables
 from ..learners.auc import one_vs_rest_auc
 from ..learners.constraints import unsigned
 from ..learners.representation import fit_model
-from ..learners.scores import explained_loss
+from ..learners.scores import concordance, explained_loss
+from ..learners.validation import default_score
 from ..losses import SquaredError
 from ..model.fitted import Fit
 from ..model.notices import Notices
@@ -99,8 +100,9 @@ def _scorers(model: Any, test: Dataset) -> dict[str, Any]:
     def on_predictions(metric: Any, **fixed: Any) -> Any:
         return lambda one, X, y, weights: metric(y, one.predict(X), sample_weight=weights, **fixed)
 
+    # The first score is resampled a thousand times, so the usual ones skip input checks.
     if test.events is not None:
-        return {"concordance": lambda one, X, y, weights: one.score(X, y, weights)}
+        return {"concordance": lambda one, X, y, weights: concordance(y, one.predict(X), weights)}
     scorers = {}
     if isinstance(model.scoring, str) and model.scoring not in ("accuracy", "r2"):
         chosen = metrics.get_scorer(model.scoring)
@@ -108,7 +110,7 @@ def _scorers(model: Any, test: Dataset) -> dict[str, Any]:
     if not test.classify:
         if (loss := model.model_.target.loss) not in (None, SquaredError()):
             scorers["D²"] = lambda one, X, y, w: explained_loss(loss, y, one.predict(X), w)
-        scorers["R²"] = on_predictions(metrics.r2_score)
+        scorers["R²"] = lambda one, X, y, w: default_score(y, one.predict(X), w, False)
         return scorers | {"mean absolute error": on_predictions(metrics.mean_absolute_error)}
     scorers["accuracy"] = on_predictions(metrics.accuracy_score)
     present = test.y.unique().tolist()

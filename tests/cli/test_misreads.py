@@ -12,7 +12,7 @@ import sympy
 from few_deap import FEWRegressor, load
 from few_deap.cli.output import inert
 
-QUICK = "--generations 0 --population-size 4 -q"
+QUICK = "--generations 0 --population-size 4 --test-size 0 -q"
 
 
 def write(levels):

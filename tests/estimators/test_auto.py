@@ -44,9 +44,9 @@ def fits(monkeypatch):
     """Note the learner, the number of features and the fold of each trial fit."""
     seen, validate = [], trials.validate_fold
 
-    def spy(outputs, y, weights, classes, learner, fold, *rest):
-        seen.append((type(learner).__name__, len(outputs), y[fold[0]]))
-        return validate(outputs, y, weights, classes, learner, fold, *rest)
+    def spy(outputs, rows, classes, learner, fold, *rest):
+        seen.append((type(learner).__name__, len(outputs), rows.y[fold[0]]))
+        return validate(outputs, rows, classes, learner, fold, *rest)
 
     monkeypatch.setattr(trials, "validate_fold", spy)
     return seen
