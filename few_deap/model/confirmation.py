@@ -8,6 +8,7 @@ import pandas as pd
 from ..data.checks import check_groups, check_target, check_weights
 from ..data.survival import check_survival
 from ..gp.operators import Array
+from ..gp.printers.text import to_text
 from ..gp.trees import from_tree
 from ..linear.inference.cox import CoxProblem
 from ..linear.inference.robust import RobustProblem
@@ -35,8 +36,8 @@ def confirm(model: Model, table: Table, y: Any, sample_weight: Any, groups: Any)
     result = coefficient_table(terms[:, order], problem, None if groups is None else groups[rows])
     places = np.argsort(order) + len(order) * np.arange(problem.n_outputs)[:, None]
     result = result.iloc[places.ravel()].reset_index(drop=True)
-    formulas = model.chosen.table()["formula"].to_numpy()
-    result.insert(0, "formula", pd.Series(np.tile(formulas, problem.n_outputs), dtype=object))
+    formulas = [to_text(tree) for tree in model.chosen.features.trees]
+    result.insert(0, "formula", pd.Series(formulas * problem.n_outputs, dtype=object))
     if classes is not None and len(classes) > 2:
         result["class"] = np.repeat(classes[1:], len(formulas))
     return result

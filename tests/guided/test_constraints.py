@@ -61,7 +61,8 @@ def front(model):
 
 def steps(predict, X, column):
     values = GRADES if column == "grade" else np.linspace(X[column].min(), X[column].max(), 15)
-    return np.diff([predict(X.assign(**{column: value})) for value in values], axis=0)
+    rows = pd.concat([X] * len(values)).assign(**{column: np.repeat(values, len(X))})
+    return np.diff(predict(rows).reshape(len(values), len(X)), axis=0)
 
 
 def moves(expr):

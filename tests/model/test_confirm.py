@@ -20,9 +20,8 @@ TRUTH = np.array([0.5, -0.8, 0.0])
 def draw(n_rows, seed):
     """Give a table, and the values of FORMULAS on it."""
     rng = np.random.default_rng(seed)
-    X = pd.DataFrame({"a": rng.normal(size=n_rows), "b": rng.uniform(-2, 2, n_rows)})
-    X["c"] = rng.lognormal(size=n_rows)
-    return X, np.column_stack([X["a"] * X["b"], np.log(X["c"]), X["a"] > 1]), rng
+    a, b, c = rng.normal(size=n_rows), rng.uniform(-2, 2, n_rows), rng.lognormal(size=n_rows)
+    return pd.DataFrame({"a": a, "b": b, "c": c}), np.column_stack([a * b, np.log(c), a > 1]), rng
 
 
 def noisy(terms, rng):
@@ -250,7 +249,8 @@ def test_a_group_with_no_event_has_no_hazard_ratio(cox):
 
 def coverage(model, simulate, truth=TRUTH, n_rows=300):
     tables = [model.confirm(*simulate(*draw(n_rows, seed))) for seed in range(1000)]
-    return np.mean([(one["low"] <= truth) & (truth <= one["high"]) for one in tables], axis=0)
+    low, high = pd.concat(tables)[["low", "high"]].to_numpy().T.reshape(2, len(tables), -1)
+    return np.mean((low <= truth) & (truth <= high), axis=0)
 
 
 def even(X, terms, rng):
