@@ -21,16 +21,21 @@ class RandomFormula:
     text: str
     nodes: int
 
-    def rows(self, n_rows: int, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
+    def rows(self, n_rows: int, seed: int, high: float = 3) -> tuple[pd.DataFrame, np.ndarray]:
         """Draw columns, and compute the formula."""
-        X = np.random.default_rng(seed).uniform(1, 3, (n_rows, N_COLUMNS))
+        X = np.random.default_rng(seed).uniform(1, high, (n_rows, N_COLUMNS))
         with np.errstate(all="ignore"):
             y = sympy.lambdify(_SYMBOLS, _parsed(self.text))(*X.T)
         return pd.DataFrame(X, columns=[symbol.name for symbol in _SYMBOLS]), y
 
     def is_recovered(self, predict: Callable, nodes: int) -> bool:
-        """Tell whether a model is exact on fresh rows, and has at most twice the nodes."""
-        X, y = self.rows(2000, seed=1)
+        """Tell whether a model is exact on fresh rows, and has at most twice the nodes.
+
+        The rows reach up to 4, where a polynomial that only imitates the formula gives itself away.
+        """
+        X, y = self.rows(2000, seed=1, high=4)
+        usable = np.abs(y) < 100 * np.nanmedian(np.abs(y))
+        X, y = X[usable], y[usable]
         exact = np.mean(np.square(predict(X) - y)) < 1e-9 * y.var()
         return bool(exact and nodes <= 2 * self.nodes)
 

@@ -106,10 +106,27 @@ def check_physics_selection(output):
     assert float(re.search(r"test score +([\d.]+)", output)[1]) > 0.9
 
 
+def check_islands(output):
+    assert len(numbers_after("saved", output)) == 3
+    assert numbers_after("saved", output) == numbers_after("resumed", output)
+    assert numbers_after("every island", output)[0] <= 10  # Each starts with the same 10 of 16.
+    assert top_formula_columns(output) == columns_after("Planted:", output)
+
+
+def check_nsga2(output):
+    gains, sizes = numbers_after("gain", output), numbers_after("size", output)
+    assert len(gains) > 1
+    assert (gains, sizes) == (sorted(gains, reverse=True), sorted(sizes, reverse=True))
+    assert "'HarmonicMeans'" in output
+    assert "Top feature: x0 * x1 / (x0 + x1)" in output
+
+
 CHECKS = {
     "boruta_selection": check_boruta_selection,
     "prune_features": check_prune_features,
     "physics_selection": check_physics_selection,
+    "islands": check_islands,
+    "nsga2": check_nsga2,
     "prediction_intervals": check_prediction_intervals,
     "law_with_units": check_law_with_units,
     "dask_cluster": check_dask_cluster,

@@ -35,7 +35,6 @@ from .auto.contest import Contest
 from .column_options import column_options
 from .stopping import Monitor
 
-GUIDED_PATIENCE = 5
 _TOOLBOX_OPTIONS = (
     *("search", "max_depth", "fitness", "survival", "crossover_rate", "max_engineered"),
     *("max_terms", "initial_features", "scoring", "cv", "n_jobs"),
@@ -131,7 +130,6 @@ class Run:
         """Run the loop, and then choose the learner if that was asked for."""
         model, toolbox = self.model, self.toolbox
         limit = math.inf if model.max_time is None else model.max_time
-        by_default = GUIDED_PATIENCE if model.search == "guided" else None
         with one_thread():
             self._check_time(limit)
             self.best.update(toolbox.baseline())
@@ -139,7 +137,7 @@ class Run:
             with Monitor(
                 self.best,
                 model.generations,
-                patience=by_default if model.patience is None else model.patience,
+                patience=model.patience,
                 deadline=self.started + (limit / 2 if self.auto else limit),
                 verbose=bool(model.verbose),
             ) as self.monitor:

@@ -28,7 +28,7 @@ class Monitor:
         verbose: bool,
     ) -> None:
         self._best, self._deadline = best, deadline
-        self._patience = math.inf if patience is None else patience
+        self._patience = patience
         self._record, self._gained_at = -math.inf, 0
         self._bar = tqdm(total=generations, desc="FEW", unit="gen") if verbose else None
         self.logbook = Logbook()
@@ -49,8 +49,10 @@ class Monitor:
         least = 0 if leader.criterion is None else max(_LEAST_GAIN, _LEAST_SHARE * value)
         if value > self._record + least:
             self._record, self._gained_at = value, gen
-        # An exact model gets one more generation, in which to be written more plainly.
-        patience = 1 if getattr(leader, "is_exact", False) else self._patience
+        by_default: float = getattr(leader, "patience", math.inf)
+        patience = self._patience or by_default
+        if getattr(leader, "is_exact", False):
+            patience = 1  # One more generation, in which to be written more plainly.
         stalled = gen - self._gained_at >= patience
         if self._bar is not None:
             self._bar.set_postfix(best=leader.score, features=len(leader.used()), refresh=False)

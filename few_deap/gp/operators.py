@@ -95,6 +95,10 @@ class BuiltIn(Operator):
     notation: Notation
     #: The function with no protection. It is quicker, and gives NaN or infinity off the domain.
     bare: Callable[..., Any]
+    #: How unusual it is in a published model, from 0 to 1. The guided search charges for that.
+    rarity: float
+    #: Whether, with its other arguments constant, it keeps or reverses the order of values.
+    is_monotone: bool
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _built_in, (self.name,)
@@ -132,8 +136,8 @@ def _builtin(
 ) -> BuiltIn:
     """Make a record. ``forms`` and the facts that an `Operator` lacks go to its `Notation`."""
     own = {key: facts.pop(key) for key in ("domain", "penalty", "units") if key in facts}
-    bare = facts.pop("bare", function)
-    parts = (Total(function), types[:-1], types[-1], Notation(*forms, **facts), bare)
+    more = facts.pop("bare", function), facts.pop("rarity", 0.0), facts.pop("is_monotone", False)
+    parts = (Total(function), types[:-1], types[-1], Notation(*forms, **facts), *more)
     return BuiltIn(name, *parts, derivative=slopes, **own)
 
 
@@ -175,29 +179,29 @@ ARITHMETIC = _table(
     ),
     _builtin(
         "sin", np.sin, _UNARY, lambda v, a: (np.cos(a),),
-        "np.sin(a)", r"\sin\left(#1\right)", lambda s, a: s.sin(a), penalty=5.0,
+        "np.sin(a)", r"\sin\left(#1\right)", lambda s, a: s.sin(a), penalty=5.0, rarity=1.0,
     ),
     _builtin(
         "cos", np.cos, _UNARY, lambda v, a: (-np.sin(a),),
-        "np.cos(a)", r"\cos\left(#1\right)", lambda s, a: s.cos(a), penalty=5.0,
+        "np.cos(a)", r"\cos\left(#1\right)", lambda s, a: s.cos(a), penalty=5.0, rarity=1.0,
     ),
     _builtin(
         "exp", np.exp, _UNARY, lambda v, a: (v,),
         "saturated(np.exp(a))", r"\exp\left(#1\right)", lambda s, a: s.exp(a),
-        exact=lambda s, a: s.saturated(s.exp(a)), penalty=3.5,
+        exact=lambda s, a: s.saturated(s.exp(a)), penalty=3.5, rarity=0.4, is_monotone=True,
     ),
     _builtin(
         "log", functions.log, _UNARY, lambda v, a: (1 / a,),
         "np.log(np.abs(a) + (a == 0))", r"\log\left(#1\right)", lambda s, a: s.log(s.magnitude(a)),
         exact="protected_log",
         piecewise=lambda s, a: s.Piecewise((0, s.Eq(a, 0)), (s.log(abs(a)), True)),
-        domain=lambda a: a > 0, bare=np.log,
+        domain=lambda a: a > 0, bare=np.log, is_monotone=True,
     ),
     _builtin(
         "sqrt", functions.sqrt, _UNARY, lambda v, a: (0.5 / v,),
         "np.sqrt(np.abs(a))", r"\sqrt{#1}", lambda s, a: s.sqrt(s.magnitude(a)),
         exact="protected_sqrt", latex_binding=POWER, domain=lambda a: a >= 0, penalty=2.5,
-        bare=np.sqrt, units=0.5,
+        bare=np.sqrt, units=0.5, is_monotone=True,
     ),
     _builtin(
         "square", np.square, _UNARY, lambda v, a: (2 * a,),
@@ -208,7 +212,7 @@ ARITHMETIC = _table(
         "cube", functions.cube, _UNARY, lambda v, a: (3 * a * a,),
         "saturated(a * a * a)", "#1^{3}", lambda s, a: a**3,
         exact=lambda s, a: s.saturated(s.saturated(a**2) * a),
-        exponent=3, binding=POWER, penalty=3.5, units=3,
+        exponent=3, binding=POWER, penalty=3.5, units=3, rarity=0.15, is_monotone=True,
     ),
 )
 #: Not in the published method. A user's operator of the same name takes the place of one of these.
@@ -216,17 +220,17 @@ EXTENDED = _table(
     _builtin(
         "abs", np.abs, _UNARY, lambda v, a: (np.sign(a),),
         "np.abs(a)", r"\left|#1\right|", lambda s, a: s.Abs(a, evaluate=False),
-        exact="absolute", penalty=3.0, units="same",
+        exact="absolute", penalty=3.0, units="same", rarity=0.1,
     ),
     _builtin(
         "min", np.minimum, _BINARY, lambda v, a, b: (a < b, a >= b),
         "np.minimum(a, b)", r"\min\left(#1, #2\right)", lambda s, a, b: s.Min(a, b),
-        exact="smaller", on_dates=True, units="same",
+        exact="smaller", on_dates=True, units="same", is_monotone=True,
     ),
     _builtin(
         "max", np.maximum, _BINARY, lambda v, a, b: (a > b, a <= b),
         "np.maximum(a, b)", r"\max\left(#1, #2\right)", lambda s, a, b: s.Max(a, b),
-        exact="larger", on_dates=True, units="same",
+        exact="larger", on_dates=True, units="same", is_monotone=True,
     ),
     _builtin(
         "log1p", functions.log1p, _UNARY, lambda v, a: (1 / (1 + a),),
@@ -234,11 +238,12 @@ EXTENDED = _table(
         r"\log\left(1 + #1\right)", lambda s, a: s.log(s.magnitude(1 + a)),
         exact="protected_log1p",
         piecewise=lambda s, a: s.Piecewise((0, s.Eq(1 + a, 0)), (s.log(abs(1 + a)), True)),
-        domain=lambda a: a > -1, penalty=2.5, bare=np.log1p,
+        domain=lambda a: a > -1, penalty=2.5, bare=np.log1p, is_monotone=True,
     ),
     _builtin(
         "tanh", np.tanh, _UNARY, lambda v, a: (1 - v * v,),
         "np.tanh(a)", r"\tanh\left(#1\right)", lambda s, a: s.tanh(a), penalty=5.0,
+        rarity=0.6, is_monotone=True,
     ),
     _builtin(
         "pow", functions.power, _BINARY, functions.power_slopes,
@@ -251,7 +256,7 @@ EXTENDED = _table(
             (s.finite(abs(a) ** b), True),
         ),
         symbol="**", binding=POWER, domain=functions.power_is_defined, penalty=3.0, bare=np.power,
-        units="power",
+        units="power", rarity=0.5, is_monotone=True,
     ),
 )
 LOGIC = _table(
@@ -265,12 +270,13 @@ LOGIC = _table(
         "or_", np.logical_or, _GATE, lambda v, a, b: (1 - b, 1 - a),
         "np.logical_or(a, b)", r"\vee", lambda s, a, b: s.Or(a, b),
         exact=lambda s, a, b: s.is_greater(a + b, 0), symbol="OR", binding=OR, units="any",
+        rarity=0.3,
     ),
     _builtin(
         "xor", np.logical_xor, _GATE, lambda v, a, b: (1 - 2 * b, 1 - 2 * a),
         "np.logical_xor(a, b)", r"\oplus", lambda s, a, b: s.Xor(a, b),
         exact=lambda s, a, b: s.is_equal(a + b, 1), symbol="XOR", binding=XOR, penalty=3.0,
-        units="any",
+        units="any", rarity=0.9,
     ),
     _builtin(
         "not_", np.logical_not, (bool, bool), lambda v, a: (-1.0,),

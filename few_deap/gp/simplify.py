@@ -282,6 +282,13 @@ class Simplifier:
         first, second = sorted(expr.args, key=lambda one: (not one.columns, order(one)))
         if first is second:
             return first
+        if second is _ZERO and first.name in ("mul", "div") and len(set(first.columns)) > 1:
+            scale, powers = self.factors(first)
+            signed = {base: power for base, power in powers.items() if not self._is_positive(base)}
+            if 0 < len(signed) < len(powers):  # Positive factors stand outside a hinge.
+                hinge = self._bound(call(expr.operator, self.product_of(scale, signed), second))
+                outside = {base: power for base, power in powers.items() if base not in signed}
+                return self.product_of(*self.factors(hinge * self.product_of(1.0, outside)))
         total = summands(first)
         scales = [abs(scale) for part, scale in total.items() if part is not _ONE]
         if second.value is None or len(scales) > 1:

@@ -16,6 +16,7 @@ from .emitters.pairs import Pairs
 from .emitters.products import Products
 from .emitters.ratios import Ratios
 from .emitters.refits import Constants, Simplifications
+from .emitters.rewordings import Rewordings
 from .emitters.transforms import Transforms
 from .emitters.waves import Waves
 from .evaluator import GuidedEvaluator
@@ -40,6 +41,7 @@ __all__ = [
     "Pairs",
     "Products",
     "Ratios",
+    "Rewordings",
     "Rival",
     "Settings",
     "Simplifications",

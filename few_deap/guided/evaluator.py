@@ -13,23 +13,21 @@ from ..gp.expr import Expr
 from ..gp.operators import Array
 from ..gp.simplify import order
 from ..gp.trees import Feature, Tree, from_tree, to_nodes
-from ..learners.scores import row_losses
+from ..learners.names import is_default
 from ..learners.validation import (
     FoldResult,
     mean_importances,
     mean_score,
     out_of_fold_residual,
-    target_matrix,
     validate,
 )
-from ..linear.estimators import LinearClassifier, LinearRegressor, default_learner
-from ..linear.likelihood import EXACT, Likelihood
+from ..linear.estimators import default_learner
 from ..tools import Ensemble, EnsembleEvaluator
 from .constraints import check_room, required_terms
+from .criterion import validation_criterion
 from .front import Front
 from .limits import is_defined_on_all_rows, may_be_term
 from .linear_model import LinearModel
-from .penalty import model_penalty, precision
 from .rival import Rival
 from .selection import Selector
 from .settings import DEFAULT, Settings
@@ -37,6 +35,10 @@ from .space import Space
 
 #: A smaller table has no rows to spare: all of them are searched, and all validate in turn.
 FEW_ROWS = 4000
+#: Shares of the loss that the best model leaves.
+_NOTHING_FOUND, _NEARLY_A_LAW = 0.97, 0.005
+#: A model with more engineered terms than this is built a few at a time, so it gets longer.
+_MANY_TERMS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +51,16 @@ class GuidedEnsemble(Ensemble):
     def is_exact(self) -> bool:
         """Whether the best model leaves only rounding error."""
         return self.models.best.is_exact
+
+    @property
+    def patience(self) -> int:
+        """How many generations without a gain are worth running."""
+        best = self.models.best
+        left = best.held_out_loss / best.space.likelihood.null_loss
+        # A law, or an interaction with no main effects, may take luck to find.
+        if left > _NOTHING_FOUND or (best.is_precise and left < _NEARLY_A_LAW):
+            return 5
+        return 3 if best.is_precise or len(best.engineered) > _MANY_TERMS else 2
 
 
 def front_of(ensemble: Ensemble) -> Front:
@@ -64,13 +76,9 @@ def front_of(ensemble: Ensemble) -> Front:
 def rivals_of(ensemble: Ensemble) -> list[Rival]:
     """List the models to breed against, the best first."""
     front = front_of(ensemble)
-    if _is_default(ensemble.learner) or ensemble.learner is None or not ensemble.find_residual:
+    if is_default(ensemble.learner) or ensemble.learner is None or not ensemble.find_residual:
         return front.rivals
     return [*front.rivals, Rival._of_learner(ensemble.residual, front.best)]
-
-
-def _is_default(learner: Any) -> bool:
-    return isinstance(learner, LinearClassifier | LinearRegressor)
 
 
 class GuidedEvaluator(EnsembleEvaluator):
@@ -117,7 +125,7 @@ class GuidedEvaluator(EnsembleEvaluator):
         self._linear = default_learner(task.classes is not None, task.loss)
         # Leave-one-out stands in for the folds only where they would estimate the same thing.
         self._by_leave_one_out = (
-            _is_default(learner) and scoring is None and task.rows_are_independent
+            is_default(learner) and scoring is None and task.rows_are_independent
         )
         self._validated: BoundedCache[tuple[Ensemble, list[FoldResult]]] = BoundedCache(8)
 
@@ -141,7 +149,7 @@ class GuidedEvaluator(EnsembleEvaluator):
             options = self._options(front, list(trees))
         try:
             ensemble = max(
-                (self._judged(model, front) for model in options),
+                (self._judged(model, front, list(trees)) for model in options),
                 key=lambda one: one.score if one.criterion is None else one.criterion,
             )
         except Exception as error:
@@ -153,7 +161,7 @@ class GuidedEvaluator(EnsembleEvaluator):
         space = self._space
         with np.errstate(all="ignore"):
             front, dense = self._selector.raw_front, LinearModel.of(space, (), dense=True)
-            ensemble = self._judged(dense, front, self._task.raw_features())
+            ensemble = self._judged(dense, front, [], self._task.raw_features())
         if self._by_leave_one_out:
             ensemble = replace(ensemble, criterion=-dense.objective / space.likelihood.n_rows)
         return ensemble
@@ -163,7 +171,7 @@ class GuidedEvaluator(EnsembleEvaluator):
         options = [front.chosen]
         if self._by_leave_one_out:
             return options
-        if _is_default(self._learner):
+        if is_default(self._learner):
             half = [size for size in front.proposals if 0 < size <= front.chosen.n_terms // 2]
             options = [*map(front.at, half[-1:]), front.chosen, front.best]
         else:
@@ -189,7 +197,7 @@ class GuidedEvaluator(EnsembleEvaluator):
         return Rival._of_learner(self.baseline().residual, self._selector.raw_front.best)
 
     def _judged(
-        self, model: LinearModel, front: Front, trees: list[Feature] | None = None
+        self, model: LinearModel, front: Front, pool: list[Expr], trees: list[Feature] | None = None
     ) -> GuidedEnsemble:
         """Validate a model with the user's learner, and give it a criterion."""
         trees = self._trees(model) if trees is None else self._distinct(trees)
@@ -200,9 +208,11 @@ class GuidedEvaluator(EnsembleEvaluator):
             name = (
                 f"the leave-one-out {self._space.likelihood.loss.name}, with a penalty on each term"
             )
-            criterion = -front.best.objective / self._space.likelihood.n_rows
+            # Between fronts with the same best model, the one with the shorter choice wins.
+            objective = front.best.objective + 1e-6 * model.n_nodes
+            criterion = -objective / self._space.likelihood.n_rows
         elif self._scorer is None:
-            name, criterion = self._criterion(results, model)
+            name, criterion = validation_criterion(results, model, is_default(self._learner))
         return GuidedEnsemble(
             ensemble.members,
             ensemble.learner,
@@ -213,7 +223,7 @@ class GuidedEvaluator(EnsembleEvaluator):
             criterion=criterion,
             criterion_name=name,
             find_residual=ensemble.find_residual,
-            find_front=partial(self._validated_front, front),
+            find_front=partial(self._validated_front, front, pool),
             models=front,
         )
 
@@ -243,9 +253,9 @@ class GuidedEvaluator(EnsembleEvaluator):
         )
         return ensemble, results
 
-    def _validated_front(self, front: Front) -> list[Ensemble]:
+    def _validated_front(self, front: Front, pool: list[Expr]) -> list[Ensemble]:
         with np.errstate(all="ignore"):
-            models = front.models()
+            models = self._selector.shown(front, pool)
         found = [self._validate(self._trees(model), self._linear)[0] for model in models]
         if self._scorer is None and self._task.classes is not None:
             return found  # Accuracy is too coarse to overrule the loss.
@@ -254,43 +264,6 @@ class GuidedEvaluator(EnsembleEvaluator):
             for at, one in enumerate(found)
             if all(one.score > small.score for small in found[:at])
         ]
-
-    def _criterion(self, results: Sequence[FoldResult], model: LinearModel) -> tuple[str, float]:
-        """Give minus the validation deviance for each row, with a share of the penalty."""
-        task, linear = self._task, _is_default(self._learner)
-        positions = np.concatenate([result.rows for result in results])
-        predicted = np.concatenate([result.predictions for result in results])
-        truth = target_matrix(task.sample.target[positions], task.classes)
-        weights = None if task.sample.weights is None else task.sample.weights[positions]
-        likelihood = self._space.likelihood
-        if task.loss is not None:
-            name, loss = task.loss.name, self._validation_deviance(positions, predicted)
-        elif task.classes is None:
-            errors = np.square((truth - predicted)[:, 0] / likelihood.scale)
-            name, loss = "squared error", np.log(np.average(errors, weights=weights) + EXACT)
-        elif linear:
-            losses = -2 * np.log((truth * predicted).sum(axis=1).clip(min=1e-3))
-            name, loss = "log loss", np.average(losses, weights=weights)
-        else:  # Many learners give probabilities of 0, or none.
-            losses = 2 * np.square(truth - predicted).sum(axis=1)
-            name, loss = "Brier score", np.average(losses, weights=weights)
-        # Rows that the search has seen flatter its choice by about the penalty; others do not.
-        seen = np.mean(positions < len(task.search))
-        share = 0.2 + (0.7 if linear else 0.3) * seen
-        factor = precision(
-            self._space, np.exp(loss / likelihood.information) * likelihood.null_loss
-        )
-        cost = model_penalty(model.members, self._space, factor, dense=model.dense)
-        value = -(loss + share * cost / likelihood.n_rows)
-        return f"the validation {name}, with a penalty on each term", float(value)
-
-    def _validation_deviance(self, positions: Array, predicted: Array) -> float:
-        """Give the deviance for each row under the task's own loss."""
-        rows = self._task.sample[positions]
-        held = Likelihood.under(rows.loss, rows.y, rows.weights)
-        total = held.bounded(row_losses(held, rows.y, predicted)) @ held.weights
-        held = replace(held, information=self._space.likelihood.information)
-        return float(held.deviance(total)) / held.n_rows
 
 
 class _Residual:

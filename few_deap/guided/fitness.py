@@ -12,7 +12,6 @@ from ..tools import Ensemble, Score, correlation, evalFeature
 from .evaluator import front_of, rivals_of
 from .limits import may_be_term
 from .rival import Rival
-from .selection import variance_inflation
 
 _REGION_COLUMNS = 2
 #: So many members of the best model each make a case: the gain in that member's place.
@@ -76,7 +75,7 @@ def rescoreGain(pool: Sequence[Any], ensemble: Ensemble, *, only_marked: bool = 
     for individual, formula in zip(pool, formulas, strict=True):
         individual.elite = ranks.pop(formula, None)
     # Terms that were bred together are judged together, once.
-    wholes = [vars(individual).pop("bred_in", None) for individual in pool]
+    wholes = [vars(individual).pop("summand_of", None) for individual in pool]
     marked = [not only_marked or getattr(one.fitness, "provisional", False) for one in pool]
     if not any(marked):
         return
@@ -102,27 +101,44 @@ def _gains(formulas: list[Any], wholes: list[Any], rivals: list[Rival]) -> Array
             output[:] = 0.0
         seen.add(term)
     costs = best.penalties(judged)
-    shared = np.minimum(costs * variance_inflation(best, outputs), space.likelihood.n_rows)
+    shared = np.minimum(costs * best.robust_ratios(outputs), space.likelihood.n_rows)
     regions = _regions(best)
     cases = []
     for rival in rivals:
-        screened, costs = rival.screen(outputs), shared + rival.surcharges(judged)
+        screened, costs = rival.screen(outputs), shared + rival.parsimony_penalties(judged)
         overall = np.where(outputs.any(axis=1), screened.max(axis=1), 0.0) - costs
         if rival is best:
-            for member, worth in zip(best.members, best.worths - best.refunds, strict=True):
+            for member, worth in zip(
+                best.members, best.removal_losses - best.member_penalties, strict=True
+            ):
                 if member.args and member in formulas:
                     overall[formulas.index(member)] = worth
-            leading = np.argsort(-best.worths, kind="stable")[:_MEMBER_CASES]
+            leading = np.argsort(-best.removal_losses, kind="stable")[:_MEMBER_CASES]
             places = screened[:, 1 + leading] - costs[:, None]
         local = _regional_gains(rival, outputs, regions) - costs[:, None] * regions.mean(axis=0)
         cases += [overall[:, None], local]
-    return np.hstack([*cases, places])
+    gains = np.hstack([*cases, places])
+    if best.is_precise:
+        # Where little is left, a case would otherwise go to the cheapest useless formula.
+        gains[:, 1:] = gains[:, 1:].clip(min=0) * _niche_leaders(formulas, cases[::2])[:, None]
+    return gains
+
+
+def _niche_leaders(formulas: list[Any], overall: list[Array]) -> Array:
+    """Mark the best formula of each size and set of columns for some rival, as MAP-Elites does."""
+    leads = np.zeros(len(formulas), dtype=bool)
+    niches = [(frozenset(one.columns), one.size // 3) for one in formulas]
+    for gains in overall:
+        leads[list({niches[at]: at for at in np.argsort(gains[:, 0], kind="stable")}.values())] = (
+            True
+        )
+    return leads
 
 
 def _regions(best: Rival) -> Array:
     """Mark the halves of the prediction, and of the columns that the model leans on most."""
     space = best.space
-    leading = [best.members[at] for at in np.argsort(-best.worths, kind="stable")]
+    leading = [best.members[at] for at in np.argsort(-best.removal_losses, kind="stable")]
     columns = dict.fromkeys(index for member in leading for index in member.columns)
     columns |= dict.fromkeys(range(min(_REGION_COLUMNS, space.n_columns)))
     axes = [best.leader.scores[0], *space.table[list(columns)[:_REGION_COLUMNS]]]

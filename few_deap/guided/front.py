@@ -9,8 +9,8 @@ from ..gp.expr import Expr
 from .linear_model import LinearModel
 from .rival import Rival
 
-#: The standard error counts for at most this share of a loss, which one wild row could inflate.
-_MOST_DOUBT = 0.15
+#: The standard error counts for at most this share of a loss, which one outlier could inflate.
+_MOST_ERROR = 0.15
 #: A walk along the sizes stops after this many that fail.
 _PATIENCE = 2
 
@@ -23,17 +23,22 @@ class Front:
     proposals: dict[int, list[LinearModel]]
     best: LinearModel
     #: Where there may be a law, the best model if size cost far more.
-    frugal: LinearModel | None = None
+    parsimonious: LinearModel | None = None
 
     @classmethod
     def of(
-        cls, models: Iterable[LinearModel], best: LinearModel, frugal: LinearModel | None = None
+        cls,
+        models: Iterable[LinearModel],
+        best: LinearModel,
+        parsimonious: LinearModel | None = None,
     ) -> "Front":
         """Sort models by size."""
         proposals: dict[int, dict[object, LinearModel]] = {}
         for model in sorted([best, *models], key=lambda one: one.n_terms):
             proposals.setdefault(model.n_terms, {}).setdefault((model.members, model.dense), model)
-        return cls({size: list(same.values()) for size, same in proposals.items()}, best, frugal)
+        return cls(
+            {size: list(same.values()) for size, same in proposals.items()}, best, parsimonious
+        )
 
     def at(self, size: int) -> LinearModel:
         """Give the best model of one of the sizes."""
@@ -41,13 +46,9 @@ class Front:
 
     def models(self) -> list[LinearModel]:
         """List the models that beat all smaller ones, the smallest first."""
-        models: list[LinearModel] = []
-        for size in self.proposals:
-            if 0 < size <= self.best.n_terms or size == self.chosen.n_terms:
-                model = self.chosen if size == self.chosen.n_terms else self.at(size)
-                if not models or model is self.chosen or model.objective < models[-1].objective:
-                    models.append(model)
-        return models
+        chosen, kept = self.chosen, {self.best.n_terms, self.chosen.n_terms} - {0}
+        sizes = [n for n in self.proposals if n <= max(kept) and (is_shown(n) or n in kept)]
+        return improving([chosen if n == chosen.n_terms else self.at(n) for n in sizes], chosen)
 
     @cached_property
     def chosen(self) -> LinearModel:
@@ -71,23 +72,23 @@ class Front:
         likelihood, settings = space.likelihood, space.settings
         if any(member in space.given and member not in model.members for member in best.members):
             return False
-        if model.penalty > best.penalty:  # Fewer terms, but only by cramming.
-            return False
+        if model.penalty > best.penalty and model.n_nodes > best.n_nodes:
+            return False  # Fewer terms, but only by cramming.
         differences = (model.held_out_losses - best.held_out_losses) * likelihood.weights
         error = settings.standard_errors * float(differences.std()) * math.sqrt(space.n_rows)
         loss = model.held_out_loss
-        doubt = min(error, _MOST_DOUBT * loss)
+        margin = min(error, _MOST_ERROR * loss)
         estimate = likelihood.deviance(best.held_out_loss) + best.optimism
-        return bool(likelihood.deviance(loss - doubt) + model.optimism <= estimate)
+        return bool(likelihood.deviance(loss - margin) + model.optimism <= estimate)
 
     @cached_property
     def elites(self) -> list[Expr]:
         """The engineered members: the chosen model's, the best's, and then the small models'."""
         leading = [
-            [one for one in model.by_worth if one.args] for model in (self.chosen, self.best)
+            [one for one in model.by_importance if one.args] for model in (self.chosen, self.best)
         ]
         sizes = [size for size in self.proposals if size <= self.best.n_terms]
-        others = [self.frugal.engineered] if self.frugal else []
+        others = [self.parsimonious.engineered] if self.parsimonious else []
         others += [self.proposals[size][-1].engineered for size in sizes]
         return list(dict.fromkeys(member for group in leading + others for member in group))
 
@@ -100,10 +101,24 @@ class Front:
             models["empty"] = LinearModel.of(space, ())
         if smaller := [size for size in self.proposals if 0 < size <= min(best.n_terms / 2, 3)]:
             models["small"] = self.at(smaller[-1])
-        if self.frugal is not None and self.frugal.n_terms:
-            models["small"] = self.frugal
+        if self.parsimonious is not None and self.parsimonious.n_terms:
+            models["small"] = self.parsimonious
         rivals = [Rival._of(kind, model, best) for kind, model in models.items()]
-        return [rivals[0], *(replace(one, frugal=best.is_precise) for one in rivals[1:])]
+        return [rivals[0], *(replace(one, parsimonious=best.is_precise) for one in rivals[1:])]
+
+
+def is_shown(size: int) -> bool:
+    """Tell whether a size is worth a validation. Nobody asks for exactly 23 terms."""
+    return 0 < size <= 12 or size in (16, 20, 30)
+
+
+def improving(models: Iterable[LinearModel], chosen: LinearModel) -> list[LinearModel]:
+    """Keep the chosen model, and those that beat all before them."""
+    kept: list[LinearModel] = []
+    for model in models:
+        if not kept or model is chosen or model.objective < kept[-1].objective:
+            kept.append(model)
+    return kept
 
 
 def leader(models: Sequence[LinearModel], start: int) -> LinearModel:

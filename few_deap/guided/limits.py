@@ -16,12 +16,12 @@ from .units import has_sound_units
 #: Operators of one family form a chain, such as ``a * b / c``.
 FAMILY = {"add": "+", "sub": "+", "mul": "*", "div": "*", "and_": "&", "or_": "|", "xor": "^"}
 POWERS = ("square", "cube", "pow")
-_MONOTONE = ("exp", "log", "log1p", "sqrt", "cube", "tanh", "pow", "max", "min")
-#: An offset that leaves less than this share of the typical value is a protection in disguise.
+#: An offset that leaves less than this share of the typical value only avoids a zero.
 _LEAST_OFFSET = 2e-3
 _ROWS_PER_CYCLE = 6
+_CYCLIC = {"month", "weekday", "hour"}
 #: The calendar's origin is arbitrary, so a log or a ratio of a date means nothing.
-_NO_TRUE_ZERO = {"days", "year", "month", "weekday", "hour"}
+_NO_TRUE_ZERO = {"days", "year", *_CYCLIC}
 _NEED_TRUE_ZERO = ("div", "log", "log1p", "sqrt", "pow", "cube")
 #: A higher power only imitates an exponential.
 _MOST_EXPONENT = 13
@@ -88,9 +88,10 @@ def is_defined_on_all_rows(expr: Expr, space: Space) -> bool:
     rows = space.task.all_rows
 
     def decide() -> bool:
+        known: dict[Expr, Array] = {}
         for _, part in expr.parts():
             if part.args and part.operator.domain is not None:
-                arguments = [compute(one, rows.X.T) for one in part.args]
+                arguments = [compute(one, rows.X.T, known) for one in part.args]
                 if not np.all(part.operator.domain(*arguments)):
                     return False
                 divisor = _divisor(part)
@@ -145,6 +146,10 @@ def _is_plain(expr: Expr, space: Space) -> bool:
         return False
     if kinds & {"days", "year"} and name in ("mul", "square") and all(a.columns for a in expr.args):
         return False
+    if "days" in kinds and name in ("add", "sub", *COMPARISONS) and _splits_a_day(expr, space):
+        return False
+    if name in ("add", "sub", "max", "min", *COMPARISONS) and _mixes_calendar(expr, space):
+        return False
     if name == "nonzero":
         return not first.args
     if name == "pow" and abs(last.value or 0) > _MOST_EXPONENT:
@@ -153,12 +158,26 @@ def _is_plain(expr: Expr, space: Space) -> bool:
         return space.extremes(first)[1] < 200
     if name in (*COMPARISONS, "eq") and not last.columns:
         inner = [one for one in first.args if one.columns]
-        return first.type is float and not (first.name in _MONOTONE and len(inner) == 1)
+        is_monotone = getattr(first.operator, "is_monotone", False) and len(inner) == 1
+        return first.type is float and not is_monotone
     if name in ("max", "min"):  # A bound that never binds is clutter.
         above = np.count_nonzero(space.values(first) > space.values(last))
         return bool(0 < above < space.n_rows) and bool not in (first.type, last.type)
     takes_flags = name in FAMILY or expr.type is bool
     return takes_flags or all(one.type is float for one in expr.args)
+
+
+def _mixes_calendar(expr: Expr, space: Space) -> bool:
+    """Tell whether an hour, a weekday or a month meets a column of another kind."""
+    first, second = ({space.columns[at].column.kind for at in one.columns} for one in expr.args)
+    return bool(first and second and first != second and (first | second) & _CYCLIC)
+
+
+def _splits_a_day(expr: Expr, space: Space) -> bool:
+    """Tell whether a date meets a time of day, though the table spans months."""
+    days, other = expr.args if expr.args[0].columns else expr.args[::-1]
+    low, high = space.extremes(days)
+    return high - low > 60 and bool((other.value or 0) % 1)
 
 
 def _has_token_offset(expr: Expr, space: Space) -> bool:

@@ -17,7 +17,7 @@ from ..linear.score_test import ScoreTest, leave_one_out, score_tests
 from ..linear.signs import fit_signed
 from .constraints import required_terms, signs_of
 from .levels import reference_levels
-from .penalty import loss_unit, model_choices, model_penalty, precision
+from .penalty import model_choices, model_penalty, precision
 from .ranking import by_main_effect
 from .space import Space
 from .support import member_support, unsupported
@@ -37,6 +37,7 @@ class LinearModel:
         self.space, self.members, self.dense = space, members, dense
         self.engineered = tuple(member for member in members if member.args)
         self.n_terms = len(members) + dense * len(raw_columns(space))
+        self.n_nodes = self.n_terms + sum(member.size - 1 for member in members)
 
     @classmethod
     def of(cls, space: Space, members: Sequence[Expr], *, dense: bool = False) -> "LinearModel":
@@ -137,7 +138,9 @@ class LinearModel:
             return False
         parts = [part for member in self.members for _, part in member.parts()]
         fitted = sum(part.value is not None and digits(part.value) > 3 for part in parts)
-        return fitted + len(self.engineered) <= _MOST_EXACT_PARTS
+        # A few powers of a column can imitate a smooth curve to eight digits, but not to eleven.
+        is_close = self.held_out_loss < 1e-22 * self.space.likelihood.null_loss
+        return fitted + len(self.engineered) <= (_MOST_EXACT_PARTS if is_close else 3)
 
     @property
     def is_precise(self) -> bool:
@@ -168,11 +171,14 @@ class LinearModel:
         return own + float(self.unsupported.sum()) + self._cancelling()
 
     def _cancelling(self) -> float:
-        """Charge for engineered terms that are large beside their sum, like x and log(x)."""
-        found = [bool(one.args) and one not in self.space.given for one in self.members]
-        squares = np.square(self._fit[2]).sum(axis=0)[len(self._fit[2][0]) - len(found) :][found]
-        share = np.log1p(np.square(squares / self.score_variance)).sum() / 2
-        return float(self.space.settings.cancelling_share * share * loss_unit(self.space))
+        """Charge for terms that are large beside their sum, like x and log(x)."""
+        read = {at for one in self.engineered if one not in self.space.given for at in one.columns}
+        counted = [not read.isdisjoint(one.columns) for one in self.members]
+        squares = np.square(self._fit[2]).sum(axis=0)[len(self._fit[2][0]) - len(counted) :]
+        excess = max(squares[counted].sum() / self.score_variance - 0.7, 0)
+        return float(
+            self.space.settings.cancelling_share * np.log1p(excess) * self.space.likelihood.unit
+        )
 
     @cached_property
     def score_variance(self) -> float:
@@ -181,7 +187,7 @@ class LinearModel:
 
     @cached_property
     def optimism(self) -> float:
-        """By about how much leave-one-out flatters terms that were chosen on the same rows."""
+        """By about how much leave-one-out overrates terms that were chosen on the same rows."""
         choices = model_choices(self.members, self.space)
         return self.space.settings.optimism * choices + float(self.unsupported.sum())
 
@@ -196,7 +202,7 @@ class LinearModel:
         return np.array([test.losses_without[first:] for test in self.tests()]).sum(axis=0)  # type: ignore[no-any-return]
 
     @cached_property
-    def by_worth(self) -> list[Expr]:
+    def by_importance(self) -> list[Expr]:
         """The members, first the one whose removal would lose most."""
         return [self.members[at] for at in np.argsort(-self._losses_without, kind="stable")]
 
@@ -204,7 +210,7 @@ class LinearModel:
     def numeric_columns(self) -> list[Expr]:
         """The leading numeric columns: the members' by their worth, and then others."""
         space = self.space
-        used = [index for member in self.by_worth for index in member.columns]
+        used = [index for member in self.by_importance for index in member.columns]
         ranked = (space.columns[at] for at in dict.fromkeys([*used, *by_main_effect(space)[:200]]))
         apart = space.task.constraints.adjusted if space.task.constraints else ()
         return [one for one in ranked if not space.is_flag(one) and one.column.name not in apart]

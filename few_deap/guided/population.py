@@ -10,6 +10,7 @@ from deap.gp import PrimitiveSetTyped
 
 from ..gp.generate import genTyped, or_global
 from ..gp.trees import Feature, Tree, converted, from_tree, to_nodes
+from .emitters.rewordings import reworded
 from .emitters.transforms import Transforms
 from .evaluator import front_of
 from .limits import depth, may_be_term
@@ -46,7 +47,10 @@ def initGuided(
     with np.errstate(all="ignore"):
         best = front_of(toolbox.baseline()).rivals[0]
         space, known = best.space, {from_tree(tree, pset) for tree in seeds}
-        for atom in Transforms((n - len(drawn)) * 2 // 3)(best, [], draw):
+        additive = [] if best.leader.dense else [one for one in reworded(best) if one.args]
+        room = (n - len(drawn)) * 2 // 3
+        for atom in list(dict.fromkeys([*additive, *Transforms(room)(best, [], draw)]))[:room]:
+            known.add(atom)
             drawn.append((to_nodes(atom, pset, pset.ret), "Transforms"))
         while len(drawn) < n:
             for _ in range(_ATTEMPTS):

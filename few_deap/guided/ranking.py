@@ -1,9 +1,14 @@
-"""Rank the columns by their own effect."""
+"""Rank the columns by their own effect, and find those that repeat another."""
 
 import numpy as np
+from scipy.stats import rankdata
 
 from ..data.scaling import standard_rows
 from .space import Space
+
+#: Columns whose ranks are correlated above this say the same.
+_ALIKE = 0.97
+_COMPARED_COLUMNS, _COMPARED_ROWS = 100, 1000
 
 
 def by_main_effect(space: Space) -> list[int]:
@@ -22,3 +27,17 @@ def by_main_effect(space: Space) -> list[int]:
         return np.argsort(-scores, kind="stable").tolist()  # type: ignore[no-any-return]
 
     return space.memo.get("main effects", rank)  # type: ignore[no-any-return]
+
+
+def principal(space: Space, index: int) -> int:
+    """Give the first column that orders the rows as this one does, which is mostly itself."""
+
+    def find() -> dict[int, int]:
+        leading = sorted(by_main_effect(space)[:_COMPARED_COLUMNS])
+        columns = [at for at in leading if not space.is_flag(space.columns[at])]
+        ranks = standard_rows(rankdata(space.table[columns, :_COMPARED_ROWS], axis=1))
+        alike = np.abs(ranks @ ranks.T) > _ALIKE * ranks.shape[1]
+        rows = zip(columns, alike, strict=True)
+        return {at: columns[row.argmax()] for at, row in rows if row.any()}
+
+    return int(space.memo.get("principals", find).get(index, index))

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..gp.expr import Expr
 from ..gp.operators import Array
+from ..linear.likelihood import EXACT
 from ..linear.score_test import ScoreTest, score_tests
 from ..losses.choice import scores_for
 from .linear_model import LinearModel
@@ -41,7 +42,7 @@ class Rival:
     share: float = 1.0
     #: Whether candidates pay far more for their size. Without noise, any patch earns its
     #: penalty, and the short formulas that lead to a law would die out.
-    frugal: bool = False
+    parsimonious: bool = False
 
     @classmethod
     def _of(cls, kind: str, model: LinearModel, leader: LinearModel) -> "Rival":
@@ -125,26 +126,47 @@ class Rival:
             if self.members:
                 explained[:, 1:] += test.swap_gains(projection, len(test.coef) - len(self.members))
         gains: Array = self.gain(explained)
-        gains[:, 1:] += self.refunds
+        gains[:, 1:] += self.member_penalties
         return gains
 
     @cached_property
-    def refunds(self) -> Array:
+    def member_penalties(self) -> Array:
         """The penalty that each member's removal saves."""
-        return np.asarray(self.penalties(self.members) + self.surcharges(self.members))
+        return np.asarray(self.penalties(self.members) + self.parsimony_penalties(self.members))
 
     def penalties(self, formulas: Sequence[Expr]) -> Array:
         """Give what each formula must gain to earn a place in the front's best model."""
         return penalties(formulas, self.space, self.leader.precision, self.leader.members)
 
-    def surcharges(self, formulas: Sequence[Expr]) -> Array:
+    def parsimony_penalties(self, formulas: Sequence[Expr]) -> Array:
         """Give what each formula pays on top against this rival."""
-        if not self.frugal:
+        if not self.parsimonious:
             return np.zeros(len(formulas))
-        return np.array([penalty_parts(one, self.space).bulk for one in formulas])
+        return np.array([penalty_parts(one, self.space).parsimony for one in formulas])
+
+    def robust_ratios(self, outputs: Array) -> Array:
+        """Divide each candidate's robust variance (HC3) by its classical one, and give at least 1.
+
+        A formula that rests on a few outliers then has to gain that many times more.
+        """
+        is_empty = all(len(test.coef) == 1 for test in self.tests) and self.kind != "learner"
+        if is_empty or self.unexplained < 100 * EXACT:
+            return np.ones(len(outputs))
+        robust, classical = np.zeros((2, len(outputs)))
+        squares = np.square(outputs)
+        for test in self.tests:
+            errors = np.square(test.residual / (1 - test.leverage.clip(max=0.99)))
+            if self.space.likelihood.loss.has_dispersion:
+                errors /= errors.mean() + 1e-300
+            own, plain = (
+                test.take(squares) @ np.column_stack([errors * test.weights, test.weights])
+            ).T
+            robust += own
+            classical += plain
+        return np.maximum(robust / (classical + 1e-9), 1.0)
 
     @cached_property
-    def worths(self) -> Array:
+    def removal_losses(self) -> Array:
         """The rise in deviance from each member's removal."""
         lost = sum(test.losses_without[len(test.coef) - len(self.members) :] for test in self.tests)
         return np.asarray(-self.gain(-lost))

@@ -13,7 +13,7 @@ from .constants.tuning import FIT_ROWS, tuned
 from .constraints import obeys_constraints
 from .limits import depth, is_sound, may_be_term
 from .rival import Rival
-from .selection import variance_inflation
+from .space import Space
 from .support import joining_support, unsupported
 
 _BLOCK_CELLS = 2**17
@@ -28,6 +28,7 @@ class Proposal:
     formula: Expr
     emitter: str
     parents: tuple[Expr, ...]
+    is_tuned: bool = False
 
 
 class Screening:
@@ -88,7 +89,8 @@ class Screening:
             )
             ranks.append(np.argsort(np.argsort(-gains, kind="stable")) / weight)
         kept = np.sort(np.argsort(np.min(ranks, axis=0), kind="stable")[:_SHORTLIST])
-        return [list(sound.values())[at] for at in kept]
+        listed = list(sound.values())
+        return [listed[at] for at in kept]
 
     def _is_allowed(self, formula: Expr) -> bool:
         terms = self.terms(formula)
@@ -100,14 +102,14 @@ class Screening:
         space = self.space
         outputs = space.outputs([one.formula for one in proposals])
         best, formulas = self.rivals[0], [one.formula for one in proposals]
-        costs = best.penalties(formulas) * variance_inflation(best, outputs)
+        costs = best.penalties(formulas) * best.robust_ratios(outputs)
         costs[~outputs.any(axis=1)] = np.inf
         gains = [rival.screen(outputs) for rival in self.rivals]
         if len(paying := np.flatnonzero(gains[0][:, 0] > costs)):
             support = joining_support(best.tests, outputs[paying], space.groups)
             chosen = [formulas[at] for at in paying]
             gains[0][paying] -= unsupported(chosen, gains[0][paying, 0], support, space)[:, None]
-        extra = [rival.surcharges(formulas) for rival in self.rivals]
+        extra = [rival.parsimony_penalties(formulas) for rival in self.rivals]
         return [own - (costs + more)[:, None] for own, more in zip(gains, extra, strict=True)]
 
     def ranked(self) -> Iterator[tuple[Proposal, Rival, Expr | None]]:
@@ -152,20 +154,13 @@ class Screening:
         for proposal, rival, replaced in self.ranked():
             if len(results) == count:
                 break
-            if proposal.emitter not in _ALREADY_TUNED and _may_take_constants(
-                proposal.formula, self
-            ):
+            if not proposal.is_tuned and _may_take_constants(proposal.formula, self.space):
                 narrow = rival.narrowed(FIT_ROWS, rng).without([replaced] if replaced else [])
                 results.append(replace(proposal, formula=tuned(proposal.formula, narrow)))
         self.add(results)
 
 
-_ALREADY_TUNED = ("Constants", "Waves")
-
-
-def _may_take_constants(formula: Expr, screening: Screening) -> bool:
-    space = screening.space
-    return not all(
-        space.is_flag(space.columns[at]) or len(space.levels(space.columns[at])) == 3
-        for at in formula.columns
-    )
+def _may_take_constants(formula: Expr, space: Space) -> bool:
+    """Tell whether some column has enough values for a constant to change the formula's shape."""
+    columns = [space.columns[at] for at in formula.columns]
+    return not all(one.type is bool or 0 < len(space.levels(one)) <= 3 for one in columns)

@@ -1,6 +1,6 @@
 """Select subsets of some formulas and the raw columns. The result depends on nothing else."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -10,21 +10,22 @@ from typing import Any
 import numpy as np
 
 from ..gp.expr import Expr
-from ..gp.operators import Array
 from ..gp.simplify import order
-from ..linear.likelihood import EXACT
 from ..linear.subsets import Selection, best_subsets, normal_equations
+from .clashes import clashes
 from .constraints import required_terms, signs_of
-from .front import Front, leader
+from .front import Front, improving, is_shown, leader
 from .limits import is_defined_on_all_rows, may_be_term
 from .linear_model import LinearModel, raw_columns
-from .penalty import crowding, loss_unit
+from .penalty import crowding
 from .rival import Rival
 from .space import Space
 
 #: Each pass adds this many raw columns to the Gram matrix: those most like the residual.
 _SCREENED_COLUMNS = 50
 _MOST_PASSES = 4
+#: A pass that gains less than this, and this share, has hardly changed the weights.
+_SETTLED, _SETTLED_SHARE = 10.0, 0.03
 _MOST_REFITS = 6
 #: With less than this share of the loss left, even a slight ridge would hide an exact law.
 _NO_RIDGE = 1e-3
@@ -45,6 +46,8 @@ class Selector:
         space = self.space
         pool = [one for one in dict.fromkeys([*formulas, *space.given]) if one.args]
         pool = sorted((one for one in pool if may_be_term(one, space)), key=order)
+        if self.max_terms is not None and not all(map(self._is_short, pool)):
+            pool = self._uncrammed(pool, self._uncapped.front(pool))
         while True:
             front = self._front(pool) if pool else self.raw_front
             used = {m for same in front.proposals.values() for one in same for m in one.engineered}
@@ -52,6 +55,31 @@ class Selector:
             if len(sound) == len(pool):
                 return front
             pool = sound
+
+    def shown(self, front: Front, formulas: Iterable[Expr]) -> list[LinearModel]:
+        """List the models that a reader may choose from, the smallest first.
+
+        The search keeps long formulas in its small models, since they may lead to a law.
+        """
+        models, size = front.models(), front.chosen.n_terms
+        used = [one for model in models if model.n_terms < size for one in model.engineered]
+        if self._uncrammed(used, front) == used:
+            return models
+        plain = self.front(self._uncrammed(formulas, front))
+        smaller = [plain.at(count) for count in plain.proposals if count < size and is_shown(count)]
+        return improving([*smaller, *(one for one in models if one.n_terms >= size)], front.chosen)
+
+    def _uncrammed(self, formulas: Iterable[Expr], front: Front) -> list[Expr]:
+        """Drop long formulas that only stand in for several terms of a larger model."""
+        earned = {*front.best.members, *front.chosen.members}
+        return [one for one in formulas if one in earned or self._is_short(one)]
+
+    @cached_property
+    def _uncapped(self) -> "Selector":
+        return replace(self, max_terms=None)
+
+    def _is_short(self, formula: Expr) -> bool:
+        return formula.size <= self.space.settings.short_nodes or formula in self.space.given
 
     @cached_property
     def raw_front(self) -> Front:
@@ -63,7 +91,7 @@ class Selector:
 
     @cached_property
     def _raw_sparse(self) -> tuple[list[LinearModel], LinearModel]:
-        return self._sparse([], ())
+        return self._sparse([], LinearModel.of(self.space, ()))
 
     @cached_property
     def _raw_dense(self) -> LinearModel | None:
@@ -80,7 +108,7 @@ class Selector:
             gain = dense.objective - contenders[-1].objective
         # Where all columns win by far, a few terms cannot catch up, and are slow to try.
         if lead < 4 * gain + (0.0 if dense is None else dense.penalty):
-            found, best = self._sparse(pool, raw_best.members)
+            found, best = self._sparse(pool, raw_best)
             models += found
             contenders.append(best)
             if dense is not None and lead + dense.penalty > 0 and best.engineered:
@@ -90,14 +118,22 @@ class Selector:
         best = min(allowed, key=lambda model: model.objective)
         if not best.is_precise:
             return Front.of(models, best)
-        frugal = self._frugal(pool, best)
-        return Front.of([*models, frugal], min(best, frugal, key=lambda m: m.objective), frugal)
+        parsimonious = self._parsimonious(pool, best)
+        return Front.of(
+            [*models, parsimonious],
+            min(best, parsimonious, key=lambda m: m.objective),
+            parsimonious,
+        )
 
-    def _frugal(self, pool: list[Expr], best: LinearModel) -> LinearModel:
-        empty = replace(Rival._of("empty", LinearModel.of(self.space, ()), best), frugal=True)
+    def _parsimonious(self, pool: list[Expr], best: LinearModel) -> LinearModel:
+        empty = replace(Rival._of("empty", LinearModel.of(self.space, ()), best), parsimonious=True)
         columns = [one for one in best.numeric_columns[:12] if may_be_term(one, self.space)]
         subsets = self.subsets(empty, [*columns, *pool], empty, self._most_terms)
         return LinearModel.of(self.space, min(subsets, key=subsets.__getitem__))
+
+    def improved(self, pool: list[Expr], model: LinearModel) -> LinearModel:
+        """Give the best model of some formulas and the raw columns, or else the given one."""
+        return self._sparse(pool, model, passes=1)[1]
 
     def beside(self, dense: LinearModel, rival: Rival, pool: list[Expr]) -> LinearModel:
         """Select what would add to a rival, and put it beside all raw columns."""
@@ -113,13 +149,17 @@ class Selector:
         return most if self.max_terms is None else min(most, self.max_terms - required)
 
     def _sparse(
-        self, pool: list[Expr], columns: Sequence[Expr]
+        self, pool: list[Expr], best: LinearModel, passes: int = _MOST_PASSES
     ) -> tuple[list[LinearModel], LinearModel]:
         """Select again and again, each time with the weights and residual of the best so far."""
         space = self.space
-        best = empty = LinearModel.of(space, ())
-        models, wanted, doubts = [best], dict.fromkeys(columns), dict[Expr, float]()
-        for count in range(_MOST_PASSES):
+        empty = LinearModel.of(space, ())
+        models, wanted, extra_penalties = (
+            [empty],
+            dict.fromkeys(one for one in best.members if not one.args),
+            dict[Expr, float](),
+        )
+        for _ in range(passes):
             guide = Rival._of("best", best, best)
             wanted |= dict.fromkeys(self._likely_columns(guide) or raw_columns(space)[:1])
             if space.likelihood.loss.is_quadratic:
@@ -127,7 +167,7 @@ class Selector:
             else:
                 base = guide.without([one for one in best.members if one not in empty.members])
             candidates = [*sorted(wanted, key=order), *pool]
-            subsets = self.subsets(base, candidates, guide, self._most_terms, doubts)
+            subsets = self.subsets(base, candidates, guide, self._most_terms, extra_penalties)
             row = [LinearModel.of(space, subset) for subset in subsets]
             models += [*row, LinearModel.of(space, list(wanted)[:1])]
             expected = int(np.argmin(list(subsets.values())))
@@ -139,10 +179,18 @@ class Selector:
                     models += (refitted := [LinearModel.of(space, one) for one in smaller])
                     found = min(found, model, *refitted, key=lambda one: one.objective)
             weak = zip(row[expected].members, row[expected].unsupported, strict=True)
-            fresh = {member: doubt for member, doubt in weak if doubt > 3 and member not in doubts}
-            doubts |= fresh
+            fresh = {
+                member: excess
+                for member, excess in weak
+                if excess > 3 and member not in extra_penalties
+            }
+            extra_penalties |= fresh
             before, best = best, min(best, found, key=lambda model: model.objective)
-            if not fresh and (best is before or (count and best.objective > before.objective - 10)):
+            if (
+                not fresh
+                and best.objective
+                > before.objective - _SETTLED - _SETTLED_SHARE * space.likelihood.unit
+            ):
                 break
         return models, best
 
@@ -159,16 +207,18 @@ class Selector:
         candidates: list[Expr],
         fitted: Rival,
         most: int,
-        doubts: Mapping[Expr, float] = MappingProxyType({}),
+        extra_penalties: Mapping[Expr, float] = MappingProxyType({}),
     ) -> dict[tuple[Expr, ...], float]:
         """Give the best subset of each size to add to ``base``, with its estimated objective."""
         space, required = self.space, required_terms(self.space)
         if not (candidates := [one for one in candidates if one not in required]):
             return {(): 0.0}
         outputs = space.outputs(candidates)
-        costs = fitted.penalties(candidates) * variance_inflation(fitted, outputs)
-        costs += fitted.surcharges(candidates)
-        costs += [doubts.get(one, 0.0) - _RAW_DISCOUNT * (not one.args) for one in candidates]
+        costs = fitted.penalties(candidates) * fitted.robust_ratios(outputs)
+        costs += fitted.parsimony_penalties(candidates)
+        costs += [
+            extra_penalties.get(one, 0.0) - _RAW_DISCOUNT * (not one.args) for one in candidates
+        ]
 
         def deviance(explained: Any) -> Any:
             return base.deviance(base.squares - explained)
@@ -177,36 +227,16 @@ class Selector:
         most_engineered = len(candidates) if self.max_engineered is None else self.max_engineered
         most_engineered -= sum(bool(one.args) for one in required if self.max_engineered)
         gram, moments = normal_equations(base.tests, outputs)
-        if fitted.members and fitted.unexplained > _NO_RIDGE:
+        if fitted.members and fitted.unexplained > _NO_RIDGE and engineered.any():
             # A ridge stands in for the penalty on terms that cancel.
-            unit = fitted.squares if space.likelihood.loss.has_dispersion else loss_unit(space)
-            ridge = space.settings.cancelling_share / 3 * unit / fitted.leader.score_variance
-            gram += np.diag(
-                ridge * np.array([bool(one.args) and one not in space.given for one in candidates])
-            )
+            unit = fitted.squares if space.likelihood.loss.has_dispersion else space.likelihood.unit
+            ridge = space.settings.cancelling_share / 2 * unit / fitted.leader.score_variance
+            gram += np.diag([ridge * (one not in space.given) for one in candidates])
         crowded = crowding(space, fitted.leader.precision)
         problem = Selection(gram, moments, deviance, costs, engineered, most_engineered, crowded)
-        problem = replace(problem, signs=signs_of(candidates, space))
+        problem = replace(
+            problem, signs=signs_of(candidates, space), clashes=clashes(candidates, space)
+        )
         start = np.argsort(costs, kind="stable")[: min(space.n_rows // 3, 90)]
         found = best_subsets(problem, most, start.tolist())
         return {tuple(candidates[at] for at in subset): cost for subset, cost in found.items()}
-
-
-def variance_inflation(rival: Rival, outputs: Array) -> Array:
-    """Divide each candidate's robust variance (HC3) by its classical one, and give at least 1.
-
-    A formula that rests on a few wild rows then has to gain that many times more.
-    """
-    is_empty = all(len(test.coef) == 1 for test in rival.tests) and rival.kind != "learner"
-    if is_empty or rival.unexplained < 100 * EXACT:
-        return np.ones(len(outputs))
-    robust, classical = np.zeros((2, len(outputs)))
-    squares = np.square(outputs)
-    for test in rival.tests:
-        errors = np.square(test.residual / (1 - test.leverage.clip(max=0.99)))
-        if rival.space.likelihood.loss.has_dispersion:
-            errors /= errors.mean() + 1e-300
-        own, plain = (test.take(squares) @ np.column_stack([errors * test.weights, test.weights])).T
-        robust += own
-        classical += plain
-    return np.maximum(robust / (classical + 1e-9), 1.0)

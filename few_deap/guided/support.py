@@ -1,4 +1,4 @@
-"""How many rows stand behind a gain. A few wild rows can fool even leave-one-out."""
+"""The robust score test: a few outliers can make a gain that fools even leave-one-out."""
 
 from collections.abc import Sequence
 

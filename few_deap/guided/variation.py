@@ -26,6 +26,7 @@ from .emitters.pairs import Pairs
 from .emitters.products import Products
 from .emitters.ratios import Ratios
 from .emitters.refits import Constants, Simplifications
+from .emitters.rewordings import Rewordings
 from .emitters.transforms import Transforms
 from .emitters.waves import Waves
 from .evaluator import rivals_of
@@ -63,7 +64,11 @@ def default_emitters(
     return [
         *(Transforms(), LevelSets(), Interactions(), *pairs, DimensionlessGroups()),
         *(Products(), Enumeration(), Insertions(), Waves(), Constants(), Simplifications()),
-        *(SmallMoves(brood), MateAndMutate(toolbox, brood // 10 + 1, crossover_rate=rate)),
+        *(
+            Rewordings(),
+            SmallMoves(brood),
+            MateAndMutate(toolbox, brood // 10 + 1, crossover_rate=rate),
+        ),
     ]
 
 
@@ -151,7 +156,7 @@ def varGuided(
         offspring = _offspring(screening, individuals, k, toolbox)
     while len(offspring) < k:  # So few formulas exist that copies fill the places.
         source = parents[len(offspring) % len(parents)]
-        offspring.append(_labelled(toolbox.clone(source), "copy", [source], [source]))
+        offspring.append(_labelled(toolbox.clone(source), "copy", [source]))
     return offspring
 
 
@@ -172,7 +177,7 @@ def _proposals(
                 formula, sources = item if isinstance(item, Candidate) else (item, ())
                 formula = parse(formula, pset) if isinstance(formula, str) else formula
                 formula = formula if isinstance(formula, Expr) else from_tree(formula, pset)
-                yield Proposal(formula, name, tuple(sources))
+                yield Proposal(formula, name, tuple(sources), getattr(emitter, "tunes", False))
 
 
 def _offspring(
@@ -188,9 +193,9 @@ def _offspring(
             if term.args and term not in individuals and term not in children:
                 child = make_child(to_nodes(term, pset, pset.ret), sources, model, toolbox)
                 if child is not None:
-                    children[term] = _labelled(child, proposal.emitter, sources, sources)
+                    children[term] = _labelled(child, proposal.emitter, sources)
                     if term is not proposal.formula:
-                        child.bred_in = proposal.formula
+                        child.summand_of = proposal.formula
     orphans = {term: child for term, child in children.items() if not child.parents}
     if orphans:
         own, others = (screening.space.outputs(list(one)) for one in (orphans, individuals))
@@ -202,8 +207,8 @@ def _offspring(
     return list(children.values())[:k]
 
 
-def _labelled(child: Any, emitter: str, sources: Sequence[Any], parents: Sequence[Any]) -> Any:
+def _labelled(child: Any, emitter: str, parents: Sequence[Any]) -> Any:
     del child.fitness.values
     child.importance, child.emitter, child.parents = 0.0, emitter, tuple(parents)
-    child.origin = tuple(map(to_text, sources))
+    child.origin = tuple(map(to_text, parents))
     return child

@@ -18,6 +18,9 @@ EXACT = 1e-12
 #: Under a robust loss, a row counts for at most this many typical rows when models are compared.
 #: That limit never falls below a share of the intercept's, or a rare group could be written off.
 _OUTLIER, _LEAST_LIMIT = 20.0, 0.01
+#: Penalties are shares of the loss that is left. For classes this share of the intercept's stands
+#: in for it, since a model that separates them leaves none.
+_TYPICALLY_LEFT = 0.6
 
 
 @dataclass(frozen=True)
@@ -125,7 +128,7 @@ class Likelihood:
         """The deviance that a share of 1 stands for."""
         if self.loss.has_dispersion:
             return self.n_rows * min(self.information, 1.0)
-        return self.null_loss
+        return self.null_loss * (_TYPICALLY_LEFT if self.is_default else 1.0)
 
     @cached_property
     def working_target(self) -> Array:

@@ -28,8 +28,6 @@ class RidgeFit:
     #: Each output's inverse Hessian, or for a wide table its inverse diagonal.
     covariance: Array
     scores: Array
-    #: The rows' weights in ``covariance``.
-    curvature: Array
     #: The variance of the noise, or 1 for a loss with no dispersion.
     noise: float
 
@@ -68,7 +66,7 @@ def fit_ridge(
         # With more columns than rows the evidence is nearly flat towards interpolation.
         crowded = X.shape[1] > max(len(X), WIDE) and freedom.sum() > 0.4 * len(X) * len(coef)
         penalty = np.maximum(tuned, penalty) if crowded else tuned
-    return RidgeFit(coef, penalty, covariance, scores, curvature, noise)
+    return RidgeFit(coef, penalty, covariance, scores, noise)
 
 
 def _cold_start(n_columns: int, likelihood: Likelihood) -> tuple[Array, Array]:

@@ -46,8 +46,9 @@ def roundest(low: float, high: float) -> float:
     middle, power = (low + high) / 2, math.ceil(math.log10(max(abs(low), abs(high))))
     for exponent in range(power, max(power - 15, -300), -1):
         for step in (10.0**exponent, 10.0**exponent / 2):
-            if low <= (value := rounded(round(middle / step) * step, 15)) < high:
-                return value
+            for count in (round(middle / step), math.floor(middle / step)):
+                if low <= (value := rounded(count * step, 15)) < high:
+                    return value
     return low
 
 

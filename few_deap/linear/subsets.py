@@ -26,7 +26,7 @@ class Selection:
     """A problem of subset selection. The arrays' first axis is the model's outputs.
 
     The cost of a subset is ``deviance(fall in the sum of squares)`` plus its columns' penalties,
-    plus ``crowding`` times the square of its size.
+    plus the ``clashes`` of its pairs, plus ``crowding`` times the square of its size.
     """
 
     gram: Array
@@ -39,6 +39,8 @@ class Selection:
     crowding: float = 0.0
     #: With one output: the sign with which each column may join, or 0 for either.
     signs: Array | None = None
+    #: A symmetric matrix with zeros on its diagonal.
+    clashes: Array | None = None
 
 
 def normal_equations(tests: Sequence[ScoreTest], candidates: Array) -> tuple[Array, Array]:
@@ -79,7 +81,10 @@ class _State:
         self._inverse = np.linalg.inv(np.linalg.cholesky(self._rows[:, :, at]))
         self._fitted = self._inverse @ problem.moments[:, at, None]
         self._explained = float(np.square(self._fitted).sum())
-        self._penalty = float(problem.penalties[at].sum())
+        self._clashes = np.zeros((len(at), 1)) if problem.clashes is None else problem.clashes[at]
+        #: What each column costs beside the members.
+        self._beside = problem.penalties + self._clashes.sum(axis=0)
+        self._penalty = float((problem.penalties + self._beside)[at].sum()) / 2
         self.cost = self._cost(self._explained, self._penalty, len(at))
 
     def _cost(self, explained: Any, penalty: Any, size: int) -> Any:
@@ -106,9 +111,9 @@ class _State:
         swapped = kept + gains(
             slopes[:, None] + freed * amounts, lengths[:, None] + np.square(freed), floor[:, None]
         )
-        remaining = self._penalty - problem.penalties[at]
-        adding = self._cost(added, self._penalty + problem.penalties, len(at) + 1)
-        swapping = self._cost(swapped, remaining[:, None] + problem.penalties, len(at))
+        remaining = self._penalty - self._beside[at]
+        adding = self._cost(added, self._penalty + self._beside, len(at) + 1)
+        swapping = self._cost(swapped, remaining[:, None] + self._beside - self._clashes, len(at))
         adding[at] = swapping[:, at] = np.inf
         if problem.signs is not None:
             adding[slopes[0] * problem.signs < 0] = np.inf

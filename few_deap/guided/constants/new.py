@@ -9,7 +9,7 @@ import numpy as np
 from ...gp.expr import Expr, Path, call
 from ...gp.operators import Array
 from ...gp.simplify import COMPARISONS
-from ..penalty import constant_penalty, loss_unit
+from ..penalty import constant_penalty
 from .fit import Fit
 from .tape import Tape
 
@@ -38,7 +38,7 @@ def with_new_constants(fit: Fit) -> Fit:
     options = [(at, one) for at, tape in enumerate(fit.tapes) for one in _options(tape, fit)]
     if not options:
         return fit
-    unit, settings = loss_unit(space) * fit.rival.share, space.settings
+    unit, settings = space.likelihood.unit * fit.rival.share, space.settings
     plain = constant_penalty(space, fit.rival.leader.precision, fit.rival.share)
     costs = [
         plain * (1 + one.exotic) + one.exotic * settings.exotic_share * unit for _, one in options

@@ -7,7 +7,8 @@ import numpy as np
 
 from ...gp.simplify import COMPARISONS, rounded
 from ...linear.rounding import EXPONENT, Neutral, roundest, simplest
-from ..penalty import constant_penalty, digit_penalty
+from ..complexity import digit_penalty
+from ..penalty import constant_penalty
 from .fit import Fit
 from .tape import Tape
 
@@ -46,7 +47,10 @@ def _snap_smooth(fit: Fit, neutrals: list[Neutral], smooth: list[int], cuts: lis
         trial[free] = simplest(trial[free], matrix, [*neutrals, *[{}] * len(cuts)], rise, penalties)
         if fit.move_to(trial, below=before + len(free) * 2 * sum(penalties)):
             return
-    fit.move_to(np.array([rounded(value, 8) for value in fit.constants]))
+    for count in (2, 3, 4, 6, 8):  # Kinks can make the quadratic model useless.
+        limit = fit.deviance + len(free) * (8 - count) * penalties[1] if count < 8 else np.inf
+        if fit.move_to(np.array([rounded(value, count) for value in fit.constants]), below=limit):
+            return
 
 
 def _neutral(tape: Tape, slot: int) -> Neutral:

@@ -35,4 +35,10 @@ def finished(fit: Fit, *, rounds: int = 1) -> Expr:
     simple = fit.formula()
     if [part for part in summands(simple) if part.columns] != fit.terms():
         fit = min(Fit.of(simple, fit.rival), fit, key=lambda one: one.deviance + 5 * (one is fit))
-    return snap(fit).formula()
+    formula = snap(fit).formula()
+    # Once some constants have gone, the others are best fitted and rounded afresh.
+    if len(fit.constants) > 2:
+        shorter = Fit.of(formula, fit.rival)
+        if 0 < len(shorter.constants) < len(fit.constants) and shorter.deviance < float("inf"):
+            return snap(shorter.minimise(_STEPS // 2)).formula()
+    return formula

@@ -38,12 +38,22 @@ def knots(expr: Expr, space: Space) -> list[float]:
     def find() -> list[float]:
         if levels := space.levels(expr):
             return levels[:-1]
+        if hours := _hours(expr, space):
+            return hours[:-1]
         values = np.sort(space.values(expr))
         edges = values[(np.array(_QUANTILES) * len(values)).astype(int)].tolist()
         found = dict.fromkeys(map(roundest, edges, edges[1:]))
         return [knot for knot in found if values[0] <= knot < values[-1]]
 
     return space.memo.get(("knots", expr), find)  # type: ignore[no-any-return]
+
+
+def _hours(expr: Expr, space: Space) -> list[float]:
+    """List the values of an hour or a month. Each can matter by itself, though they are many."""
+    if expr.column is None or expr.column.kind not in ("hour", "month"):
+        return []
+    values: list[float] = np.unique(space.values(expr)).tolist()
+    return values if len(values) <= 24 else []
 
 
 def level_tests(expr: Expr, space: Space) -> list[Expr]:
@@ -106,6 +116,7 @@ def atoms_of(column: Expr, space: Space) -> list[Expr]:
             return [column] if may_be_term(column, space) else []
         found = [column, *level_tests(column, space), *calendar_waves(column)]
         found += smooth_functions(column, space)
+        found += [call("eq", column, hour) for hour in _hours(column, space)]
         for knot in knots(column, space):
             found.append(call("gt", column, knot))
             found += hinges(column, knot) if knot > space.extremes(column)[0] else []

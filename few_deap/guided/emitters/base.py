@@ -36,9 +36,12 @@ class Emitter(ABC):
         What its children have as ``emitter``. By default the class's name.
     rivals : tuple of str
         The kinds of :class:`Rival` that it is called with in each generation. By default all.
+    tunes : bool
+        Whether it fits its candidates' constants itself. By default the best are fitted later.
     """
 
     rivals: tuple[str, ...] = ("best", "small", "empty", "learner")
+    tunes: bool = False
 
     @property
     def name(self) -> str:  # noqa: D102

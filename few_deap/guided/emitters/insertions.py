@@ -15,7 +15,6 @@ from ...linear.score_test import ScoreTest
 from ..constants.fit import Fit
 from ..constants.tuning import finished
 from ..limits import is_sound
-from ..penalty import loss_unit
 from ..rival import Rival
 from .bank import BANK_ROWS, BANK_SIZE, Bank, bank_columns
 from .base import Candidate, Emitter
@@ -52,7 +51,7 @@ class Insertions(Emitter):
         columns = bank_columns(rival, rng)
         if not columns or rival.is_exact or not {"add", "mul"} <= space.names:
             return
-        if not rival.is_precise and rival.kind == "empty":
+        if not rival.is_precise and rival.kind in ("empty", "small"):
             return
         n_rows, size, reach = _PRECISE if rival.is_precise else _NOISY
         narrow = rival.narrowed(n_rows, rng)
@@ -68,12 +67,22 @@ class Insertions(Emitter):
     ) -> list[list[Expr]]:
         """Draw what to improve: single formulas, and the rival's own terms together."""
         count = self.count if rival.is_precise else 1 + (rival.kind == "best")
-        members = [one for one in rival.leader.by_worth[:6] if one.args]
+        members = [one for one in rival.leader.by_importance[:6] if one.args]
         pool = members if rival.kind == "best" and members and rng.random() < 0.7 else parents
-        starts = [[one] for one in rng.sample(pool, min(len(pool), count)) if one.size < 25]
+        pool = [one for one in pool if one.size < 25]
+        starts = [[one] for one in _by_tournament(pool, count, rival, rng)]
         if 0 < len(rival.members) <= 4 and not rival.leader.dense and rival.is_precise:
             starts.append(list(rival.members))
         return starts
+
+
+def _by_tournament(pool: list[Expr], count: int, rival: Rival, rng: random.Random) -> list[Expr]:
+    """Draw three times as many, and keep those that would do most for the rival."""
+    drawn = rng.sample(pool, min(len(pool), 3 * count))
+    if not rival.is_precise or len(drawn) <= count:
+        return drawn[:count]
+    gains = rival.screen(rival.space.outputs(drawn)).max(axis=1) - rival.parsimony_penalties(drawn)
+    return [drawn[at] for at in np.argsort(-gains, kind="stable")[:count]]
 
 
 def _making_room(rival: Rival, terms: list[Expr]) -> Rival:
@@ -97,7 +106,7 @@ def _improved(fit: Fit, bank: Bank, reach: int, rng: random.Random) -> Iterator[
     sites = [at for at, node in enumerate(tape.nodes) if node.type is float]
     sites = [at for at in sites if tape.nodes[at].columns or tape.parent_name(at) in COMPARISONS]
     sites = rng.sample(sites, min(len(sites), _MOST_SITES))
-    least = 8 + 4 * space.settings.length_share * loss_unit(space) * rival.share
+    least = 8 + 4 * space.settings.length_share * space.likelihood.unit * rival.share
     trials = []
     for changes, count in ((_screened(fit, sites, bank, reach), 2), (_tried(fit, sites, bank), 2)):
         for gain, path, part in sorted(changes, key=lambda change: -change[0])[:count]:

@@ -41,9 +41,9 @@ class Interactions(Emitter):
     def __call__(  # noqa: D102
         self, rival: Rival, parents: Sequence[Expr], rng: random.Random
     ) -> Iterator[Candidate]:
-        space, words = rival.space, dictionary(rival.space)
+        space, known = rival.space, dictionary(rival.space)
         sources = multipliers(rival, parents, rng)
-        if not sources or not words.atoms:
+        if not sources or not known.atoms:
             return
         factors = list(sources)
         for _ in range(min(len(rival.tests), 2)):
@@ -55,10 +55,10 @@ class Interactions(Emitter):
             best = np.argsort(-scores.ravel(), kind="stable")[: 4 * self.count]
             # One atom for each multiplier and column, or a single hinge's neighbours fill the list.
             pairs: dict[tuple[int, int], int] = {}
-            for factor, atom in zip(*np.divmod(best, len(words.atoms)), strict=True):
-                pairs.setdefault((factor, words.columns[atom]), atom)
+            for factor, atom in zip(*np.divmod(best, len(known.atoms)), strict=True):
+                pairs.setdefault((factor, known.columns[atom]), atom)
             for (factor, _), atom in list(pairs.items())[: self.count]:
-                for form in product_forms(factors[factor], words.atoms[atom], space):
+                for form in product_forms(factors[factor], known.atoms[atom], space):
                     yield Candidate(form, sources[factors[factor]])
 
 
@@ -67,7 +67,7 @@ def multipliers(
 ) -> dict[Expr, tuple[Expr, ...]]:
     """List short formulas to build products on, each with the formula that it comes from."""
     space, found = rival.space, dict[Expr, tuple[Expr, ...]]()
-    for source in [*rival.leader.by_worth[:16], *rng.sample(parents, min(len(parents), 6))]:
+    for source in [*rival.leader.by_importance[:16], *rng.sample(parents, min(len(parents), 6))]:
         name = source.name if source.name in ("mul", "and_") else "mul"
         parts = [one for one in links(source, name) if one.columns]
         rests = [
@@ -84,8 +84,8 @@ def multipliers(
 
 def _scores(rival: Rival, factors: list[Expr]) -> Array:
     """Give each product's best gain. Those that a rough screen leaves out get minus infinity."""
-    space, (test,), words = rival.space, rival.tests, dictionary(rival.space)
-    atoms = test.take(words.outputs)
+    space, (test,), known = rival.space, rival.tests, dictionary(rival.space)
+    atoms = test.take(known.outputs)
     values = np.array([test.take(space.values(one)) for one in factors])
     plain = (values / (np.abs(values).mean(axis=1, keepdims=True) + 1e-200)).clip(-1e6, 1e6)
     plain, middle = plain.astype(np.float32), standard_rows(values).astype(np.float32)
@@ -101,7 +101,7 @@ def _scores(rival: Rival, factors: list[Expr]) -> Array:
     scores = np.full(rough.shape, -np.inf)
     rows, columns = np.repeat(np.arange(len(factors)), count), shortlist.ravel()
     chosen = atoms[columns]
-    whole = chosen + words.offsets[columns, None].astype(np.float32)
+    whole = chosen + known.offsets[columns, None].astype(np.float32)
     for products in (plain[rows] * whole, plain[rows] * chosen, middle[rows] * whole):
         gains = rival.screen_rows(standard_rows(products)).max(axis=1)
         scores[rows, columns] = np.maximum(scores[rows, columns], gains)

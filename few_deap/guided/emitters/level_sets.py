@@ -43,7 +43,7 @@ class LevelSets(Emitter):
         used = [space.columns[at].column.name for one in rival.members for at in one.columns]
         used = [name for name in dict.fromkeys(used) if name in found]
         names = sorted(found, key=lambda name: -strengths[name])[:_MOST_CATEGORIES]
-        factors = [_without_levels(one) for one in rival.leader.by_worth[:5]]
+        factors = [_without_levels(one) for one in rival.leader.by_importance[:5]]
         factors = [one for one in dict.fromkeys(factors) if one is not None and one.size < 6]
         for name in dict.fromkeys([*names, *rng.sample(used, min(len(used), 3))]):
             own = [

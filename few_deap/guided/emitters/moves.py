@@ -44,7 +44,7 @@ class _Mover:
 
     def __init__(self, rival: Rival, parents: Sequence[Expr], rng: random.Random) -> None:
         self.rival, self.space, self.rng = rival, rival.space, rng
-        members = list(rival.leader.by_worth[:12])
+        members = list(rival.leader.by_importance[:12])
         engineered = [one for one in members if one.args]
         # Half of the moves start from a member of the model.
         self.parents = [*parents, *engineered * max(len(parents) // (len(engineered) + 3), 1)]

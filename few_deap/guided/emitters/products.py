@@ -14,7 +14,7 @@ from ..constants.fit import Fit
 from ..constants.tuning import finished
 from ..limits import is_sound
 from ..linear_model import LinearModel
-from ..penalty import loss_unit, penalty, penalty_parts
+from ..penalty import penalty, penalty_parts
 from ..rival import Rival
 from ..space import Space
 from .bank import BANK_ROWS, BANK_SIZE, Bank, bank_columns
@@ -23,9 +23,9 @@ from .factoring import factored
 from .regressions import explanations, monomials
 
 #: A rough fit that leaves more than this share on every scale says that there is no law.
-_HOPELESS = 0.25
-#: A first guess with less bulk than this is proposed as it is, since it may be a good parent.
-_PLAIN_BULK = 1.5
+_MOST_UNEXPLAINED = 0.25
+#: A first guess with less parsimony than this is proposed as it is, since it may be a good parent.
+_PLAIN_PARSIMONY = 1.5
 
 
 class Products(Emitter):
@@ -87,7 +87,7 @@ def _is_promising(rival: Rival, columns: list[Expr]) -> bool:
     space = rival.space
     if len(columns) == space.n_columns <= 3 or space.n_rows < 100:
         return not space.levels(columns[0]) or len(columns) > 1
-    if monomials(space, columns)[1] < 1.5 * _HOPELESS:
+    if monomials(space, columns)[1] < 1.5 * _MOST_UNEXPLAINED:
         return True
     n_rows = min(space.n_rows, 1000)
     y, x = space.y[:n_rows], space.standard_columns[[one.index for one in columns], :n_rows]
@@ -95,7 +95,7 @@ def _is_promising(rival: Rival, columns: list[Expr]) -> bool:
     design = np.vstack([np.ones(n_rows), x, x[first] * x[second]]).T
     targets = np.column_stack([y, np.log(np.abs(y) + 1e-3 * np.abs(y).mean() + 1e-300)])
     left = np.square(targets - design @ np.linalg.lstsq(design, targets)[0]).mean(axis=0)
-    return bool((left < _HOPELESS * targets.var(axis=0)).any())
+    return bool((left < _MOST_UNEXPLAINED * targets.var(axis=0)).any())
 
 
 def _laws(rival: Rival, blocks: list[Expr], columns: list[Expr]) -> list[Expr]:
@@ -111,7 +111,7 @@ def _laws(rival: Rival, blocks: list[Expr], columns: list[Expr]) -> list[Expr]:
         bases = [*columns, *(one for one in blocks if one.name in ("add", "sub"))]
         found = explanations(bank, bases, y, np.ones(len(y)), width=10 if whole else 4)
         # Judged as the empty model would, so that the result depends on the key alone.
-        judge = replace(rival, leader=LinearModel.of(space, ()), frugal=False)
+        judge = replace(rival, leader=LinearModel.of(space, ()), parsimonious=False)
         first = monomials(space, columns)[0] if whole else []
         return [
             *first,
@@ -172,8 +172,8 @@ def _fitted(batches: Iterable[list[Expr]], rival: Rival, count: int) -> list[Exp
         )
         for formula in fresh:
             if (fit := Fit.of(formula, rival).minimise(5)).deviance < np.inf:
-                cost, bulk = penalty(formula, space), penalty_parts(formula, space).bulk
-                fits.append((fit.deviance + rival.share * cost, rival.share * bulk, fit))
+                cost, parsimony = penalty(formula, space), penalty_parts(formula, space).parsimony
+                fits.append((fit.deviance + rival.share * cost, rival.share * parsimony, fit))
         if any(one.squares < EXACT * rival.squares and len(one.constants) < 4 for *_, one in fits):
             break
     # The short ones too, since they may be a constant or two from exact.
@@ -183,7 +183,9 @@ def _fitted(batches: Iterable[list[Expr]], rival: Rival, count: int) -> list[Exp
         for *_, one in sorted(fits, key=lambda f: f[0] + weight * f[1])[:count]
     ]
     plain = [
-        one for one in starts if penalty_parts(one, space).bulk < _PLAIN_BULK * loss_unit(space)
+        one
+        for one in starts
+        if penalty_parts(one, space).parsimony < _PLAIN_PARSIMONY * space.likelihood.unit
     ]
     formulas = [*(finished(fit, rounds=2) for fit in dict.fromkeys(best)), *plain]
     return [*formulas, *(factored(one, space) for one in formulas if one.size < 25)]

@@ -10,6 +10,7 @@ from ..constants.fit import Fit
 from ..constants.tuning import FIT_ROWS, finished, tuned
 from ..limits import may_be_term
 from ..penalty import penalty
+from ..ranking import principal
 from ..rival import Rival
 from .base import Candidate, Emitter
 from .factoring import factored
@@ -23,7 +24,7 @@ class Constants(Emitter):
     Offsets, scales and exponents are added where they pay. Thresholds are scanned.
     """
 
-    rivals = ("best", "small")
+    rivals, tunes = ("best", "small"), True
 
     def __call__(  # noqa: D102
         self, rival: Rival, parents: Sequence[Expr], rng: random.Random
@@ -35,11 +36,22 @@ class Constants(Emitter):
         narrow = rival.narrowed(FIT_ROWS, rng)
         groups = [rng.sample(members, min(len(members), _MOST_TOGETHER))] * bool(members)
         groups += [[one] for one in space.given if rival.kind == "best" and rng.random() < 0.5]
-        for group in groups:
-            fit = Fit(group, narrow.without(group))
+        starts = [(group, group) for group in groups]
+        if bent := [one for one in members if _has_knot(one) and not rival.is_precise]:
+            # Terms that share a column with a bend may be patches for what it lacks.
+            member = rng.choice(bent)
+            read = {principal(space, at) for at in member.columns}
+            near = [one for one in members if read & {principal(space, at) for at in one.columns}]
+            starts.append(([member], [member, *(one for one in near if rng.random() < 0.7)]))
+        for group, removed in starts:
+            fit = Fit(group, narrow.without(removed))
             if fit.deviance < np.inf:
                 formula = finished(fit.minimise(6), rounds=2)
                 yield Candidate(formula, tuple(group))
+
+
+def _has_knot(formula: Expr) -> bool:
+    return any(part.name == "max" for _, part in formula.parts())
 
 
 class Simplifications(Emitter):

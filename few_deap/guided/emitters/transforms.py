@@ -32,14 +32,14 @@ class Transforms(Emitter):
         self.count = count
 
     def __call__(self, rival: Rival, parents: Sequence[Expr], rng: random.Random) -> Iterator[Expr]:  # noqa: D102
-        words = dictionary(rival.space)
-        if not words.atoms:
+        known = dictionary(rival.space)
+        if not known.atoms:
             return
-        gains = rival.screen(words.outputs).max(axis=1) - atom_penalties(rival.space)
+        gains = rival.screen(known.outputs).max(axis=1) - atom_penalties(rival.space)
         taken: Counter[tuple[int, bool]] = Counter()
         turns = {}
         for at in np.argsort(-gains, kind="stable")[: 16 * self.count].tolist():
-            if (atom := words.atoms[at]).args and atom not in rival.members:
+            if (atom := known.atoms[at]).args and atom not in rival.members:
                 # A hinge often wins one step, where a log or a square makes the better model.
                 kind = (atom.columns[0], atom.size == 2)
                 turns[atom] = (

@@ -13,7 +13,6 @@ from ...gp.operators import Array
 from ..constants.fit import Fit
 from ..constants.tuning import finished
 from ..limits import is_sound
-from ..penalty import loss_unit
 from ..rival import Rival
 from .atoms import matched
 from .base import Candidate, Emitter
@@ -35,6 +34,8 @@ class Waves(Emitter):
         How many of the highest peaks have their constants fitted.
     """
 
+    tunes = True
+
     def __init__(self, count: int = 1) -> None:
         self.count = count
 
@@ -43,6 +44,8 @@ class Waves(Emitter):
     ) -> Iterator[Candidate]:
         space = rival.space
         if rival.is_exact or not {"sin", "mul", "add"} <= space.names:
+            return
+        if not rival.is_precise and rival.kind == "empty" and rival.leader.n_terms:
             return
         narrow = rival.narrowed(_ROWS, rng)
         if rival.kind == "best" and rng.random() < 0.5:  # Patches may have taken a wave's place.
@@ -57,7 +60,7 @@ class Waves(Emitter):
             10
             + (1 + 6 * rival.is_precise)
             * space.settings.exotic_share
-            * loss_unit(space)
+            * space.likelihood.unit
             * narrow.share
         )
         for gain, argument, envelope, frequency, phase in peaks[: self.count]:

@@ -1,0 +1,141 @@
+"""Each emitter, on a formula of the kind that it is there for."""
+
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from few_deap import FEWRegressor, gp, guided
+from few_deap.guided.constants.tuning import tuned
+from few_deap.guided.emitters import tiles
+
+pytestmark = pytest.mark.usefixtures("quietly")
+X = np.random.default_rng(0).uniform(0.5, 3, (400, 4))
+
+
+@pytest.fixture(scope="module")
+def planted(make_lab):
+    def plant(truth, noise=0.0):
+        pset = gp.make_pset(4, output_type="mixed")
+        y = gp.evaluate(gp.parse(truth, pset), pset, X)
+        return make_lab(
+            X,
+            y + noise * y.std() * np.random.default_rng(1).normal(size=len(y)),
+            classification=False,
+        )
+
+    return plant
+
+
+def proposals(emitter, rival, parents=(), tries=1):
+    found = [one for seed in range(tries) for one in emitter(rival, parents, random.Random(seed))]
+    return {str(rival.space.simplifier.feature(getattr(one, "formula", one))) for one in found}
+
+
+@pytest.mark.parametrize(
+    ("start", "truth", "noise"),
+    [
+        ("sin(2.9 * x0 * x1)", "sin(3.1 * x0 * x1)", 0.02),
+        ("x0 * exp(x1)", "x0 * exp(1.7 * x1)", 0.02),
+        ("x2 > 2.5", "x2 > 1.3", 0.02),
+        ("x0 / x1", "x0 / (x1 + 0.837)", 0),
+        ("x0 * x1", "x0**1.37 * x1", 0),
+        ("sin(6 * x0)", "sin(6.28318530718 * x0)", 0),
+        ("x0 * (x1 + 0.1)**1.1", "x0 * x1", 0.02),
+    ],
+)
+def test_tuning_recovers_the_constants(planted, start, truth, noise):
+    lab = planted(truth, noise)
+    assert str(tuned(lab.term(start), lab.rival())) == truth
+
+
+@pytest.mark.parametrize(
+    ("emitter", "members", "truth"),
+    [
+        (guided.Transforms(), [], "max(x1 - 2, 0)"),
+        (guided.Interactions(), ["x0 > 2"], "(x0 > 2) AND (x3 <= 1.5)"),
+        (guided.Ratios(), [], "x1 / x3"),
+        (guided.Pairs(), ["x0", "x2"], "x0 * x2"),
+        (guided.Waves(), [], "sin(23 * x2)"),
+        (guided.Products(), [], "x0 * x1 * cos(x2)"),
+        (guided.Products(), [], "x0**1.25 * x3 / x1**0.7"),
+        (guided.Products(), [], "sqrt(x0**2 + x1 * x2)"),
+        (guided.Insertions(), ["x0 * x2 / x1**2"], "x0 * x2 / (x1**2 + x3)"),
+        (guided.Enumeration(), ["x0", "x0 * sqrt(x1)"], "x0 * log(x1)"),
+        (guided.Constants(), ["exp(0.5 * x0)"], "exp(0.8 * x0)"),
+        (guided.Simplifications(), ["x0 * x1 * (x2 + 50)"], "x0 * x1"),
+    ],
+    ids=lambda value: getattr(value, "name", None),
+)
+def test_an_emitter_proposes_the_truth(planted, emitter, members, truth):
+    lab = planted(truth)
+    rival = lab.rival(*members, kind="best" if members else "empty")
+    assert truth in proposals(emitter, rival, rival.members, tries=4)
+
+
+def test_tiles_rank_pairs_as_a_loop_does(monkeypatch):
+    monkeypatch.setattr(tiles, "TILE_ROWS", 7)
+    rng = np.random.default_rng(0)
+    units, residual = rng.normal(size=(30, 1, 100)).astype(np.float32), rng.normal(size=(1, 100))
+    pairs = [(i, j) for i in range(30) for j in range(i + 1, 30)]
+    expected = sorted(pairs, key=lambda p: -abs((units[p[0]] * units[p[1]] * residual).sum()))
+    assert tiles.strongest_pairs(units, residual, None, None)[:20] == expected[:20]
+
+
+def formulas(table, y, **options):
+    model = FEWRegressor(generations=2, random_state=0, **options).fit(table, y)
+    return sorted(model.features_["formula"])
+
+
+def test_levels_with_one_effect_become_a_set():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"color": rng.choice(list("DEFGHIJK"), 600), "x": rng.normal(size=600)})
+    y = table.color.isin(list("FHJ")) + table.x + 0.5 * rng.normal(size=600)
+    assert formulas(table, y) == ['color in {"F", "H", "J"}', "x"]
+
+
+def test_effects_are_read_against_the_commonest_level():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"kind": rng.choice(list("abc"), 600, p=[0.2, 0.6, 0.2])})
+    y = table.kind.map({"a": 0.0, "b": 5.0, "c": 7.0}) + rng.normal(size=600)
+    assert formulas(table, y) == ['kind == "a"', 'kind == "c"']
+
+
+def test_an_ordered_category_is_cut():
+    rng, grades = np.random.default_rng(0), ["poor", "fair", "good", "fine", "top"]
+    table = pd.DataFrame({"grade": pd.Categorical(rng.choice(grades, 400), grades, ordered=True)})
+    y = (table.grade >= "good") + 0.3 * rng.normal(size=400)
+    assert formulas(table, y) == ['grade >= "good"']
+
+
+def test_the_hour_can_be_cyclic():
+    rng = np.random.default_rng(0)
+    when = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(24 * 300, size=600), "h")
+    y = np.cos(2 * np.pi * when.hour / 24) + 0.3 * rng.normal(size=600)
+    assert formulas(pd.DataFrame({"when": when}), y) == ["cos(0.2617994 * hour(when))"]
+
+
+def test_a_primitive_of_ones_own_takes_fitted_constants():
+    clip = gp.Operator("clip", np.clip, (float,) * 3, float)
+    y = np.clip(X[:, 1], 1.2, 2.3) + 0.02 * np.random.default_rng(0).normal(size=len(X))
+    model = FEWRegressor(operators=["+", "*", clip], patience=3, random_state=0).fit(X, y)
+    # The first two arguments of NumPy's clip can change places.
+    assert model.features_["formula"].tolist() in (["clip(x1, 1.2, 2.3)"], ["clip(1.2, x1, 2.3)"])
+
+
+def test_a_short_wide_table_gets_its_two_columns():
+    found = []
+    for rng in map(np.random.default_rng, range(5)):
+        table = rng.uniform(1, 5, (60, 1500))
+        found.append(formulas(table, 3 * table[:, 7] + 2 * table[:, 900] + rng.normal(0, 0.5, 60)))
+    # In the first table a third column takes a third off the error, by chance.
+    assert {"x7", "x900"} <= set(found[0])
+    assert found[1:] == [["x7", "x900"]] * 4
+
+
+def test_a_few_noiseless_rows_settle_a_law_at_once():
+    table = X[:25]
+    model = FEWRegressor(random_state=0).fit(table, 4.2 * table[:, 0] / (table[:, 1] + table[:, 2]))
+    assert (model.features_["formula"].tolist(), model.intercept_) == (["x0 / (x1 + x2)"], 0)
+    assert len(model.logbook_) <= 4
