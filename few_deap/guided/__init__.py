@@ -12,6 +12,7 @@ from .emitters.insertions import Insertions
 from .emitters.interactions import Interactions
 from .emitters.level_sets import LevelSets
 from .emitters.moves import SmallMoves
+from .emitters.own import OwnOperators
 from .emitters.pairs import Pairs
 from .emitters.products import Products
 from .emitters.ratios import Ratios
@@ -38,6 +39,7 @@ __all__ = [
     "Interactions",
     "LevelSets",
     "MateAndMutate",
+    "OwnOperators",
     "Pairs",
     "Products",
     "Ratios",

@@ -113,7 +113,9 @@ class Complexity:
             levels = members(expr)
             n_levels = len(levels_by_category(space)[name])
             self.add(levels[0], None, inside)
-            self.choices += 2 * math.log(math.comb(n_levels, len(levels)) / n_levels or 1) + 1
+            self.choices += 2 * math.log(math.comb(n_levels, len(levels)) / n_levels or 1)
+            # A level must be cheaper in a set than as a term, which has a discount.
+            self.choices += 3 - len(levels)
             return 1 + 0.6 * (len(levels) - 1)
         if is_calendar_wave(expr):
             self.choices += 4.0 + (first.size > 3) * self.settings.constant_penalty

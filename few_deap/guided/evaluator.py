@@ -209,7 +209,7 @@ class GuidedEvaluator(EnsembleEvaluator):
                 f"the leave-one-out {self._space.likelihood.loss.name}, with a penalty on each term"
             )
             # Between fronts with the same best model, the one with the shorter choice wins.
-            objective = front.best.objective + 1e-6 * model.n_nodes
+            objective = front.best.objective + 1e-6 * (model.n_nodes + model.n_terms)
             criterion = -objective / self._space.likelihood.n_rows
         elif self._scorer is None:
             name, criterion = validation_criterion(results, model, is_default(self._learner))

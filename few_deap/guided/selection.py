@@ -29,6 +29,8 @@ _SETTLED, _SETTLED_SHARE = 10.0, 0.03
 _MOST_REFITS = 6
 #: With less than this share of the loss left, even a slight ridge would hide an exact law.
 _NO_RIDGE = 1e-3
+#: Beside a model that explains nothing, that ridge would hide even a perfect term.
+_LEAST_VARIANCE = 0.1
 #: A model's later raw columns cost less than its first. This is about the mean saving.
 _RAW_DISCOUNT = 1.0
 
@@ -175,8 +177,8 @@ class Selector:
             # Where a term separates the classes, the quadratic model misjudges what it replaces.
             for model in row[expected : expected + 2]:
                 if model.separates and len(model.members) <= _MOST_REFITS:
-                    smaller = combinations(model.members, len(model.members) - 1)
-                    models += (refitted := [LinearModel.of(space, one) for one in smaller])
+                    near = _neighbours(model, pool if model is row[expected] else [])
+                    models += (refitted := [LinearModel.of(space, one) for one in near])
                     found = min(found, model, *refitted, key=lambda one: one.objective)
             weak = zip(row[expected].members, row[expected].unsupported, strict=True)
             fresh = {
@@ -230,7 +232,8 @@ class Selector:
         if fitted.members and fitted.unexplained > _NO_RIDGE and engineered.any():
             # A ridge stands in for the penalty on terms that cancel.
             unit = fitted.squares if space.likelihood.loss.has_dispersion else space.likelihood.unit
-            ridge = space.settings.cancelling_share / 2 * unit / fitted.leader.score_variance
+            variance = max(fitted.leader.score_variance, _LEAST_VARIANCE)
+            ridge = space.settings.cancelling_share / 2 * unit / variance
             gram += np.diag([ridge * (one not in space.given) for one in candidates])
         crowded = crowding(space, fitted.leader.precision)
         problem = Selection(gram, moments, deviance, costs, engineered, most_engineered, crowded)
@@ -240,3 +243,15 @@ class Selector:
         start = np.argsort(costs, kind="stable")[: min(space.n_rows // 3, 90)]
         found = best_subsets(problem, most, start.tolist())
         return {tuple(candidates[at] for at in subset): cost for subset, cost in found.items()}
+
+
+def _neighbours(model: LinearModel, pool: list[Expr]) -> list[tuple[Expr, ...]]:
+    """Drop each member, and swap the leading one for the tests that are most like it."""
+    found = list(combinations(model.members, len(model.members) - 1))
+    for lead in [one for one in model.by_importance[:1] if one.args]:
+        alike = [one for one in pool if one.type is bool and set(one.columns) == set(lead.columns)]
+        alike = [one for one in alike if one not in model.members]
+        outputs = model.space.outputs([lead, *alike])
+        nearest = np.argsort(-np.abs(outputs[1:] @ outputs[0]), kind="stable")[:3]
+        found += [(*model.by_importance[1:], alike[at]) for at in nearest]
+    return found

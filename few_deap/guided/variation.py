@@ -22,6 +22,7 @@ from .emitters.insertions import Insertions
 from .emitters.interactions import Interactions
 from .emitters.level_sets import LevelSets
 from .emitters.moves import SmallMoves
+from .emitters.own import OwnOperators
 from .emitters.pairs import Pairs
 from .emitters.products import Products
 from .emitters.ratios import Ratios
@@ -64,11 +65,8 @@ def default_emitters(
     return [
         *(Transforms(), LevelSets(), Interactions(), *pairs, DimensionlessGroups()),
         *(Products(), Enumeration(), Insertions(), Waves(), Constants(), Simplifications()),
-        *(
-            Rewordings(),
-            SmallMoves(brood),
-            MateAndMutate(toolbox, brood // 10 + 1, crossover_rate=rate),
-        ),
+        *(Rewordings(), OwnOperators(), SmallMoves(brood)),
+        MateAndMutate(toolbox, brood // 10 + 1, crossover_rate=rate),
     ]
 
 

@@ -3,7 +3,7 @@ from sklearn.utils import estimator_checks as checks
 
 from few_deap import FEWClassifier, FEWRegressor
 
-QUICK = {"population_size": 4, "generations": 0, "cv": 2, "random_state": 0}
+QUICK = {"population_size": 4, "generations": 1, "cv": 2, "random_state": 0}
 MODELS = [FEWClassifier(**QUICK), FEWRegressor(**QUICK)]
 
 

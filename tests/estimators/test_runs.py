@@ -158,7 +158,8 @@ def test_patience_counts_generations_without_a_gain():
 
 def test_the_guided_search_stops_by_itself():
     noise = np.random.default_rng(0).normal(scale=0.1, size=len(X))
-    assert small(generations=100).fit(X, X["a"] + noise).logbook_[-1]["gen"] == 5
+    # The first model is right, and leaves between 0.5% and 5% of the loss: a patience of 3.
+    assert small(generations=100).fit(X, X["a"] + noise).logbook_[-1]["gen"] == 3
 
 
 def test_the_guided_search_stops_at_once_when_it_is_exact():
