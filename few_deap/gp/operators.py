@@ -206,7 +206,7 @@ ARITHMETIC = _table(
     _builtin(
         "square", np.square, _UNARY, lambda v, a: (2 * a,),
         "saturated(a * a)", "#1^{2}", lambda s, a: a**2,
-        exact=lambda s, a: s.saturated(a**2), exponent=2, binding=POWER, units=2,
+        exact=lambda s, a: s.saturated(a**2), exponent=2, binding=POWER, units=2, rarity=0.08,
     ),
     _builtin(
         "cube", functions.cube, _UNARY, lambda v, a: (3 * a * a,),
@@ -238,7 +238,7 @@ EXTENDED = _table(
         r"\log\left(1 + #1\right)", lambda s, a: s.log(s.magnitude(1 + a)),
         exact="protected_log1p",
         piecewise=lambda s, a: s.Piecewise((0, s.Eq(1 + a, 0)), (s.log(abs(1 + a)), True)),
-        domain=lambda a: a > -1, penalty=2.5, bare=np.log1p, is_monotone=True,
+        domain=lambda a: a > -1, penalty=2.5, bare=np.log1p, rarity=0.08, is_monotone=True,
     ),
     _builtin(
         "tanh", np.tanh, _UNARY, lambda v, a: (1 - v * v,),

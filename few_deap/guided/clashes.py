@@ -1,7 +1,7 @@
 """Which terms read badly side by side.
 
 A statistician gives a column one form, such as its log, and keeps it in every term. Sets of levels
-are nested or disjoint, so that each coefficient is one step between levels.
+are best disjoint, and else nested, so that each coefficient is one step between levels.
 """
 
 from collections import defaultdict
@@ -14,8 +14,8 @@ from ..gp.operators import Array
 from ..gp.simplify import COMPARISONS
 from .space import Space
 
-#: Overlapping sets count as this many second forms.
-_OVERLAP = 3.0
+#: Overlapping sets, and nested ones, count as this many second forms.
+_OVERLAP, _NESTED = 3.0, 0.5
 _SAME_FORM = {"cos": "sin", "log1p": "log", "min": "max", "eq": "gt", "nonzero": "gt"}
 _SAME_FORM |= dict.fromkeys(COMPARISONS, "gt")
 
@@ -33,8 +33,19 @@ def clashes(formulas: Sequence[Expr], space: Space) -> Array:
             table = np.array([[_clash(one, other) for other in forms] for one in forms])
             rows, which = [at for at, _ in uses], [forms.index(form) for _, form in uses]
             counts[np.ix_(rows, rows)] += table[np.ix_(which, which)]
+    for whole, part in _nested_sets(formulas):
+        counts[whole, part] += _NESTED
+        counts[part, whole] += _NESTED
     np.fill_diagonal(counts, 0.0)
     return np.asarray(counts * space.settings.clash_share * space.likelihood.unit)
+
+
+def _nested_sets(formulas: Sequence[Expr]) -> Iterator[tuple[int, int]]:
+    """List the positions of each set that is a whole term, and of each such term inside it."""
+    sets = {at: frozenset(members(one)) for at, one in enumerate(formulas) if one.category}
+    for at, whole in sets.items():
+        if len(whole) > 1:
+            yield from ((at, other) for other, part in sets.items() if part < whole)
 
 
 def _forms(expr: Expr) -> Iterator[tuple[Hashable, Hashable]]:

@@ -5,7 +5,7 @@ import math
 from ..gp.expr import Expr, members
 from ..gp.simplify import COMPARISONS, summands
 from ..linear.rounding import digits
-from .levels import levels_by_category
+from .levels import levels_by_category, reference_levels
 from .limits import FAMILY, crosses_pole
 from .periods import is_calendar_wave
 from .ranking import principal
@@ -61,9 +61,10 @@ class Complexity:
         name, family = expr.name, FAMILY.get(expr.name)
         if family is None or family != chain:  # The order of a chain's links is no choice.
             self.choices += expr.operator.penalty
-            exotic = getattr(expr.operator, "rarity", 0.0) + _MIXING * (
-                name in _MIXERS and _mixes_columns(expr)
-            )
+            exotic = getattr(expr.operator, "rarity", 0.0)
+            if name in _MIXERS and _mixes_columns(expr):
+                # Two columns may share a unit, but hardly a column and another's square.
+                exotic += _MIXING * (1 + 2 * _is_lopsided(expr))
             self.share += self.settings.exotic_share * exotic
         if name in ("sin", "cos"):  # Even a frequency of 1 is one of many that could be tried.
             low, high = space.extremes(expr.args[0])
@@ -116,6 +117,8 @@ class Complexity:
             self.choices += 2 * math.log(math.comb(n_levels, len(levels)) / n_levels or 1)
             # A level must be cheaper in a set than as a term, which has a discount.
             self.choices += 3 - len(levels)
+            has_reference = not reference_levels(space).keys().isdisjoint(levels)
+            self.share += self.settings.reference_share * has_reference
             return 1 + 0.6 * (len(levels) - 1)
         if is_calendar_wave(expr):
             self.choices += 4.0 + (first.size > 3) * self.settings.constant_penalty
@@ -127,14 +130,16 @@ class Complexity:
         if len(expr.args) != 2 or last.value is None:
             return None
         if expr.name in ("eq", *COMPARISONS) and first.index is not None:
-            n_levels = len(space.levels(first))
+            # Whether there is any at all is the first thing to ask of an amount.
+            is_presence = expr.name != "eq" and last.value == 0 == space.extremes(first)[0]
+            n_levels = 2 if is_presence else len(space.levels(first))
             self.choices += 2 * math.log(n_levels or 25) + (1 if n_levels else digits(last.value))
             self._nest(inside and expr.name != "eq")
+            self.share += self.settings.step_share * _is_jump(expr, space)
             return self.add(first, None, inside) + 0.75
         if expr.name == "max" and last.value == 0 and first.size == 3 and len(first.columns) == 1:
             self._nest(inside)
-            # A hinge that is nearly always on is a line with a patch for the other side.
-            self.share += 3 * self.settings.length_share * ((space.values(expr) > 0).mean() > 0.8)
+            self.share += self.settings.cap_share * ((space.values(expr) > 0).mean() > 0.8)
             return self.add(first, None, True)
         if expr.name in ("max", *COMPARISONS) and _is_weighted_sum(first, space):
             self._nest(inside)
@@ -142,6 +147,14 @@ class Complexity:
             self.add(first, None, True)
             return 1 + 1.5 * len(first.columns)
         return None
+
+
+def _is_jump(test: Expr, space: Space) -> bool:
+    """Tell whether a test makes an amount jump in the middle of a continuous column."""
+    column = test.args[0]
+    if not space.likelihood.loss.has_dispersion or column.column.kind != "number":
+        return False
+    return not space.levels(column) and test.args[1].value != 0
 
 
 def _is_weighted_sum(expr: Expr, space: Space) -> bool:
@@ -155,6 +168,12 @@ def _is_weighted_sum(expr: Expr, space: Space) -> bool:
 def _multiplies_flag(expr: Expr) -> bool:
     """Tell whether a formula is a number times a test, which reads better outside a function."""
     return expr.name == "mul" and any(one.type is bool for one in expr.args)
+
+
+def _is_lopsided(expr: Expr) -> bool:
+    """Tell whether an operator joins a bare column with a function of one other column."""
+    small, large = sorted(expr.args, key=lambda one: one.size)
+    return small.index is not None and len(large.args) == 1 and large.type is float
 
 
 def _mixes_inside(expr: Expr) -> bool:

@@ -150,8 +150,9 @@ def _is_plain(expr: Expr, space: Space) -> bool:
         return False
     if name in ("add", "sub", "max", "min", *COMPARISONS) and _mixes_calendar(expr, space):
         return False
-    if name == "nonzero":
-        return not first.args
+    if name == "nonzero":  # Of an amount, x > 0 says the same more plainly.
+        has_twin = "gt" in space.names and space.is_positive(first) and not space.is_flag(first)
+        return not first.args and not has_twin
     if name == "pow" and abs(last.value or 0) > _MOST_EXPONENT:
         return False
     if name == "exp":
@@ -161,16 +162,19 @@ def _is_plain(expr: Expr, space: Space) -> bool:
         is_monotone = getattr(first.operator, "is_monotone", False) and len(inner) == 1
         return first.type is float and not is_monotone
     if name in ("max", "min"):  # A bound that never binds is clutter.
-        above = np.count_nonzero(space.values(first) > space.values(last))
-        return bool(0 < above < space.n_rows) and bool not in (first.type, last.type)
+        one, other = space.values(first), space.values(last)
+        binds = (one > other).any() and (one < other).any()
+        return bool(binds) and bool not in (first.type, last.type)
     takes_flags = name in FAMILY or expr.type is bool
     return takes_flags or all(one.type is float for one in expr.args)
 
 
 def _mixes_calendar(expr: Expr, space: Space) -> bool:
     """Tell whether an hour, a weekday or a month meets a column of another kind."""
+    if not (expr.args[0].columns and expr.args[1].columns):
+        return False
     first, second = ({space.columns[at].column.kind for at in one.columns} for one in expr.args)
-    return bool(first and second and first != second and (first | second) & _CYCLIC)
+    return bool(first != second and (first | second) & _CYCLIC)
 
 
 def _splits_a_day(expr: Expr, space: Space) -> bool:
@@ -210,5 +214,6 @@ def _has_support(expr: Expr, space: Space) -> bool:
     least = max(min(least, space.n_rows // 8), 1)
     if len(set(values[: 4 * least].tolist())) > least:
         return True
-    commonest = np.median(values[: 2 * least + 1])
+    head = sorted(values[: 2 * least + 1].tolist())
+    commonest = head[len(head) // 2]
     return bool(np.count_nonzero(values != commonest) >= least)

@@ -37,9 +37,7 @@ class LinearModel:
         self.space, self.members, self.dense = space, members, dense
         self.engineered = tuple(member for member in members if member.args)
         self.n_terms = len(members) + dense * len(raw_columns(space))
-        # A set of levels is read as its levels, with no ORs between them.
-        sizes = [(one.size + 1) // 2 if one.category else one.size for one in members]
-        self.n_nodes = self.n_terms + sum(sizes) - len(members)
+        self.n_nodes = self.n_terms + sum(member.size - 1 for member in members)
 
     @classmethod
     def of(cls, space: Space, members: Sequence[Expr], *, dense: bool = False) -> "LinearModel":

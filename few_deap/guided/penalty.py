@@ -17,7 +17,7 @@ from ..gp.operators import Array
 from .clashes import clashes
 from .complexity import Complexity, choice_penalty
 from .groups import Grouping
-from .levels import reference_levels
+from .levels import levels_by_category, reference_levels
 from .space import Space
 from .units import unit_penalty
 
@@ -29,6 +29,8 @@ _WAVE_NODES = 10
 _STEEPEST = 6
 #: A fitted constant can stand in for this many nodes.
 _CONSTANT_NODES = 6
+#: A model with all raw columns pays its share again for so many levels, up to five times.
+_LEVELS_PER_SHARE = 50
 #: The log of the most precision that still makes a model's length dearer.
 _MOST_PRECISION = 12.0
 
@@ -63,7 +65,7 @@ def precision(space: Space, loss: float) -> float:
         return 1.0
     explained = -math.log(max(loss / space.likelihood.null_loss, 1e-300))
     # Under a log link, much of the deviance goes with the mere scale of the counts.
-    weight = 1.0 if space.rows.link == "identity" else 0.35
+    weight = 1.0 if space.rows.link == "identity" else 0.15
     return 1 + weight * min(max(explained, 0), _MOST_PRECISION) ** 2
 
 
@@ -135,6 +137,8 @@ def penalty_parts(expr: Expr, space: Space) -> Penalty:
         sources = {space.columns[at].column.name for at in expr.columns}
         # It grows with the precision as a term's does, or products would stand in for sums.
         interactions = settings.interaction_share * min(max(len(sources) - 1, 0), 2)
+        if expr.name == "div" and expr.size == 3:  # A plain ratio reads as one quantity.
+            interactions *= 0.3
         readability += (
             settings.constant_share * max(counted.n_constants - 1, 0) ** 2 + counted.share
         )
@@ -199,9 +203,9 @@ def model_penalty(terms: Sequence[Expr], space: Space, factor: float, *, dense: 
     count = min(width, settings.dense_terms) if dense else 0
     total += crowding(space, factor) * (count + len(terms)) ** 2
     if dense:  # Taking every column is no choice, but it makes a long model.
-        total += (
-            min(1 + width, settings.dense_penalty) + settings.dense_share * space.likelihood.unit
-        )
+        n_levels = sum(map(len, levels_by_category(space).values()))
+        share = settings.dense_share * (1 + min(n_levels / _LEVELS_PER_SHARE, 4))
+        total += min(1 + width, settings.dense_penalty) + share * space.likelihood.unit
         total += settings.term_share * factor * min(width, 3 * count) * space.likelihood.unit
         if space.groups is not None:
             excess = _grouping(space).overcounts(space.standard_columns) - 1

@@ -110,7 +110,8 @@ class Selector:
             gain = dense.objective - contenders[-1].objective
         # Where all columns win by far, a few terms cannot catch up, and are slow to try.
         if lead < 4 * gain + (0.0 if dense is None else dense.penalty):
-            found, best = self._sparse(pool, raw_best)
+            start = min([raw_best, *self._lone_laws(pool)], key=lambda model: model.objective)
+            found, best = self._sparse(pool, start)
             models += found
             contenders.append(best)
             if dense is not None and lead + dense.penalty > 0 and best.engineered:
@@ -126,6 +127,22 @@ class Selector:
             min(best, parsimonious, key=lambda m: m.objective),
             parsimonious,
         )
+
+    def _lone_laws(self, pool: list[Expr]) -> list[LinearModel]:
+        """Fit the formula that alone explains nearly all, if there is one.
+
+        A law over many decades rests on a few rows, so its robust variance would keep it out.
+        """
+        space = self.space
+        if not space.likelihood.loss.has_dispersion or self.max_engineered == 0:
+            return []
+        empty = LinearModel.of(space, ())
+        rival = Rival._of("empty", empty, empty)
+        gains = rival.gains(pool)
+        if not gains.max() > -space.likelihood.n_rows * np.log(_NO_RIDGE):
+            return []
+        at = int((gains - rival.penalties(pool)).argmax())
+        return [] if required_terms(space) else [LinearModel.of(space, [pool[at]])]
 
     def _parsimonious(self, pool: list[Expr], best: LinearModel) -> LinearModel:
         empty = replace(Rival._of("empty", LinearModel.of(self.space, ()), best), parsimonious=True)

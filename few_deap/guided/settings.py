@@ -24,7 +24,7 @@ class Settings:
     wave_penalty : float, default=6
         Times the log of a sine's half cycles: the more there are, the more frequencies could fit.
     dense_penalty, dense_share : float, default=4 and 0.01
-        By how much all raw columns under one ridge must beat a few terms.
+        By how much all raw columns under one ridge must beat a few terms. Many levels raise it.
     dense_terms : int, default=20
         Such a model counts as at most this many terms, or tables of pixels could not have one.
     term_share, node_share, interaction_share : float, default=0.0002, 0.00025 and 0.0015
@@ -46,9 +46,15 @@ class Settings:
     cancelling_share : float, default=0.015
         For terms that are large beside their sum, whose coefficients cannot be read alone.
     clash_share : float, default=0.004
-        For two terms that give one column different forms, or whose sets of levels overlap.
+        For two terms that give one column different forms, or whose sets share levels.
     proxy_share : float, default=0.004
         For a formula on a column that nearly repeats an earlier one, so that fits agree on one.
+    step_share : float, default=0.008
+        For a cut of a continuous column, where the target is an amount: those seldom jump.
+    cap_share : float, default=0.01
+        For a hinge that is nearly always on. It is a line with a patch for a few rows.
+    reference_share : float, default=0.003
+        For a set that holds the reference level, since its complement says the same.
     parsimony_share : float, default=0.08
         For each node, in the small rival where there may be a law. Without noise any correction
         pays for itself, and the short formulas that lead to a law would die out.
@@ -94,6 +100,9 @@ class Settings:
     cancelling_share: float = 0.015
     clash_share: float = 0.004
     proxy_share: float = 0.004
+    step_share: float = 0.008
+    cap_share: float = 0.01
+    reference_share: float = 0.003
     wave_penalty: float = 6.0
     optimism: float = 0.1
     parsimony_share: float = 0.08

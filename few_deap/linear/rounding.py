@@ -37,6 +37,7 @@ _NAMED = [
 _NAMED_DIGITS = dict.fromkeys(map(rounded, _NAMED), 2.2)
 
 
+@lru_cache(maxsize=2**12)
 def roundest(low: float, high: float) -> float:
     """Give the roundest number from ``low`` up to ``high``, which is left out."""
     if low <= 0 < high or not high - low < 1e300 or max(-low, high) > 1e300:

@@ -19,6 +19,7 @@ _COLLINEAR = 1e-9
 #: Forward selection goes on this many steps past the best size: some columns pay only together.
 _LOOK_AHEAD = 4
 _MOST_SWAPS = 3
+_RESTART_SIZE = 3
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ def best_subsets(problem: Selection, most: int, start: Sequence[int] = ()) -> di
     """
     search = _Search(problem)
     last = search.forward(_State(problem, ()), most)
+    search.from_free_column(min(most, _RESTART_SIZE))
     if extra := [column for column in start if column not in last.subset]:
         for subset in _elimination_path(problem, [*last.subset, *extra]):
             if len(subset) <= min(most, search.leader() + _LOOK_AHEAD):
@@ -156,6 +158,26 @@ class _Search:
                 break
             state = self.best[size]
         return state
+
+    def from_free_column(self, most: int) -> None:
+        """Take the first steps again, from the best column that is not counted.
+
+        One column that mimics a sum of several wins the first step, and no single swap undoes it.
+        """
+        counted = self.problem.counted
+        if 1 not in self.best or not counted[self.best[1].subset[0]]:
+            return
+        state = self.best[0]
+        for size in range(1, min(most, max(self.best)) + 1):
+            adding = np.where(counted & (size == 1), np.inf, state.steps()[0])
+            if adding.min() == np.inf:
+                return
+            try:
+                state = state.changed(add=int(adding.argmin()))
+            except np.linalg.LinAlgError:
+                return
+            if self._improves(size, state.cost):
+                self.offer(state.subset)
 
     def offer(self, subset: Sequence[int]) -> None:
         if self.problem.counted[list(subset)].sum() <= self.problem.most_counted:

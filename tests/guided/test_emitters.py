@@ -139,3 +139,11 @@ def test_a_few_noiseless_rows_settle_a_law_at_once():
     model = FEWRegressor(random_state=0).fit(table, 4.2 * table[:, 0] / (table[:, 1] + table[:, 2]))
     assert (model.features_["formula"].tolist(), model.intercept_) == (["x0 / (x1 + x2)"], 0)
     assert len(model.logbook_) <= 4
+
+
+def test_a_law_over_many_decades_is_not_taken_for_outliers():
+    table = np.random.default_rng(0).integers(1, 8, (500, 3))
+    law = lambda rows: 3.0 ** rows[:, 0] * 4.0 ** rows[:, 1] * 13.0 ** rows[:, 2]  # noqa: E731
+    model = FEWRegressor(clip=False, random_state=0).fit(table, law(table))
+    large = np.array([[7, 6, 5], [5, 7, 8]])
+    assert model.predict(large) == pytest.approx(law(large), rel=1e-3)

@@ -87,7 +87,8 @@ def smooth_functions(expr: Expr, space: Space) -> list[Expr]:
 
 def hinges(expr: Expr, knot: float) -> list[Expr]:
     """Give the two functions that bend at a knot."""
-    return [call("max", expr - knot, 0.0), call("max", knot - expr, 0.0)]
+    above = expr - knot if knot > 0 else expr + -knot if knot else expr
+    return [call("max", above, 0.0), call("max", knot - expr if knot else -expr, 0.0)]
 
 
 def some_function(expr: Expr, space: Space, rng: random.Random) -> Expr:
@@ -116,12 +117,13 @@ def atoms_of(column: Expr, space: Space) -> list[Expr]:
             return [column] if may_be_term(column, space) else []
         found = [column, *level_tests(column, space), *calendar_waves(column)]
         found += smooth_functions(column, space)
+        found += [call("gt", column, 0.0)] * (space.extremes(column)[0] == 0)
         found += [call("eq", column, hour) for hour in _hours(column, space)]
-        for knot in knots(column, space):
-            found.append(call("gt", column, knot))
+        found = [*map(space.simplifier.simplified, found)]
+        for knot in knots(column, space):  # These are many, so they are built in simplest form.
+            found.append(space.plainest_cut("gt", column, knot))
             found += hinges(column, knot) if knot > space.extremes(column)[0] else []
-        simple = dict.fromkeys(map(space.simplifier.simplified, found))
-        return [atom for atom in simple if may_be_term(atom, space)]
+        return [atom for atom in dict.fromkeys(found) if may_be_term(atom, space)]
 
     return space.memo.get(("atoms", column), find)  # type: ignore[no-any-return]
 
