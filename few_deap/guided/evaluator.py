@@ -161,7 +161,9 @@ class GuidedEvaluator(EnsembleEvaluator):
         space = self._space
         with np.errstate(all="ignore"):
             front, dense = self._selector.raw_front, LinearModel.of(space, (), dense=True)
-            ensemble = self._judged(dense, front, [], self._task.raw_features())
+            # The baseline may be the result, so under the default learner it has full rank too.
+            columns = None if is_default(self._learner) else self._task.raw_features()
+            ensemble = self._judged(dense, front, [], columns)
         if self._by_leave_one_out:
             ensemble = replace(ensemble, criterion=-dense.objective / space.likelihood.n_rows)
         return ensemble

@@ -37,6 +37,12 @@ def reference_levels(space: Space) -> dict[Expr, Expr | None]:
     return space.memo.get("reference levels", find)  # type: ignore[no-any-return]
 
 
+def rare_levels(space: Space) -> set[Expr]:
+    """Give the levels with too few rows for a term of their own."""
+    levels = (one for same in levels_by_category(space).values() for one in same)
+    return {one for one in levels if space.table[one.index].sum() < space.settings.least_rows}
+
+
 def opposite_level(level: Expr, space: Space) -> Expr | None:
     """Give the other level of a category that has just two."""
     references = reference_levels(space)

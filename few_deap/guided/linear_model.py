@@ -16,7 +16,7 @@ from ..linear.rounding import digits
 from ..linear.score_test import ScoreTest, leave_one_out, score_tests
 from ..linear.signs import fit_signed
 from .constraints import required_terms, signs_of
-from .levels import reference_levels
+from .levels import rare_levels, reference_levels
 from .penalty import model_choices, model_penalty, precision
 from .ranking import by_main_effect
 from .space import Space
@@ -236,13 +236,15 @@ class LinearModel:
 
 
 def raw_columns(space: Space) -> list[Expr]:
-    """List the columns of a dense model: all but each category's commonest level."""
+    """List the columns of a dense model: all but reference levels and rare ones."""
 
     def find() -> list[Expr]:
-        references = reference_levels(space)
+        columns = [one for one in space.columns if not one.column.is_derived]
         if (constraints := space.task.constraints) is not None:
-            return [one for one in constraints.plain_columns if one not in references]
-        return [one for one in space.columns if not one.column.is_derived and one not in references]
+            columns = list(constraints.plain_columns)
+        references, rare = reference_levels(space), rare_levels(space)
+        columns = [one for one in columns if one not in references]
+        return [one for one in columns if one not in rare] or columns
 
     return space.memo.get("raw columns", find)  # type: ignore[no-any-return]
 

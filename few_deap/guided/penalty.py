@@ -29,8 +29,8 @@ _WAVE_NODES = 10
 _STEEPEST = 6
 #: A fitted constant can stand in for this many nodes.
 _CONSTANT_NODES = 6
-#: A model with all raw columns pays its share again for so many levels, up to five times.
-_LEVELS_PER_SHARE = 50
+#: Past this many levels, a model with all raw columns is no harder to read.
+_MOST_LEVELS = 60
 #: The log of the most precision that still makes a model's length dearer.
 _MOST_PRECISION = 12.0
 
@@ -204,7 +204,7 @@ def model_penalty(terms: Sequence[Expr], space: Space, factor: float, *, dense: 
     total += crowding(space, factor) * (count + len(terms)) ** 2
     if dense:  # Taking every column is no choice, but it makes a long model.
         n_levels = sum(map(len, levels_by_category(space).values()))
-        share = settings.dense_share * (1 + min(n_levels / _LEVELS_PER_SHARE, 4))
+        share = settings.dense_share + settings.level_share * min(n_levels, _MOST_LEVELS)
         total += min(1 + width, settings.dense_penalty) + share * space.likelihood.unit
         total += settings.term_share * factor * min(width, 3 * count) * space.likelihood.unit
         if space.groups is not None:

@@ -24,7 +24,9 @@ class Settings:
     wave_penalty : float, default=6
         Times the log of a sine's half cycles: the more there are, the more frequencies could fit.
     dense_penalty, dense_share : float, default=4 and 0.01
-        By how much all raw columns under one ridge must beat a few terms. Many levels raise it.
+        By how much all raw columns under one ridge must beat a few terms.
+    level_share : float, default=0.01
+        Such a model pays this for each level of a category, since sets of levels say it shorter.
     dense_terms : int, default=20
         Such a model counts as at most this many terms, or tables of pixels could not have one.
     term_share, node_share, interaction_share : float, default=0.0002, 0.00025 and 0.0015
@@ -86,6 +88,7 @@ class Settings:
     nesting_penalty: float = 3.0
     dense_penalty: float = 4.0
     dense_share: float = 0.01
+    level_share: float = 0.01
     dense_terms: int = 20
     term_share: float = 0.0002
     node_share: float = 0.00025

@@ -3,6 +3,7 @@
 import random
 
 import numpy as np
+import pandas as pd
 import pytest
 from deap.tools import selBest
 from sklearn.tree import DecisionTreeClassifier
@@ -175,3 +176,14 @@ def test_a_ratio_is_found_among_columns_that_share_a_scale():
     X = rng.lognormal(sigma=3, size=(300, 1)) * rng.uniform(1, 1.2, (300, 60))
     model = FEWRegressor(generations=1, random_state=0).fit(X, X[:, 7] / X[:, 41])
     assert model.get_feature_names_out().tolist() == ["x7 / x41"]
+
+
+def test_all_raw_columns_have_full_rank_and_no_rare_level():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(200, 40))).add_prefix("x")
+    X["site"] = rng.permutation(["north"] * 110 + ["south"] * 50 + ["east"] * 38 + ["isle"] * 2)
+    y = X.iloc[:, :40].sum(axis=1) + 3 * (X["site"] == "south") + rng.normal(scale=3, size=200)
+    model = FEWRegressor(generations=0, random_state=0).fit(X, y)
+    levels = {one for one in model.features_["formula"] if "site" in one}
+    assert len(model.features_) == 42
+    assert levels == {'site == "south"', 'site == "east"'}
