@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from few_deap import datasets
+
 SUFFIX = ".tsv.gz"
 
 
@@ -53,6 +55,22 @@ def in_folder(folder: Path, names: Sequence[str] = (), regression: bool = False)
     if missing := [name for name in names or () if name not in paths] or ([] if paths else ["*"]):
         raise SystemExit(f"{folder} has no {missing[0]}{SUFFIX}.")
     return [Problem(name, partial(_read, paths[name]), not regression) for name in names or paths]
+
+
+def in_folders(data: Path, names: dict[str, Sequence[str]]) -> list[Problem]:
+    """List the tables that are named for each folder of ``data``."""
+    return [
+        problem
+        for folder, tables in names.items()
+        for problem in in_folder(data / folder, tables, regression=folder == "regression")
+    ]
+
+
+def planted_problem(name: str, noise: float = 0.1) -> Problem:
+    """Hide a known formula in a table, of which 2,000 rows train and as many test."""
+    return Problem(
+        name, lambda seed: datasets.make_planted(name, 4000, noise=noise, random_state=seed), False
+    )
 
 
 def _read(path: Path, seed: int) -> tuple[pd.DataFrame, np.ndarray]:

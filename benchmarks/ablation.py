@@ -1,0 +1,133 @@
+"""Leave out each emitter in turn, and change the fitness and the survival.
+
+python benchmarks/ablation.py tables DATA
+python benchmarks/ablation.py laws DATA/srbench/laws.jsonl
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import other_laws
+import pandas as pd
+import results
+import suites
+from command import Commands
+from deap.base import Toolbox
+from deap.tools import selBest
+from methods import Method
+from problems import Problem, in_folders, planted_problem
+from run import run
+from scipy.stats import wilcoxon
+from timing import stopwatch
+
+from few_deap import datasets, eaFEW, gp, guided, make_toolbox, to_estimator, tools
+from few_deap.tables import TableEncoder
+
+GENERATIONS = 6
+TABLES = {
+    "development": ("gametes_het_50", "ionosphere", "phoneme", "tic_tac_toe"),
+    "regression": ("fri_c4_1000_10", "no2", "pwLinear"),
+}
+APPLIED = ("auto", "concrete", "diamonds", "wage")
+#: For each variant, the toolbox's options and the emitter to leave out.
+VARIANTS = {
+    "default": ({}, None),
+    **{
+        f"no {one.name}": ({}, one.name)
+        for one in guided.default_emitters(Toolbox())
+        if not isinstance(one, guided.OwnOperators)  # It is idle without a user's operator.
+    },
+    "fitness r2": ({"fitness": "r2"}, None),
+    "random survival": ({"survival": "random"}, None),
+    "keep the fittest": ({"survival": selBest}, None),
+}
+
+
+def search(variant: str, X, y, **options) -> tools.BestEnsemble:
+    """Run the search with one part changed, until it is exact or the generations are up."""
+    changed, left_out = VARIANTS[variant]
+    toolbox, best = make_toolbox(X, y, **options, **changed), tools.BestEnsemble()
+    emitters = [one for one in guided.default_emitters(toolbox) if one.name != left_out]
+    toolbox.register("vary", guided.varGuided, toolbox=toolbox, emitters=emitters)
+    population = toolbox.population(n=50)
+    eaFEW(population, toolbox, GENERATIONS, best=best, callback=lambda *_: best.score > 1 - 1e-9)
+    return best
+
+
+def tables(args) -> None:
+    """Score each variant on real and generated tables."""
+    problems = [
+        *in_folders(args.data, TABLES),
+        *suites.applied_tables(args.data / "applied", APPLIED),
+        *map(planted_problem, ("distance", "sine_of_product", "threshold")),
+        Problem("parity", lambda seed: datasets.make_parity(random_state=seed)),
+        Problem("epistasis", lambda seed: datasets.make_epistasis(1600, 300, random_state=seed)),
+    ]
+    methods = {name: _on_table(name) for name in dict.fromkeys(["default", *args.variants])}
+    path = args.results or results.FOLDER / "ablation.jsonl"
+    records = run(problems, methods, range(args.seeds), path)
+    results.show_failures(records)
+    scores = records.pivot(index=["table", "seed"], columns="method", values="score")
+    means = records.groupby("method", sort=False)[["score", "terms", "nodes", "seconds"]].mean()
+    means["p"] = {name: _p_value(scores[name] - scores["default"]) for name in scores}
+    results.show(results.by_table(records).T, "Test score, mean over seeds")
+    results.show(means, "Means over all fits; p is Wilcoxon's, for the score against the default")
+
+
+def _on_table(variant: str) -> Method:
+    def measure(split):
+        encoder = TableEncoder().fit(split.X_train)
+        columns = [gp.Column(c.source, kind=c.kind, level=c.level) for c in encoder.columns_]
+        with stopwatch() as times:
+            best = search(
+                variant,
+                encoder.transform(split.X_train),
+                split.y_train,
+                pset=gp.make_pset(columns, output_type="mixed"),
+                classification=split.classification,
+                random_state=split.seed,
+            )
+        score = suites.score(split, best.predict(encoder.transform(split.X_test)))
+        sizes = [len(feature) for feature in best.features]
+        return {"score": score, "terms": len(sizes), "nodes": sum(sizes), **times}
+
+    return measure
+
+
+def _p_value(differences: pd.Series) -> float:
+    return wilcoxon(differences).pvalue if differences.any() else np.nan
+
+
+def laws(args) -> None:
+    """Count the laws that each variant recovers: every third of SRBench's, and ten others."""
+    found = {}
+    for law in [*suites.read_laws(args.laws)[::3], *other_laws.TUNING]:
+        X, y = law.rows(2000, 0)
+        options = {"units": law.units, "target_unit": law.target_unit, "random_state": 0}
+        found[law.name] = {
+            name: law.is_recovered(
+                to_estimator(search(name, X, y, classification=False, **options))
+            )
+            for name in args.variants
+        }
+        missed = [name for name, recovered in found[law.name].items() if not recovered]
+        print(f"{law.name} is missed by: {', '.join(missed) or 'none'}", flush=True)
+    results.show(pd.DataFrame(found).sum(axis=1).to_frame("recovered"), f"Of {len(found)} laws")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command."""
+    commands = Commands(__doc__)
+    add = commands.add(tables, seeds=2)
+    add("data", type=Path, help="holds the folders development, regression and applied")
+    add("--results", type=Path, metavar="FILE", help="run again to resume it")
+    add("--variants", nargs="+", choices=VARIANTS, default=list(VARIANTS))
+    add = commands.add(laws)
+    add("laws", type=Path, help="one law on each line, as JSON")
+    add("--variants", nargs="+", choices=VARIANTS, default=list(VARIANTS))
+    commands.run(arguments)
+
+
+if __name__ == "__main__":
+    main()
