@@ -105,8 +105,9 @@ def simplest(
         )
         options = {one: digits(one) * on_digit for one in near}
         options |= {one: on_digit - saved * on_constant for one, saved in neutrals[at].items()}
-        moves = np.square(np.array(list(options)) - values[at]) / variance
-        costs = rise(spent + moves) - rise(spent) + np.array(list(options.values()))
+        with np.errstate(over="ignore"):  # A move of a value that is pinned down costs infinity.
+            moves = np.square(np.array(list(options)) - values[at]) / variance
+            costs = rise(spent + moves) - rise(spent) + np.array(list(options.values()))
         return float(costs.min()), list(options)[int(costs.argmin())]
 
     while pending:

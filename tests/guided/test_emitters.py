@@ -43,6 +43,8 @@ def proposals(emitter, rival, parents=(), tries=1):
         ("x0 * x1", "x0**1.37 * x1", 0),
         ("sin(6 * x0)", "sin(6.28318530718 * x0)", 0),
         ("x0 * (x1 + 0.1)**1.1", "x0 * x1", 0.02),
+        ("x0 * exp(1.7e-15 * (1e+15 - x2) * x1)", "x0 * exp(1.7 * x1)", 0),
+        ("x0 * exp(1.7e-12 * (x2 + 1e+12) * x1)", "x0 * exp(1.7 * x1)", 0),
     ],
 )
 def test_tuning_recovers_the_constants(planted, start, truth, noise):

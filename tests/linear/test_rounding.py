@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from few_deap.data.scaling import standardise
-from few_deap.linear.rounding import digits, law_coefficients, roundest
+from few_deap.linear.rounding import digits, law_coefficients, roundest, simplest
 
 
 @pytest.mark.parametrize(
@@ -49,3 +49,11 @@ def test_a_noisy_table_is_no_law():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(100, 1))
     assert coefficients(X, X[:, 0] + rng.normal(size=100)) is None
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_value_that_the_data_pins_down_stays_without_a_warning():
+    values, matrix = np.array([123456.75]), np.array([[1e305]])
+    assert simplest(values, matrix, [{0.0: 1}], lambda extra: extra, (9, 4.6)).tolist() == [
+        123456.75
+    ]

@@ -1,6 +1,7 @@
 """A formula as a list of steps, so that it can be differentiated and recomputed in part."""
 
 from collections.abc import Sequence
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -110,7 +111,18 @@ class Tape:
             nodes[slot] = number(float(self.values[slot]))
         for at in self._moving:
             nodes[at] = call(nodes[at].operator, *(nodes[i] for i in self.arguments[at]))
+            if self._is_swamped(at):
+                nodes[at] = number(float(np.mean(self.values[at])))
         return nodes[-1]
+
+    def _is_swamped(self, at: int) -> bool:
+        """Tell a sum whose constant the fit has driven towards infinity, to be rid of the rest."""
+        if self.nodes[at].name not in ("add", "sub"):
+            return False
+        return any(
+            one in self.slots and abs(self.values[one]) > 1e9 * np.abs(self.values[other]).max()
+            for one, other in permutations(self.arguments[at])
+        )
 
     def parent_name(self, at: int) -> str:
         """Name the operator that takes a node, or give ``""`` for the root."""
