@@ -100,7 +100,7 @@ def _p_value(differences: pd.Series) -> float:
 
 
 def laws(args) -> None:
-    """Count the laws that each variant recovers: every third of SRBench's, and ten others."""
+    """Count the laws that each variant recovers: every third of SRBench's, and twenty others."""
     found = {}
     for law in [*suites.read_laws(args.laws)[::3], *other_laws.TUNING]:
         X, y = law.rows(2000, 0)

@@ -1,4 +1,4 @@
-"""Twenty laws from outside physics. Half may tune the search; the other half only report."""
+"""Thirty laws from many fields. Twenty may tune the search; the other ten only report."""
 
 from dataclasses import dataclass
 
@@ -51,8 +51,6 @@ TUNING = [
     _derivative(
         "van_der_pol", 1, {"x": (-2, 2), "v": (-2, 2)}, "v", "1.7*(1 - x**2)*v - x", duration=12
     ),
-]
-HELD_OUT = [
     Law(
         "competitive_inhibition",
         "6.2*S/(S + 1.4*(1 + C/0.5))",
@@ -78,5 +76,31 @@ HELD_OUT = [
         {"a": (-3, 3), "w": (-2, 2)},
         *("w", "-0.23*w - 4.9*sin(a)"),
         duration=8,
+    ),
+]
+HELD_OUT = [
+    Law("substrate_inhibition", "7.3*S/(0.9 + S + S**2/14)", {"S": (0.1, 40)}),
+    Law("freundlich", "2.3*m*C**0.62", {"m": (0.1, 5), "C": (0.5, 80), "pH": (4, 9)}),
+    Law("weibull_survival", "exp(-0.04*t**1.7)", {"t": (0.1, 20)}),
+    Law("oral_dose", "0.31*D*(exp(-0.12*t) - exp(-0.9*t))", {"D": (50, 400), "t": (0.1, 24)}),
+    Law("antoine", "exp(16.4 - 3880/(T - 43))", {"T": (280, 400)}),
+    Law("beddington", "1.8*N/(1 + 0.35*N + 0.6*P)", {"N": (0.5, 30), "P": (0.5, 10)}),
+    Law("phillips", "e + 5.2/u - 0.8", {"e": (-2, 8), "u": (2, 12), "r": (0, 9)}),
+    Law(
+        "signed_relaxation", "a + (b - a)*exp(-0.14*t)", {"a": (-9, 9), "b": (-9, 9), "t": (0, 30)}
+    ),
+    _derivative(
+        "brusselator",
+        0,
+        {"x": (0.5, 3), "y": (0.5, 4)},
+        *("1.2 + x**2*y - 3.9*x", "2.9*x - x**2*y"),
+        duration=15,
+    ),
+    _derivative(
+        "fitzhugh_nagumo",
+        0,
+        {"v": (-2, 2), "w": (-1, 1.5)},
+        *("v - v**3/3 - w + 0.5", "0.08*(v + 0.7 - 0.8*w)"),
+        duration=40,
     ),
 ]

@@ -2,7 +2,7 @@
 
 python benchmarks/recovery.py random --first 1000 --count 40 --seconds 3
 python benchmarks/recovery.py feynman DATA/srbench/laws.jsonl --noise 0.01
-python benchmarks/recovery.py other --half held_out
+python benchmarks/recovery.py other --group held_out
 
 Only public names are used, so the script also measures an earlier release.
 """
@@ -62,7 +62,7 @@ def feynman(args) -> None:
 
 def other(args) -> None:
     """Fit laws from chemistry, biology and economics at the defaults."""
-    _fit_laws({"tuning": other_laws.TUNING, "held_out": other_laws.HELD_OUT}[args.half], args)
+    _fit_laws({"tuning": other_laws.TUNING, "held_out": other_laws.HELD_OUT}[args.group], args)
 
 
 def _fit_laws(laws: Sequence[Law], args) -> None:
@@ -92,7 +92,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if function is feynman:
             add("laws", type=Path, help="one law on each line, as JSON")
         else:
-            add("--half", choices=["tuning", "held_out"], default="tuning")
+            add("--group", choices=["tuning", "held_out"], default="tuning")
     commands.run(arguments)
 
 

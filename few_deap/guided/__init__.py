@@ -15,6 +15,7 @@ from .emitters.moves import SmallMoves
 from .emitters.own import OwnOperators
 from .emitters.pairs import Pairs
 from .emitters.products import Products
+from .emitters.rates import Rates
 from .emitters.ratios import Ratios
 from .emitters.refits import Constants, Simplifications
 from .emitters.rewordings import Rewordings
@@ -42,6 +43,7 @@ __all__ = [
     "OwnOperators",
     "Pairs",
     "Products",
+    "Rates",
     "Ratios",
     "Rewordings",
     "Rival",

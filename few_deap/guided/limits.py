@@ -155,6 +155,9 @@ def _is_plain(expr: Expr, space: Space) -> bool:
         return not first.args and not has_twin
     if name == "pow" and abs(last.value or 0) > _MOST_EXPONENT:
         return False
+    if name == "tanh":  # Far from 0 it is an exponential in disguise.
+        low, high = space.extremes(first)
+        return low < 2 and high > -2 and first.type is float
     if name == "exp":
         return space.extremes(first)[1] < 200
     if name in (*COMPARISONS, "eq") and not last.columns:

@@ -25,6 +25,7 @@ from .emitters.moves import SmallMoves
 from .emitters.own import OwnOperators
 from .emitters.pairs import Pairs
 from .emitters.products import Products
+from .emitters.rates import Rates
 from .emitters.ratios import Ratios
 from .emitters.refits import Constants, Simplifications
 from .emitters.rewordings import Rewordings
@@ -64,8 +65,8 @@ def default_emitters(
     pairs = [Pairs(pair_width, n_jobs=n_jobs), Ratios()] if pair_width else []
     return [
         *(Transforms(), LevelSets(), Interactions(), *pairs, DimensionlessGroups()),
-        *(Products(), Enumeration(), Insertions(), Waves(), Constants(), Simplifications()),
-        *(Rewordings(), OwnOperators(), SmallMoves(brood)),
+        *(Products(), Rates(), Enumeration(), Insertions(), Waves(), Constants()),
+        *(Simplifications(), Rewordings(), OwnOperators(), SmallMoves(brood)),
         MateAndMutate(toolbox, brood // 10 + 1, crossover_rate=rate),
     ]
 

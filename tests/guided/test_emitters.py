@@ -44,6 +44,7 @@ def proposals(emitter, rival, parents=(), tries=1):
         ("sin(6 * x0)", "sin(6.28318530718 * x0)", 0),
         ("x0 * (x1 + 0.1)**1.1", "x0 * x1", 0.02),
         ("x0 * exp(1.7e-15 * (1e+15 - x2) * x1)", "x0 * exp(1.7 * x1)", 0),
+        ("x0 * exp(1.7e-15 * (1e+15 - x2) * x1)", "x0**1.5 * exp(1.7 * x1)", 0),
         ("x0 * exp(1.7e-12 * (x2 + 1e+12) * x1)", "x0 * exp(1.7 * x1)", 0),
     ],
 )
@@ -74,6 +75,24 @@ def test_an_emitter_proposes_the_truth(planted, emitter, members, truth):
     lab = planted(truth)
     rival = lab.rival(*members, kind="best" if members else "empty")
     assert truth in proposals(emitter, rival, rival.members, tries=4)
+
+
+@pytest.mark.parametrize(
+    "truth",
+    ["3 * exp(-0.4 * x0) + 5 * exp(-2.5 * x0)", "exp(-4 * exp(-1.3 * x0))", "x1 * exp(-2.2 / x0)"],
+)
+def test_a_scan_of_rates_finds_a_sum_of_exponentials(planted, truth):
+    lab = planted(truth)
+    patchwork = [
+        "x0",
+        "log(x0)",
+        "1 / x0",
+        "x0**2",
+        *["x1 * x0", "x1", "x1 / x0"] * ("x1" in truth),
+    ]
+    found = guided.Rates()(lab.rival(*patchwork), (), random.Random(0))
+    expected = lab.space.values(lab.term(truth))
+    assert max(abs(np.corrcoef(lab.space.values(one), expected)[0, 1]) for one in found) > 1 - 1e-12
 
 
 def test_tiles_rank_pairs_as_a_loop_does(monkeypatch):

@@ -97,6 +97,7 @@ def test_depth_counts_a_chain_once(lab, formula, levels):
         ("(x0 - 2)**1.5", "x0**1.5"),
         ("sin(500 * x0 * x1)", "sin(5 * x0 * x1)"),
         ("x0 > 2.999", "x0 > 2.5"),
+        ("tanh(x0 + 2)", "tanh(x0 - 2)"),
     ],
 )
 def test_a_term_is_true_as_printed_and_rests_on_enough_rows(lab, refused, allowed):

@@ -126,9 +126,10 @@ class Fit:
     def formula(self) -> Expr:
         """Write the terms as one simplified formula. A single one needs no coefficient."""
         simplifier = self.rival.space.simplifier
-        if len(self.tapes) == 1:
-            return simplifier.feature(self.tapes[0].formula())
-        scaled = zip(self.terms(), self.coef.tolist(), strict=True)
+        terms = [tape.formula(pruned=True) for tape in self.tapes]
+        if len(terms) == 1:
+            return simplifier.feature(terms[0])
+        scaled = zip(terms, self.coef.tolist(), strict=True)
         return joined([simplifier.simplified(scale * term) for term, scale in scaled])
 
 

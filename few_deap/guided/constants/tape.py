@@ -104,14 +104,14 @@ class Tape:
             slopes.append((moved - value) / (step or 1.0))
         return slopes
 
-    def formula(self) -> Expr:
-        """Write the formula with the present constants."""
+    def formula(self, *, pruned: bool = False) -> Expr:
+        """Write the formula with the present constants. If it is pruned, the paths do not hold."""
         nodes = list(self.nodes)
         for slot in self.slots:
             nodes[slot] = number(float(self.values[slot]))
         for at in self._moving:
             nodes[at] = call(nodes[at].operator, *(nodes[i] for i in self.arguments[at]))
-            if self._is_swamped(at):
+            if pruned and self._is_swamped(at):
                 nodes[at] = number(float(np.mean(self.values[at])))
         return nodes[-1]
 

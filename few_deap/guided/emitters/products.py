@@ -115,7 +115,7 @@ def _laws(rival: Rival, blocks: list[Expr], columns: list[Expr]) -> list[Expr]:
         first = monomials(space, columns)[0] if whole else []
         return [
             *first,
-            *_fitted(found if whole else islice(found, 3), judge, count=3 if whole else 2),
+            *fit_batches(found if whole else islice(found, 3), judge, count=3 if whole else 2),
         ]
 
     return space.memo.get(("laws", tuple(blocks), *columns), search)  # type: ignore[no-any-return]
@@ -147,7 +147,7 @@ def _rewritten(
             [member.replaced(tape.paths[at], _like(one, tape.nodes[at], space)) for one in found]
             for found in scales
         )
-        yield from (Candidate(one, (member,)) for one in _fitted(spliced, rival, count=1))
+        yield from (Candidate(one, (member,)) for one in fit_batches(spliced, rival, count=1))
 
 
 def _like(formula: Expr, part: Expr, space: Space) -> Expr:
@@ -158,7 +158,7 @@ def _like(formula: Expr, part: Expr, space: Space) -> Expr:
     return float(np.nan_to_num(own @ wanted / (own @ own), posinf=1, neginf=1)) * formula
 
 
-def _fitted(batches: Iterable[list[Expr]], rival: Rival, count: int) -> list[Expr]:
+def fit_batches(batches: Iterable[list[Expr]], rival: Rival, count: int) -> list[Expr]:
     """Fit the constants of batch after batch until one is exact, and finish the best."""
     space = rival.space
     fits: list[tuple[float, float, Fit]] = []
