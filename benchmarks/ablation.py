@@ -2,6 +2,7 @@
 
 python benchmarks/ablation.py tables DATA
 python benchmarks/ablation.py laws DATA/srbench/laws.jsonl
+python benchmarks/ablation.py random
 """
 
 from collections.abc import Sequence
@@ -17,6 +18,7 @@ from deap.base import Toolbox
 from deap.tools import selBest
 from methods import Method
 from problems import Problem, in_folders, planted_problem
+from random_formulas import random_formula
 from run import run
 from scipy.stats import wilcoxon
 from timing import stopwatch
@@ -111,9 +113,30 @@ def laws(args) -> None:
             )
             for name in args.variants
         }
-        missed = [name for name, recovered in found[law.name].items() if not recovered]
-        print(f"{law.name} is missed by: {', '.join(missed) or 'none'}", flush=True)
-    results.show(pd.DataFrame(found).sum(axis=1).to_frame("recovered"), f"Of {len(found)} laws")
+        _show_misses(law.name, found[law.name])
+    _show_totals(found)
+
+
+def random(args) -> None:
+    """Count the random formulas of 9 to 15 nodes that each variant recovers."""
+    found = {}
+    for seed in range(args.first, args.first + args.count):
+        formula, found[seed] = random_formula(seed), {}
+        for name in args.variants:
+            best = search(name, *formula.rows(500, 0), classification=False, random_state=0)
+            found[seed][name] = formula.is_recovered(best.predict, sum(map(len, best.features)))
+        _show_misses(formula.text, found[seed])
+    _show_totals(found)
+
+
+def _show_misses(formula: str, recovered: dict[str, bool]) -> None:
+    missed = [variant for variant, found in recovered.items() if not found]
+    print(f"{formula} is missed by: {', '.join(missed) or 'none'}", flush=True)
+
+
+def _show_totals(found: dict) -> None:
+    totals = pd.DataFrame(found).sum(axis=1).to_frame("recovered")
+    results.show(totals, f"Of {len(found)} formulas")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -125,6 +148,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     add("--variants", nargs="+", choices=VARIANTS, default=list(VARIANTS))
     add = commands.add(laws)
     add("laws", type=Path, help="one law on each line, as JSON")
+    add("--variants", nargs="+", choices=VARIANTS, default=list(VARIANTS))
+    add = commands.add(random, first=200, count=30)
     add("--variants", nargs="+", choices=VARIANTS, default=list(VARIANTS))
     commands.run(arguments)
 
