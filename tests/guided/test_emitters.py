@@ -9,6 +9,7 @@ import pytest
 from few_deap import FEWRegressor, gp, guided
 from few_deap.guided.constants.tuning import tuned
 from few_deap.guided.emitters import tiles
+from few_deap.guided.emitters.rewordings import reworded
 
 pytestmark = pytest.mark.usefixtures("quietly")
 X = np.random.default_rng(0).uniform(0.5, 3, (400, 4))
@@ -93,6 +94,12 @@ def test_a_scan_of_rates_finds_a_sum_of_exponentials(planted, truth):
     found = guided.Rates()(lab.rival(*patchwork), (), random.Random(0))
     expected = lab.space.values(lab.term(truth))
     assert max(abs(np.corrcoef(lab.space.values(one), expected)[0, 1]) for one in found) > 1 - 1e-12
+
+
+def test_a_rewording_changes_several_terms_at_once(planted):
+    lab = planted("3 * max(x0 - 1.5, 0) + 2 * x2 * log(x1)", 0.02)
+    rival = lab.rival("x0", "max(1.5 - x0, 0)", "x2 * sqrt(x1)", "x2")
+    assert set(reworded(rival)) == {lab.term("max(x0 - 1.5, 0)"), lab.term("x2 * log(x1)")}
 
 
 def test_tiles_rank_pairs_as_a_loop_does(monkeypatch):
