@@ -6,6 +6,7 @@ against those models' residuals, and a score test keeps the few that would add t
 
 from .emitters.base import Candidate, Emitter
 from .emitters.blind import MateAndMutate
+from .emitters.counts import Counts
 from .emitters.dimensions import DimensionlessGroups
 from .emitters.enumeration import Enumeration
 from .emitters.insertions import Insertions
@@ -32,6 +33,7 @@ from .variation import default_emitters, varGuided
 __all__ = [
     "Candidate",
     "Constants",
+    "Counts",
     "DimensionlessGroups",
     "Emitter",
     "Enumeration",

@@ -102,6 +102,29 @@ def test_a_rewording_changes_several_terms_at_once(planted):
     assert set(reworded(rival)) == {lab.term("max(x0 - 1.5, 0)"), lab.term("x2 * log(x1)")}
 
 
+@pytest.mark.parametrize(
+    "truth",
+    [
+        "(x1 == 0) + (x2 == 3) + (x4 == 1) + (x6 == 2) + (x7 == 1) == 1",
+        "abs(x0 + x2 + x3 + x7 - x5 - 4)",
+    ],
+)
+def test_a_count_is_found_whole(make_lab, truth):
+    grades, pset = (
+        np.random.default_rng(0).integers(4, size=(900, 8)),
+        gp.make_pset(8, output_type="mixed"),
+    )
+    y = gp.evaluate(gp.parse(truth, pset), pset, grades).astype(float)
+    assert truth in proposals(guided.Counts(), make_lab(grades, y, classification=False).rival())
+
+
+def test_no_count_is_proposed_for_a_sum_of_main_effects(make_lab):
+    rng = np.random.default_rng(0)
+    grades = rng.integers(4, size=(900, 8))
+    lab = make_lab(grades, grades[:, :5].sum(axis=1) + rng.normal(size=900), classification=False)
+    assert proposals(guided.Counts(), lab.rival()) == set()
+
+
 def test_tiles_rank_pairs_as_a_loop_does(monkeypatch):
     monkeypatch.setattr(tiles, "TILE_ROWS", 7)
     rng = np.random.default_rng(0)
