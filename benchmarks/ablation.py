@@ -65,6 +65,7 @@ def tables(args) -> None:
         *map(planted_problem, ("distance", "sine_of_product", "threshold")),
         Problem("parity", lambda seed: datasets.make_parity(random_state=seed)),
         Problem("epistasis", lambda seed: datasets.make_epistasis(1600, 300, random_state=seed)),
+        Problem("count", _count_of_tests),
     ]
     methods = {name: _on_table(name) for name in dict.fromkeys(["default", *args.variants])}
     path = args.results or results.FOLDER / "ablation.jsonl"
@@ -75,6 +76,14 @@ def tables(args) -> None:
     means["p"] = {name: _p_value(scores[name] - scores["default"]) for name in scores}
     results.show(results.by_table(records).T, "Test score, mean over seeds")
     results.show(means, "Means over all fits; p is Wilcoxon's, for the score against the default")
+
+
+def _count_of_tests(seed: int) -> tuple[pd.DataFrame, np.ndarray]:
+    """Draw ten graded columns, and whether exactly one of five has a chosen grade."""
+    rng = np.random.default_rng(seed)
+    X = rng.integers(4, size=(1000, 10))
+    hits = X[:, rng.choice(10, 5, replace=False)] == rng.integers(4, size=5)
+    return pd.DataFrame(X).add_prefix("x"), hits.sum(axis=1) == 1
 
 
 def _on_table(variant: str) -> Method:
