@@ -6,6 +6,7 @@ against those models' residuals, and a score test keeps the few that would add t
 
 from .emitters.base import Candidate, Emitter
 from .emitters.blind import MateAndMutate
+from .emitters.boundaries import Boundaries
 from .emitters.counts import Counts
 from .emitters.dimensions import DimensionlessGroups
 from .emitters.enumeration import Enumeration
@@ -31,6 +32,7 @@ from .survival import selDistinct, selElitist
 from .variation import default_emitters, varGuided
 
 __all__ = [
+    "Boundaries",
     "Candidate",
     "Constants",
     "Counts",

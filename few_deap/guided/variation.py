@@ -16,6 +16,7 @@ from ..options import check_count
 from ..tools import Ensemble
 from .emitters.base import Candidate, Emitter
 from .emitters.blind import MateAndMutate
+from .emitters.boundaries import Boundaries
 from .emitters.counts import Counts
 from .emitters.dimensions import DimensionlessGroups
 from .emitters.enumeration import Enumeration
@@ -65,9 +66,9 @@ def default_emitters(
     n_jobs = getattr(toolbox, "n_jobs", None) if n_jobs is None else n_jobs
     pairs = [Pairs(pair_width, n_jobs=n_jobs), Ratios()] if pair_width else []
     return [
-        *(Transforms(), LevelSets(), Interactions(), *pairs, Counts(), DimensionlessGroups()),
-        *(Products(), Rates(), Enumeration(), Insertions(), Waves(), Constants()),
-        *(Simplifications(), Rewordings(), OwnOperators(), SmallMoves(brood)),
+        *(Transforms(), LevelSets(), Interactions(), *pairs, Counts(), Boundaries()),
+        *(DimensionlessGroups(), Products(), Rates(), Enumeration(), Insertions(), Waves()),
+        *(Constants(), Simplifications(), Rewordings(), OwnOperators(), SmallMoves(brood)),
         MateAndMutate(toolbox, brood // 10 + 1, crossover_rate=rate),
     ]
 

@@ -60,6 +60,8 @@ def test_tuning_recovers_the_constants(planted, start, truth, noise):
         (guided.Transforms(), [], "max(x1 - 2, 0)"),
         (guided.Interactions(), ["x0 > 2"], "(x0 > 2) AND (x3 <= 1.5)"),
         (guided.Ratios(), [], "x1 / x3"),
+        (guided.Boundaries(), [], "x0 * x1**2 > x2 * x3"),
+        (guided.Boundaries(), [], "x0 * x1 * x3 > 5"),
         (guided.Pairs(), ["x0", "x2"], "x0 * x2"),
         (guided.Waves(), [], "sin(23 * x2)"),
         (guided.Products(), [], "x0 * x1 * cos(x2)"),
@@ -94,6 +96,10 @@ def test_a_scan_of_rates_finds_a_sum_of_exponentials(planted, truth):
     found = guided.Rates()(lab.rival(*patchwork), (), random.Random(0))
     expected = lab.space.values(lab.term(truth))
     assert max(abs(np.corrcoef(lab.space.values(one), expected)[0, 1]) for one in found) > 1 - 1e-12
+
+
+def test_no_boundary_is_proposed_for_a_smooth_product(planted):
+    assert proposals(guided.Boundaries(), planted("x0 * x1 / x2", 0.1).rival()) == set()
 
 
 def test_a_rewording_changes_several_terms_at_once(planted):

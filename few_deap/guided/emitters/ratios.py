@@ -34,7 +34,7 @@ class Ratios(Emitter):
 
     def __call__(self, rival: Rival, parents: Sequence[Expr], rng: random.Random) -> Iterator[Expr]:  # noqa: D102
         space = rival.space
-        columns, logs = space.memo.get("logs", lambda: _logs(space))
+        columns, logs = column_logs(space)
         if len(columns) < 2:
             return
         gram, slopes = normal_equations(rival.narrowed(3000, rng).tests, logs)
@@ -46,6 +46,11 @@ class Ratios(Emitter):
             gains[[i, j]] = gains[:, [i, j]] = -1
             yield from (columns[i] / columns[j], columns[j] / columns[i])
             yield call("log", columns[min(i, j)] / columns[max(i, j)])
+
+
+def column_logs(space: Space) -> tuple[list[Expr], Array]:
+    """Give the leading positive columns of many values, and their centred logs."""
+    return space.memo.get("logs", lambda: _logs(space))  # type: ignore[no-any-return]
 
 
 def _logs(space: Space) -> tuple[list[Expr], Array]:
