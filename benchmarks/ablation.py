@@ -62,7 +62,7 @@ def tables(args) -> None:
     problems = [
         *in_folders(args.data, TABLES),
         *suites.applied_tables(args.data / "applied", APPLIED),
-        *map(planted_problem, ("distance", "sine_of_product", "threshold")),
+        *map(planted_problem, ("comparison", "distance", "sine_of_product", "threshold")),
         Problem("parity", lambda seed: datasets.make_parity(random_state=seed)),
         Problem("epistasis", lambda seed: datasets.make_epistasis(1600, 300, random_state=seed)),
         Problem("count", _count_of_tests),
