@@ -25,6 +25,8 @@ _NO_TRUE_ZERO = {"days", "year", *_CYCLIC}
 _NEED_TRUE_ZERO = ("div", "log", "log1p", "sqrt", "pow", "cube")
 #: A higher power only imitates an exponential.
 _MOST_EXPONENT = 13
+#: Over a shorter span of its argument, a curve can imitate a line to rounding error.
+_LEAST_SPAN = 0.05
 
 
 def depth(expr: Expr, chain: str | None = None) -> int:
@@ -137,6 +139,8 @@ def _is_plain(expr: Expr, space: Space) -> bool:
             return False
     if (divisor := _divisor(expr)) is not None and _has_token_offset(divisor, space):
         return False
+    if name in ("exp", "tanh", "sin", "cos") and _is_flattened(first, space):
+        return False
     if name in ("sin", "cos"):
         return _is_well_sampled(space.values(first))
     if name == "not_" and first.column is not None and opposite_level(first, space):
@@ -170,6 +174,13 @@ def _is_plain(expr: Expr, space: Space) -> bool:
         return bool(binds) and bool not in (first.type, last.type)
     takes_flags = name in FAMILY or expr.type is bool
     return takes_flags or all(one.type is float for one in expr.args)
+
+
+def _is_flattened(argument: Expr, space: Space) -> bool:
+    """Tell whether a constant shrinks an argument until any smooth function of it is a line."""
+    low, high = space.extremes(argument)
+    has_constant = any(part.value is not None for _, part in argument.parts())
+    return bool(argument.columns) and has_constant and high - low < _LEAST_SPAN
 
 
 def _mixes_calendar(expr: Expr, space: Space) -> bool:

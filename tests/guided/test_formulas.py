@@ -98,6 +98,7 @@ def test_depth_counts_a_chain_once(lab, formula, levels):
         ("sin(500 * x0 * x1)", "sin(5 * x0 * x1)"),
         ("x0 > 2.999", "x0 > 2.5"),
         ("tanh(x0 + 2)", "tanh(x0 - 2)"),
+        ("exp(-0.008 / (x0 + 2))", "exp(-8 / (x0 + 2))"),
     ],
 )
 def test_a_term_is_true_as_printed_and_rests_on_enough_rows(lab, refused, allowed):
