@@ -45,7 +45,9 @@ def linear(split: Split) -> dict[str, Any]:
     """Fit a ridge, logistic or Poisson model with a tuned penalty. Its size is its coefficients."""
     if split.classification:
         learner = linear_model.LogisticRegression(solver="newton-cholesky")
-        model = GridSearchCV(learner, {"C": 1 / PENALTIES}, scoring="neg_log_loss")
+        # From scikit-learn 1.10 on, it takes alpha = 1 / C.
+        grid = {"alpha": PENALTIES} if "alpha" in learner.get_params() else {"C": 1 / PENALTIES}
+        model = GridSearchCV(learner, grid, scoring="neg_log_loss")
     elif split.task == "count":
         learner = linear_model.PoissonRegressor(solver="newton-cholesky")
         model = GridSearchCV(learner, {"alpha": PENALTIES})
