@@ -81,6 +81,18 @@ def test_an_emitter_proposes_the_truth(planted, emitter, members, truth):
 
 
 @pytest.mark.parametrize(
+    ("imitation", "truth"),
+    [
+        ("x0 * exp(-1.3 * ((x1 + 0.3)**1.2 + 0.5)**0.35)", "x0 / (x1 + 1.7)"),
+        ("x0 * x2 * tanh(0.4 * x1 + 0.1) / (x1**0.9 + 3)**0.2", "x0 * x1 * x2 / (x1 + 2.3)"),
+    ],
+)
+def test_an_imitation_of_a_simple_curve_is_redrawn(planted, imitation, truth):
+    rival = planted(truth).rival(imitation)
+    assert truth in proposals(guided.Simplifications(), rival, rival.members)
+
+
+@pytest.mark.parametrize(
     "truth",
     ["3 * exp(-0.4 * x0) + 5 * exp(-2.5 * x0)", "exp(-4 * exp(-1.3 * x0))", "x1 * exp(-2.2 / x0)"],
 )

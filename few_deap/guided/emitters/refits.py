@@ -13,7 +13,9 @@ from ..penalty import penalty
 from ..ranking import principal
 from ..rival import Rival
 from .base import Candidate, Emitter
+from .curves import redrawn
 from .factoring import factored
+from .products import fit_batches
 
 _MOST_TOGETHER = 4
 
@@ -57,6 +59,8 @@ def _has_knot(formula: Expr) -> bool:
 class Simplifications(Emitter):
     """Cut parts out of a model's terms, pull out common factors, and refit what is left.
 
+    Where there may be a law, a long formula of one column is also replaced by simple curves.
+
     Parameters
     ----------
     count : int, default=3
@@ -74,6 +78,9 @@ class Simplifications(Emitter):
         space = rival.space
         members = [one for one in rival.members if one.size > 2 and one not in space.given]
         for member in rng.sample(members, min(len(members), self.count)):
+            if rival.is_precise and not rival.is_exact and (batches := [*redrawn(member, space)]):
+                without = rival.narrowed(FIT_ROWS // 3, rng).without([member])
+                yield from (Candidate(one, (member,)) for one in fit_batches(batches, without, 1))
             forms = dict.fromkeys(map(space.simplifier.feature, _shortened(member)))
             forms = {factored(member, space): None} | forms
             cheaper = [
