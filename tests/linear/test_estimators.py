@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy.special import expit, softmax
-from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeCV
+from sklearn.linear_model import LinearRegression, RidgeCV
 from sklearn.metrics import log_loss
 
 from few_deap.linear.estimators import LinearClassifier, LinearRegressor
@@ -16,11 +16,6 @@ THREE = (np.c_[SIGNAL, X[:, 1], 0 * SIGNAL] + RNG.gumbel(size=(3000, 3))).argmax
 WEIGHTS = RNG.uniform(0.2, 3, 3000) * np.where(SIGNAL > 1, 3, 1)
 
 
-def logistic(C, **options):
-    model = LogisticRegression(**options)  # From scikit-learn 1.10 on, it takes alpha for C.
-    return model.set_params(**({"alpha": 1 / C} if "alpha" in model.get_params() else {"C": C}))
-
-
 @pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
 def test_on_many_rows_the_regressor_is_least_squares(weights):
     ours, theirs = (one.fit(X, NUMBERS, weights) for one in (LinearRegressor(), LinearRegression()))
@@ -30,7 +25,7 @@ def test_on_many_rows_the_regressor_is_least_squares(weights):
 
 @pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
 @pytest.mark.parametrize("y", [TWO, THREE], ids=["two", "three"])
-def test_on_many_rows_the_classifier_is_maximum_likelihood(y, weights):
+def test_on_many_rows_the_classifier_is_maximum_likelihood(y, weights, logistic):
     ours = LinearClassifier().fit(X, y, weights)
     theirs = logistic(1e6, tol=1e-8).fit(X, y, weights)
     assert list(ours.classes_) == list(theirs.classes_)
@@ -82,7 +77,7 @@ def test_pruning_zeroes_exactly_the_column_that_adds_nothing(kind, y):
 
 
 @pytest.mark.parametrize("n_columns", [60, WIDE + 20])
-def test_the_tuned_penalty_predicts_as_well_as_a_grid_search(n_columns):
+def test_the_tuned_penalty_predicts_as_well_as_a_grid_search(n_columns, logistic):
     rng = np.random.default_rng(1)
     table = rng.normal(size=(1150, 5)) @ rng.normal(size=(5, n_columns)) / 3
     table += rng.normal(size=table.shape) * 0.7
@@ -100,7 +95,7 @@ def test_the_tuned_penalty_predicts_as_well_as_a_grid_search(n_columns):
     assert loss(LinearClassifier()) < best + 0.04
 
 
-def test_a_long_table_starts_from_a_pilot_and_ends_at_the_same_fit():
+def test_a_long_table_starts_from_a_pilot_and_ends_at_the_same_fit(logistic):
     table, y = np.tile(X, (21, 1)), np.tile(TWO, 21)
     theirs = logistic(1e6, tol=1e-8).fit(X, TWO)
     np.testing.assert_allclose(LinearClassifier().fit(table, y).coef_, theirs.coef_, atol=0.005)

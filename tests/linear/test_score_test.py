@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from few_deap.data.scaling import standard_rows
@@ -67,16 +66,13 @@ def test_leave_one_out_equals_leaving_each_row_out():
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
-def test_a_small_gain_in_log_loss_is_near_that_of_a_refit(n_classes):
+def test_a_small_gain_in_log_loss_is_near_that_of_a_refit(n_classes, logistic):
     rng = np.random.default_rng(0)
     X = standard_rows(rng.normal(size=(3, 3000)))
     logits = np.column_stack([X[0], 0.3 * X[2], X[1]])[:, :n_classes]
     y = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
-    unpenalised = LogisticRegression()  # From scikit-learn 1.10 on, it takes alpha for C.
-    has_alpha = "alpha" in unpenalised.get_params()
-    unpenalised.set_params(**({"alpha": 1e-6} if has_alpha else {"C": 1e6}))
     before, after = (
-        2 * log_loss(y, unpenalised.fit(own, y).predict_proba(own), normalize=False)
+        2 * log_loss(y, logistic(1e6).fit(own, y).predict_proba(own), normalize=False)
         for own in (X[:2].T, X.T)
     )
     likelihood = Likelihood.of(y, n_classes, None)
