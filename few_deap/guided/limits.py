@@ -178,9 +178,10 @@ def _is_plain(expr: Expr, space: Space) -> bool:
 
 def _is_flattened(argument: Expr, space: Space) -> bool:
     """Tell whether a constant shrinks an argument until any smooth function of it is a line."""
+    if not argument.columns or all(part.value is None for _, part in argument.parts()):
+        return False
     low, high = space.extremes(argument)
-    has_constant = any(part.value is not None for _, part in argument.parts())
-    return bool(argument.columns) and has_constant and high - low < _LEAST_SPAN
+    return high - low < _LEAST_SPAN
 
 
 def _mixes_calendar(expr: Expr, space: Space) -> bool:
