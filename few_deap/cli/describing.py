@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..gp.printers.text import quote_name
+from ..gp.printers.infix import quote_name
 from ..model.exports.equation import has_equation
 from ..report.model_report import model_report
 from .applying import needed_columns, open_model

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.pipeline import make_pipeline
 
 from ..feature_selection import SubsetScorer, evaluate_selection
-from ..gp.printers.text import quote_name
+from ..gp.printers.infix import quote_name
 from ..report.ranking_report import Ranking, ranking_report
 from .console import aligned, counted, show_results, tell, tell_notes, without_bars
 from .dataset import Dataset, read_dataset

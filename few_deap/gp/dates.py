@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, time, timedelta
 
-from .expr import Expr
+from .formula import Part
 from .operators import ARITHMETIC, BuiltIn
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -24,14 +24,14 @@ def date_of(days: float) -> str | None:
     return text if days_of(text) == days else None
 
 
-def with_dates(expr: Expr) -> tuple[Expr, list[str | None]]:
+def with_dates(expr: Part) -> tuple[Part, list[str | None]]:
     """Give an operator's node as it is best written, and the date that each argument stands for."""
     first, last = expr.args[0], expr.args[-1]
     dates: list[str | None] = [None] * len(expr.args)
     if not any(one.column is not None and one.column.kind == "days" for one in (first, last)):
         return expr, dates
     if expr.operator is ARITHMETIC["add"] and type(last.value) is float and last.value < 0:
-        expr = first - -last.value
+        expr = first.apply("sub", -last.value)
     if isinstance(expr.operator, BuiltIn) and expr.operator.notation.on_dates:
         dates = [date_of(one.value) if type(one.value) is float else None for one in expr.args]
     return expr, dates

@@ -7,8 +7,10 @@ from typing import Any
 
 from deap.gp import PrimitiveSetTyped
 
+from .formula import Formula
 from .nodes import Column
 from .operators import EVERY_BUILTIN, BuiltIn, Operator
+from .printers.infix import infix
 from .pset import operators_of
 
 #: The positions of the arguments that lead from a formula to one of its parts.
@@ -19,7 +21,7 @@ _LOCK = threading.Lock()
 _OR = EVERY_BUILTIN["or_"]
 
 
-class Expr:
+class Expr(Formula):
     """A column, a constant, or an operator on other formulas.
 
     Formulas are interned, so equal ones are the same object and hashing is free. The conversion
@@ -50,21 +52,7 @@ class Expr:
         For a level, or an OR of levels of one column: the name of that column.
     """
 
-    __slots__ = (
-        *("operator", "name", "args", "value", "index", "column"),
-        *("type", "size", "depth", "columns", "category", "__weakref__"),
-    )
-    operator: Any
-    name: str
-    args: tuple["Expr", ...]
-    value: Any
-    index: Any
-    column: Any
-    type: Any
-    size: int
-    depth: int
-    columns: tuple[int, ...]
-    category: str | None
+    __slots__ = ()
 
     def __add__(self, other: "Expr | float") -> "Expr":
         return call("add", self, other)
@@ -102,9 +90,7 @@ class Expr:
         return call("mul", -1.0, self)
 
     def __str__(self) -> str:
-        from .printers.text import to_text  # The printers are built on this module.
-
-        return to_text(self)
+        return infix(self)
 
     def __repr__(self) -> str:
         return f"<Expr {self}>"
@@ -226,24 +212,6 @@ def call(operator: Operator | str, *operands: Expr | float) -> Expr:
         depth = max(depth, one.depth)
     new.size, new.depth, new.columns = size, depth + (record.name != "nonzero"), columns
     return _intern(key, new)
-
-
-def members(levels: Expr) -> list[Expr]:
-    """List the level columns of a set, from left to right."""
-    pending, found = [levels], []
-    while pending:
-        part = pending.pop()
-        pending += reversed(part.args)
-        found += [] if part.args else [part]
-    return found
-
-
-def arguments(expr: Expr) -> list[Expr]:
-    """Give an operator's arguments, with ``nonzero`` around a number that is used as a bool."""
-    return [
-        call("nonzero", part) if kind is bool and part.type is not bool else part
-        for part, kind in zip(expr.args, expr.operator.inputs, strict=True)
-    ]
 
 
 def _leaf(kind: type, value: Any, index: int | None, column: Column | None) -> Expr:

@@ -9,7 +9,7 @@ from .dates import days_of
 from .nodes import ACCESSORS, Column, constant
 from .notation import COMPARISON, NOT, SIGN
 from .operators import EVERY_BUILTIN, EXTENDED, KEYWORDS, NAME_OF_EXPONENT, NAME_OF_SYMBOL
-from .printers.text import column_text
+from .printers.infix import column_text
 from .pset import has_operator, operators_of, variables
 from .tokens import Scanner, Token
 from .trees import Feature, Node, converted, levels

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..gp.printers.text import quote_name
+from ..gp.printers.infix import quote_name
 from .fitted import Model
 from .linear_form import linear_form
 

@@ -3,13 +3,14 @@
 import re
 
 from ..dates import with_dates
-from ..expr import Expr, arguments
+from ..expr import Expr
+from ..formula import arguments
 from ..nodes import ACCESSORS
 from ..notation import ATOM, COMPARISON, POWER, PRODUCT, SIGN, SUM
 from ..operators import BuiltIn
 from ..trees import Tree, as_expr
+from .infix import is_negation, level_test
 from .latex_escape import escaped
-from .text import is_negation, level_test
 
 _LEVEL_SIGNS = {"==": "=", ">=": r"\geq", "<": "<", "in": r"\in", "not in": r"\notin"}
 _WORDS = re.compile(r"[^\W\d]\w*( \w+)*")

@@ -11,7 +11,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ..expr import Expr, arguments, call
+from ..expr import Expr, call
+from ..formula import arguments
 from ..operators import BuiltIn, Operator
 
 #: Longer calls get a variable of their own, which also keeps within Python's limit on nesting.

@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 import sympy
 
-from ..expr import Expr, arguments, members
+from ..expr import Expr
+from ..formula import arguments, members
 from ..interpreter import apply
 from ..operators import EVERY_BUILTIN, LARGEST, BuiltIn, Operator
-from .text import column_text
+from .infix import column_text
 
 
 class Names(SimpleNamespace):

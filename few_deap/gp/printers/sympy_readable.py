@@ -6,7 +6,8 @@ import numpy as np
 import sympy
 from sympy.logic.boolalg import Boolean, BooleanAtom
 
-from ..expr import Expr, arguments, members
+from ..expr import Expr
+from ..formula import arguments, members
 from ..nodes import ACCESSORS, Column
 from ..operators import BuiltIn, Operator
 from .latex_escape import escaped

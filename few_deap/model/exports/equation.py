@@ -9,9 +9,9 @@ import numpy as np
 
 from ... import gp
 from ...gp.operators import Array
+from ...gp.printers.infix import quote_name
 from ...gp.printers.latex import name_latex
 from ...gp.printers.latex_escape import escaped
-from ...gp.printers.text import quote_name
 from ...gp.trees import Tree
 from ..fitted import Model
 from ..linear_form import LinearForm, linear_form
