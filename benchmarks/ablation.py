@@ -1,4 +1,4 @@
-"""Leave out each emitter in turn, and change the fitness and the survival.
+"""Leave out each emitter and each group of them, and change the fitness and the survival.
 
 python benchmarks/ablation.py tables DATA
 python benchmarks/ablation.py laws DATA/srbench/laws.jsonl
@@ -32,17 +32,21 @@ TABLES = {
     "regression": ("fri_c4_1000_10", "no2", "pwLinear"),
 }
 APPLIED = ("auto", "concrete", "diamonds", "wage")
-#: For each variant, the toolbox's options and the emitter to leave out.
+#: Emitters cover for each other, so those that do alike are also left out together.
+GROUPS = {
+    "columns": ("Transforms", "Curves"),
+    "interactions": ("Interactions", "Pairs", "Directions"),
+    "laws": ("Products", "Curves", "Waves"),
+    "edits": ("Insertions", "Simplifications", "MateAndMutate"),
+}
+#: For each variant, the toolbox's options and the emitters to leave out.
 VARIANTS = {
-    "default": ({}, None),
-    **{
-        f"no {one.name}": ({}, one.name)
-        for one in guided.default_emitters(Toolbox())
-        if not isinstance(one, guided.OwnOperators)  # It is idle without a user's operator.
-    },
-    "fitness r2": ({"fitness": "r2"}, None),
-    "random survival": ({"survival": "random"}, None),
-    "keep the fittest": ({"survival": selBest}, None),
+    "default": ({}, ()),
+    **{f"no {one.name}": ({}, (one.name,)) for one in guided.default_emitters(Toolbox())},
+    **{f"no {name}": ({}, group) for name, group in GROUPS.items()},
+    "fitness r2": ({"fitness": "r2"}, ()),
+    "random survival": ({"survival": "random"}, ()),
+    "keep the fittest": ({"survival": selBest}, ()),
 }
 
 
@@ -50,7 +54,7 @@ def search(variant: str, X, y, **options) -> tools.BestEnsemble:
     """Run the search with one part changed, until it is exact or the generations are up."""
     changed, left_out = VARIANTS[variant]
     toolbox, best = make_toolbox(X, y, **options, **changed), tools.BestEnsemble()
-    emitters = [one for one in guided.default_emitters(toolbox) if one.name != left_out]
+    emitters = [one for one in guided.default_emitters(toolbox) if one.name not in left_out]
     toolbox.register("vary", guided.varGuided, toolbox=toolbox, emitters=emitters)
     population = toolbox.population(n=50)
     eaFEW(population, toolbox, GENERATIONS, best=best, callback=lambda *_: best.score > 1 - 1e-9)

@@ -31,7 +31,7 @@ def run_peer(
     if split.classification not in PEERS[name]:
         task = "regression" if split.classification else "classification"
         raise ValueError(f"{name} is set up for {task} only.")
-    # The release reads dates itself, and takes no exposure but as a column.
+    # The release reads dates and exposures itself.
     given, weights, factor = (split, None, 1.0) if name == "release" else for_others(split)
     with tempfile.TemporaryDirectory() as folder:  # OpenFE writes into the working directory.
         _write(Path(folder), given, weights)
@@ -54,6 +54,7 @@ def _write(folder: Path, split: Split, weights: np.ndarray | None) -> None:
     split.X_test.to_csv(folder / "test.csv", index=False)
     job = {
         "y": (np.unique(y, return_inverse=True)[1] if split.classification else y).tolist(),
+        "exposure": split.exposure,
         "weights": None if weights is None else weights.tolist(),
         "dates": list(X.select_dtypes("datetime")),
         "texts": list(X.select_dtypes(exclude=["number", "bool", "datetime"])),

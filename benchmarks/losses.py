@@ -1,20 +1,17 @@
-"""Check each loss: on planted formulas, on noise, and on the applied tables.
+"""Check each loss: on planted formulas, and on noise.
 
 python benchmarks/losses.py planted|noise|gains [--tables 20] [--only NAME ...]
-python benchmarks/losses.py applied --data FOLDER
 """
 
 import argparse
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import suites
 
 from few_deap import FEWRegressor, FEWSurvival, make_toolbox
 from few_deap.guided import Rival
-from few_deap.guided.linear_model import LinearModel
-from few_deap.guided.space import Space
+from few_deap.guided.front.linear_model import LinearModel
+from few_deap.guided.space.space import Space
 from few_deap.losses import Quantile, Tweedie
 from few_deap.losses.cox import Cox
 
@@ -70,36 +67,18 @@ def useless_gains(kind, seed):
     X, y = table(kind, seed, shuffled=True)
     space = Space.of(make_toolbox(X, y, loss=KINDS[kind][0], random_state=seed).task)
     empty, likelihood = LinearModel.of(space, ()), space.likelihood
-    tested = Rival._of("empty", empty, empty).gains(space.columns)
+    tested = Rival.of("empty", empty, empty).gains(space.columns)
     held = [LinearModel.of(space, [column]).held_out_loss for column in space.columns]
     return tested, likelihood.deviance(empty.held_out_loss) - likelihood.deviance(np.array(held))
-
-
-def applied(folder):
-    """Print the test score of each table of counts or survival times."""
-    for one in suites.applied_tables(folder):
-        for seed in (0, 1) if one.task in ("count", "survival") else ():
-            split = one.split(seed)
-            counts = FEWRegressor(loss="poisson", exposure=one.exposure)
-            model = (counts if one.task == "count" else FEWSurvival()).set_params(random_state=seed)
-            score = one.score(model.fit(split.X_train, split.y_train), split)
-            print(f"{one.name}, seed {seed}: {score:.3f} in {len(model.features_)} terms")
-            print(f"  {model.equation()}", flush=True)
 
 
 def main():
     """Run one check."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("check", choices=["planted", "noise", "gains", "applied"])
+    parser.add_argument("check", choices=["planted", "noise", "gains"])
     parser.add_argument("--tables", type=int, default=20)
     parser.add_argument("--only", nargs="+", choices=KINDS, default=list(KINDS))
-    parser.add_argument("--data", type=Path, help="The folder of the applied tables.")
     options = parser.parse_args()
-    if options.check == "applied":
-        if options.data is None:
-            parser.error("applied needs --data")
-        applied(options.data)
-        return
     seeds, shuffled = range(options.tables), options.check == "noise"
     for kind in options.only:
         if options.check == "gains":

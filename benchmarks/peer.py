@@ -27,6 +27,9 @@ def release(job, **options):
     # The runner pays the costs of a first fit only once, so here they go untimed.
     kind(generations=1).fit(np.random.RandomState(0).rand(40, 3), np.arange(40) % 2)
 
+    if job.task == "count":
+        options = {"loss": "poisson", "exposure": job.exposure, **options}
+
     def fit(X, y):
         model = kind(random_state=job.seed, **options).fit(X, y)
         job.size = len(model.features_)

@@ -1,12 +1,14 @@
 """Measure score against size on real tables.
 
 python benchmarks/readability.py applied DATA/applied
+python benchmarks/readability.py applied DATA/small --seeds 6
 python benchmarks/readability.py applied DATA/applied --max-terms 8
 python benchmarks/readability.py blackbox DATA/srbench/blackbox
 """
 
 import re
 from collections.abc import Sequence
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +18,7 @@ import suites
 from command import Commands
 from timing import stopwatch
 
-from few_deap import FEWClassifier, FEWRegressor, gp
+from few_deap import FEWClassifier, FEWRegressor, FEWSurvival, gp
 from few_deap.gp.interpreter import compute
 from few_deap.gp.trees import from_tree
 
@@ -24,15 +26,13 @@ _WAVE = re.compile(r"\b(?:sin|cos)\((?![^()]*\b(?:hour|weekday|month|days)\()")
 
 
 def applied(args) -> None:
-    """Fit each table that is not of survival times, with two seeds."""
+    """Fit each table of a folder of real tables, on several splits."""
     records, sizes = [], []
-    for table in suites.applied_tables(args.folder):
-        if table.task == "survival" or (args.tables and table.name not in args.tables):
-            continue
+    for table in suites.applied_tables(args.folder, args.tables):
         options = {"loss": "poisson", "exposure": table.exposure} if table.task == "count" else {}
         fits = []
-        for split in map(table.split, (0, 1)):
-            kind = FEWClassifier if split.classification else FEWRegressor
+        for split in map(table.split, range(args.seeds)):
+            kind = {"class": FEWClassifier, "survival": FEWSurvival}.get(table.task, FEWRegressor)
             model = kind(max_terms=args.max_terms, random_state=split.seed, **options)
             with stopwatch() as times:
                 model.fit(split.X_train, split.y_train)
@@ -42,6 +42,7 @@ def applied(args) -> None:
             records.append(
                 {
                     "table": table.name,
+                    "survival": table.task == "survival",
                     "score": table.score(model, split),
                     "terms": len(features),
                     "exotic": any(" XOR " in x or _WAVE.search(x) for x in features["formula"]),
@@ -50,10 +51,13 @@ def applied(args) -> None:
                 }
             )
             print(f"{table.name}, seed {split.seed}: {model.equation()}", flush=True)
-        records[-1]["agreement"] = suites.agreement(*fits)
+        pairs = [suites.agreement(*pair) for pair in combinations(fits, 2)]
+        records[-1]["agreement"] = np.mean(pairs) if pairs else np.nan
     frame = pd.DataFrame(records)
-    results.show(frame.groupby("table", sort=False).mean(), "Means over the two seeds")
-    results.show(frame.drop(columns="table").agg(["mean", "median", "sum"]), "All fits")
+    survival, measures = frame.pop("survival"), ["mean", "median", "sum"]
+    results.show(frame.groupby("table", sort=False).mean(), "Means over the seeds")
+    results.show(frame.drop(columns="table").agg(measures), "All fits")
+    results.show(frame[~survival].drop(columns="table").agg(measures), "Without survival")
     print(f"Terms of at most 7 nodes: {np.mean(np.array(sizes) <= 7):.1%}")
 
 
@@ -93,7 +97,7 @@ def blackbox(args) -> None:
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command."""
     commands = Commands(__doc__)
-    add = commands.add(applied)
+    add = commands.add(applied, seeds=2)
     add("folder", type=Path, help="holds tables.csv, and each table as NAME.csv.gz")
     add("--tables", nargs="+", default=(), metavar="NAME", help="default: all")
     add("--max-terms", type=int, metavar="N")

@@ -88,7 +88,7 @@ def _problems(args: argparse.Namespace) -> list[Any]:
     else:
         problems = in_folder(args.folder, args.tables, args.regression)
     if not problems:
-        raise SystemExit("Tables of survival times are measured by losses.py.")
+        raise SystemExit("Tables of survival times are measured by readability.py.")
     if args.smallest:
         problems = sorted(problems, key=lambda one: one.split(0).X_train.size)[: args.smallest]
     return problems

@@ -15,8 +15,8 @@ from .data.constraint_options import read_constraints
 from .data.unit_names import read_units
 from .gp.pset import accept_extended, operators_for, variables
 from .gp.trees import from_tree
-from .guided import offspring
-from .guided.evaluator import FEW_ROWS
+from .guided.operators import offspring
+from .guided.operators.evaluator import FEW_ROWS
 from .learners.constraints import check_learner
 from .linear.estimators import default_learner
 from .losses import Loss
@@ -115,39 +115,25 @@ def make_toolbox(
     >>> best.score >= toolbox.baseline().score
     True
     """
-    preset_type = look_up("search", search, OUTPUT_TYPES)
+    look_up("search", search, OUTPUT_TYPES)
     check_count("max_depth", max_depth, 1, optional=True)
     check_count("max_engineered", max_engineered, 0, optional=True)
     check_real("crossover_rate", crossover_rate, 0, 1)
     check_jobs(n_jobs)
     survive = look_up("survival", survival, SURVIVALS, or_callable=True)
-    if classification is None and (loss is not None or offset is not None):
-        classification = False
-    classification = _is_classification(estimator, y, classification)
-    if search == "paper" and offset is not None:
-        raise ValueError("search='paper' takes no exposure or offset: its fitness ignores them.")
-    if loss is not None or not classification:
-        loss = choose_loss(loss, estimator if search == "guided" else None)
+    classification, loss = _kind_of_task(search, estimator, y, classification, loss, offset)
     measure = _measure(fitness, classification)
-    demands = {"include": include, "adjust_for": adjust_for}
-    limits = {"monotonic_cst": monotonic_cst, "interaction_cst": interaction_cst}
+    constraints: dict[str, Any] = {"include": include, "adjust_for": adjust_for}
+    constraints |= {"monotonic_cst": monotonic_cst, "interaction_cst": interaction_cst}
     if search == "paper":
-        _refuse_for_paper(**demands, **limits, units=units, target_unit=target_unit)
-    if classification and target_unit is not None:
-        raise ValueError("target_unit is for regression, but the task is classification.")
-    if pset is None:
-        output_type = preset_type if output_type is None else output_type
-        names = operators_for(search, output_type, operators)
-        pset = gp.make_pset(_columns(X), output_type=output_type, operators=names)
-        if operators is None and initial_features is not None:
-            accept_extended(pset)
-    elif output_type is not None or operators is not None:
-        raise ValueError("With pset, give output_type and operators to make_pset instead.")
+        _refuse_for_paper(**constraints, units=units, target_unit=target_unit)
+    pset = _primitive_set(search, X, pset, output_type, operators, initial_features is not None)
     seeds = _parsed(initial_features, pset)
-    rng = None if random_state is None else random.Random(make_seed(random_state))
 
     toolbox = Toolbox()
-    toolbox.pset = pset
+    toolbox.pset, toolbox.crossover_rate, toolbox.n_jobs = pset, crossover_rate, n_jobs
+    toolbox.max_depth = max_depth or (PAPER_DEPTH if search == "paper" else None)
+    toolbox.rng = None if random_state is None else random.Random(make_seed(random_state))
     toolbox.task = task = tools.Task(
         X,
         y,
@@ -159,46 +145,102 @@ def make_toolbox(
         groups=groups,
         loss=loss,
         offset=offset,
-        rng=rng,
+        rng=toolbox.rng,
     )
-    if task.sample.link != "identity":  # The terms then add up to a pure number.
-        target_unit = None
-    task.units = read_units(units, target_unit, [one.column for one in variables(pset)])
     if estimator is None:
         estimator = default_learner(classification, task.loss, prune=search == "paper")
-    formulas = [from_tree(tree, pset) for tree in seeds]
-    task.constraints = read_constraints(task, formulas, **demands, **limits)
+    _state_units(task, units, target_unit)
+    task.constraints = read_constraints(
+        task, [from_tree(one, pset) for one in seeds], **constraints
+    )
     if task.constraints is not None:
         check_learner(estimator, task.constraints)
-    toolbox.rng, toolbox.crossover_rate, toolbox.n_jobs = rng, crossover_rate, n_jobs
-    toolbox.max_depth = max_depth or (PAPER_DEPTH if search == "paper" else None)
+
     judging = {"scoring": scoring, "max_engineered": max_engineered, "max_terms": max_terms}
-    draws = {"rng": rng} if isinstance(survival, str) and survival != "crowding" else {}
-    blind = {"max_depth": max_depth or PAPER_DEPTH, "rng": rng}
-    first = {"toolbox": toolbox, "pset": pset, "seeds": seeds, **blind}
-    toolbox.register("evaluate", tools.evalFeature, task=task, fitness=measure or tools.r2)
+    draws = {"rng": toolbox.rng} if isinstance(survival, str) and survival != "crowding" else {}
     if search == "paper":
         evaluator = tools.EnsembleEvaluator(task, estimator, n_jobs=n_jobs, **judging)
-        toolbox.register("population", tools.initSeeded, **first)
-        toolbox.register("select", tools.selImportant)
-        toolbox.register("mate", gp.cxSubtree, **blind)
-        toolbox.register("mutate", gp.mutPoint, pset=pset, **blind)
-        toolbox.register("vary", tools.varFEW, toolbox=toolbox)
+        _register_paper(toolbox, seeds, measure)
         toolbox.register("survive", survive, **draws)
     else:
         evaluator = guided.GuidedEvaluator(task, estimator, given=seeds, n_jobs=n_jobs, **judging)
-        toolbox.register("population", guided.initGuided, **first)
-        toolbox.register("select", guided.selDistinct)
-        toolbox.register("mate", offspring.mate, **blind)
-        toolbox.register("mutate", offspring.mutate, pset=pset, **blind)
-        toolbox.register("vary", guided.varGuided, toolbox=toolbox)
-        if measure is None:
-            toolbox.register("evaluate", guided.evalGain, task=task)
-        toolbox.register("rescore", guided.rescoreGain, only_marked=True)
+        _register_guided(toolbox, seeds, measure)
         toolbox.register("survive", guided.selElitist, survive=survive, **draws)
     toolbox.register("baseline", evaluator.baseline)
     toolbox.register("evaluate_ensemble", evaluator.__call__)
     return toolbox
+
+
+def _register_paper(toolbox: Toolbox, seeds: list[gp.Feature], measure: Any) -> None:
+    pset, blind = toolbox.pset, {"max_depth": toolbox.max_depth, "rng": toolbox.rng}
+    toolbox.register(
+        "population", tools.initSeeded, toolbox=toolbox, pset=pset, seeds=seeds, **blind
+    )
+    toolbox.register("select", tools.selImportant)
+    toolbox.register("mate", gp.cxSubtree, **blind)
+    toolbox.register("mutate", gp.mutPoint, pset=pset, **blind)
+    toolbox.register("vary", tools.varFEW, toolbox=toolbox)
+    toolbox.register("evaluate", tools.evalFeature, task=toolbox.task, fitness=measure or tools.r2)
+
+
+def _register_guided(toolbox: Toolbox, seeds: list[gp.Feature], measure: Any) -> None:
+    pset, blind = toolbox.pset, {"max_depth": toolbox.max_depth or PAPER_DEPTH, "rng": toolbox.rng}
+    toolbox.register(
+        "population", guided.initGuided, toolbox=toolbox, pset=pset, seeds=seeds, **blind
+    )
+    toolbox.register("select", guided.selDistinct)
+    toolbox.register("mate", offspring.mate, proposal=None, **blind)
+    toolbox.register("mutate", offspring.mutate, pset=pset, proposal=None, **blind)
+    toolbox.register("vary", guided.varGuided, toolbox=toolbox)
+    if measure is None:
+        toolbox.register("evaluate", guided.evalGain, task=toolbox.task)
+    else:
+        toolbox.register("evaluate", tools.evalFeature, task=toolbox.task, fitness=measure)
+    toolbox.register("rescore", guided.rescoreGain, only_marked=True)
+
+
+def _kind_of_task(
+    search: str, estimator: Any, y: Any, classification: bool | None, loss: Any, offset: Any
+) -> tuple[bool, Loss | None]:
+    """Tell whether the target has classes, and give a regression's loss."""
+    if classification is None and (loss is not None or offset is not None):
+        classification = False
+    classification = _is_classification(estimator, y, classification)
+    if search == "paper" and offset is not None:
+        raise ValueError("search='paper' takes no exposure or offset: its fitness ignores them.")
+    if loss is not None or not classification:
+        loss = choose_loss(loss, estimator if search == "guided" else None)
+    return classification, loss
+
+
+def _primitive_set(
+    search: str,
+    X: Any,
+    given: PrimitiveSetTyped | None,
+    output_type: str | None,
+    operators: Iterable[str | gp.Operator] | None,
+    has_seeds: bool,
+) -> PrimitiveSetTyped:
+    if given is not None:
+        if output_type is not None or operators is not None:
+            raise ValueError("With pset, give output_type and operators to make_pset instead.")
+        return given
+    output_type = OUTPUT_TYPES[search] if output_type is None else output_type
+    names = operators_for(search, output_type, operators)
+    pset = gp.make_pset(_columns(X), output_type=output_type, operators=names)
+    if operators is None and has_seeds:
+        accept_extended(pset)
+    return pset
+
+
+def _state_units(
+    task: tools.Task, units: Mapping[str, str] | None, target_unit: str | None
+) -> None:
+    if task.classes is not None and target_unit is not None:
+        raise ValueError("target_unit is for regression, but the task is classification.")
+    if task.sample.link != "identity":  # The terms then add up to a pure number.
+        target_unit = None
+    task.units = read_units(units, target_unit, [one.column for one in variables(task.pset)])
 
 
 def _refuse_for_paper(**options: Any) -> None:

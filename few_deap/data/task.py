@@ -46,6 +46,8 @@ class Rows:
     loss: Loss | None = None
     #: What each row adds to its score.
     offset: Array | None = None
+    #: A reference model's scores, of shape (outputs, rows), for the default learner to follow.
+    reference: Array | None = None
 
     def __len__(self) -> int:
         return len(self.y)

@@ -292,23 +292,25 @@ LOGIC = _table(
         "gt", np.greater, _TEST, functions.step_slopes,
         "a > b", ">", lambda s, a, b: s.Gt(a, b),
         exact="is_greater", symbol=">", binding=COMPARISON, on_dates=True, units="same",
+        rarity=0.25,
     ),
     _builtin(
         "ge", np.greater_equal, _TEST, functions.step_slopes,
         "a >= b", r"\geq", lambda s, a, b: s.Ge(a, b),
         exact="is_at_least", symbol=">=", binding=COMPARISON, on_dates=True, units="same",
+        rarity=0.25,
     ),
     _builtin(
         "lt", np.less, _TEST, functions.reverse_step_slopes,
         "a < b", "<", lambda s, a, b: s.Lt(a, b),
         exact=lambda s, a, b: s.is_greater(b, a), symbol="<", binding=COMPARISON, on_dates=True,
-        units="same",
+        units="same", rarity=0.25,
     ),
     _builtin(
         "le", np.less_equal, _TEST, functions.reverse_step_slopes,
         "a <= b", r"\leq", lambda s, a, b: s.Le(a, b),
         exact=lambda s, a, b: s.is_at_least(b, a), symbol="<=", binding=COMPARISON, on_dates=True,
-        units="same",
+        units="same", rarity=0.25,
     ),
 )
 CONVERSIONS = _table(

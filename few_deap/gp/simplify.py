@@ -197,6 +197,10 @@ class Simplifier:
             powers[self.product_of(1.0, {b: e * sign for b, e in roots.items()})] = sign / 2
         if not powers or not scale:
             return number(rounded(scale))
+        tests = [base for base, power in powers.items() if base.type is bool and power > 0]
+        if len(tests) > 1 and "and_" in self._names:
+            powers = {base: power for base, power in powers.items() if base not in tests}
+            powers[_logic(chain("and_", tests))] = 1.0
         above, below = list[Expr](), list[Expr]()
         for base in sorted(powers, key=lambda one: (one.type is bool, bool(one.args), order(one))):
             (above if powers[base] > 0 else below).extend(self._power(base, abs(powers[base])))
@@ -333,11 +337,25 @@ def _logic(expr: Expr) -> Expr:
     distinct = sorted(dict.fromkeys(tests), key=order)
     if name != "xor":
         decisive = name == "or_"
-        return number(float(decisive)) if decisive in truths else chain(name, distinct)
+        needed = [
+            one for one in distinct if not any(_is_covered(one, other, name) for other in distinct)
+        ]
+        return number(float(decisive)) if decisive in truths else chain(name, needed)
     odd, negated = [link for link in distinct if tests.count(link) % 2], sum(truths) % 2
     if not odd:
         return number(float(negated))
     return call("not_", chain(name, odd)) if negated else chain(name, odd)
+
+
+def _is_covered(test: Expr, other: Expr, gate: str) -> bool:
+    """Tell whether another cut of the same formula makes a test idle, as in x > 62 OR x > 60."""
+    if test.name != other.name or test.name not in COMPARISONS or test.args[0] is not other.args[0]:
+        return False
+    own, bound = test.args[1].value, other.args[1].value
+    if own is None or bound is None or own == bound:
+        return False
+    is_narrower = (own > bound) == (test.name in ("gt", "ge"))
+    return bool(is_narrower == (gate == "or_"))
 
 
 def _comparison(expr: Expr, cut: Callable[[str, Expr, float], Expr]) -> Expr:

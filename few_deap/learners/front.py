@@ -1,6 +1,7 @@
 """The models of a front: their table, and their last fit."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from ..data.splits import sample_rows
-from ..data.task import Task
+from ..data.task import Rows, Task
+from ..gp.operators import Array
 from ..gp.printers.text import to_text
 from ..gp.trees import Tree, size, tree_key
 from .constraints import signed
@@ -39,13 +41,20 @@ def extent(trees: Sequence[Tree]) -> tuple[int, int]:
     return len(trees), sum(map(size, trees))
 
 
+def last_rows(task: Task, reference: Array | None) -> Rows:
+    """Give the rows of a last fit. A reference is followed only if it has seen them all."""
+    if reference is None or len(task.search) < len(task.all_rows):
+        return task.all_rows
+    return replace(task.search, reference=reference)
+
+
 def fit_front(
-    task: Task, models: Sequence[tuple[Sequence[Tree], Any]]
+    task: Task, models: Sequence[tuple[Sequence[Tree], Any]], reference: Array | None
 ) -> list[tuple[Representation, Pipeline]]:
     """Fit each learner on its features. A formula that several share is computed once."""
     if not models:
         return []
-    rows = task.all_rows
+    rows = last_rows(task, reference)
     if len(rows) > FRONT_ROWS:
         codes, rng = None if task.classes is None else rows.target, np.random.default_rng(task.seed)
         rows = rows[sample_rows(np.arange(len(rows)), FRONT_ROWS, codes, rng)]

@@ -13,10 +13,11 @@ from .names import is_default
 
 def fit_on(learner: Any, X: Array, rows: Rows) -> Any:
     """Fit a fresh copy of a learner on the rows' features. It predicts at an offset of 0."""
+    if is_default(learner):
+        offset = {} if rows.offset is None else {"offset": rows.offset}
+        return clone(learner).fit(X, rows.y, rows.weights, reference=rows.reference, **offset)
     if rows.offset is None:
         return fit_clone(learner, X, rows.y, rows.weights)
-    if is_default(learner):
-        return clone(learner).fit(X, rows.y, rows.weights, rows.offset)
     weights = rows.weights
     if rows.link == "log":  # Rates with these weights have the deviance of the amounts.
         factors = np.exp((2 - getattr(rows.loss, "power", 1)) * rows.offset)

@@ -11,7 +11,7 @@ from ..losses import Logistic, Loss
 from ..losses.cox import Cox, RiskSets
 from .elimination import eliminate
 from .likelihood import Likelihood
-from .ridge import fit_ridge
+from .ridge import RidgeFit, fit_ridge, project
 from .signs import fit_signed
 
 #: A longer table is first fitted on about this many rows, which saves most passes over it.
@@ -28,11 +28,20 @@ class _Linear(BaseEstimator):  # type: ignore[misc]
         self.prune = prune
         self.monotonic_cst = monotonic_cst
 
-    def _fit(self, X: Any, likelihood: Likelihood) -> Array:
+    def _fit(self, X: Any, likelihood: Likelihood, reference: Array | None) -> Array:
         X = np.asarray(X, dtype=np.float64)
         self.n_features_in_ = X.shape[1]
+
+        def solve(X: Array) -> RidgeFit:
+            if reference is None:
+                return fit_ridge(X, likelihood)
+            scores = (reference - likelihood.origin) / likelihood.scale
+            return project(X, replace(likelihood, tolerance=1e-3), scores)
+
         if self.monotonic_cst is not None and np.any(self.monotonic_cst):
-            return fit_signed(X, likelihood, np.asarray(self.monotonic_cst))
+            return fit_signed(X, solve, np.asarray(self.monotonic_cst))
+        if reference is not None:
+            return solve(X).coef
         start: tuple[Array, ...] = ()
         if (stride := len(X) // _PILOT_ROWS) > 2:
             pilot = fit_ridge(np.asfortranarray(X[::stride]), likelihood[::stride])
@@ -51,10 +60,11 @@ class _Linear(BaseEstimator):  # type: ignore[misc]
 class LinearClassifier(ClassifierMixin, _Linear):  # type: ignore[misc]
     """Logistic regression. With ``prune``, a column that adds nothing gets a coefficient of 0."""
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the model."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, reference: Any = None) -> Self:
+        """Fit the model to the classes or, if they are given, to a reference model's scores."""
         self.classes_, codes = np.unique(y, return_inverse=True)
-        coef = self._fit(X, Likelihood.of(codes, max(len(self.classes_), 2), sample_weight))
+        likelihood = Likelihood.of(codes, max(len(self.classes_), 2), sample_weight)
+        coef = self._fit(X, likelihood, reference)
         self.intercept_, self.coef_ = coef[:, 0].copy(), coef[:, 1:].copy()
         return self
 
@@ -91,12 +101,20 @@ class LinearRegressor(RegressorMixin, _Linear):  # type: ignore[misc]
         super().__init__(prune=prune, monotonic_cst=monotonic_cst)
         self.loss = loss
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
-        """Fit the model."""
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        offset: Any = None,
+        *,
+        reference: Any = None,
+    ) -> Self:
+        """Fit the model to the target or, if they are given, to a reference model's scores."""
         likelihood = Likelihood.under(self.loss, y, sample_weight, offset)
         if not likelihood.is_default:  # With an approximate curvature, steps shrink slowly.
             likelihood = replace(likelihood, tolerance=1e-3)
-        coef = self._fit(X, likelihood)[0] * likelihood.scale
+        coef = self._fit(X, likelihood, reference)[0] * likelihood.scale
         self.intercept_, self.coef_ = float(coef[0] + likelihood.origin), coef[1:]
         if isinstance(self.loss, Cox):
             self.intercept_ = 0.0

@@ -146,6 +146,11 @@ class Likelihood:
         """Give the weighted sum of the losses."""
         return float(self.losses(scores) @ self.weights)
 
+    def divergence(self, scores: Array, reference: Array) -> float:
+        """Give the rise in the total loss from a reference's scores, less its linear part."""
+        slope = 2 * float(np.vdot(self.residual(reference), scores - reference))
+        return max(self.total(scores) - self.total(reference) + slope, 0.0)
+
     def held_out(self, scores: Array) -> Array:
         """Give each row's loss, for scores from fits that did not see it."""
         return self.bounded(self.loss.leave_one_out(self.target, self._whole(scores)))

@@ -1,8 +1,9 @@
-"""One step of Newton's method for a penalised linear model."""
+"""One step of Newton's method, for every fit of a linear model."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 from scipy.linalg import lapack
@@ -13,6 +14,7 @@ from .likelihood import Likelihood
 #: Past this many columns, only the Hessian's diagonal is formed.
 WIDE = 400
 _BLOCK_ROWS = 4096
+_SHORTEST_STEP = 1e-8
 _PROBE_CELLS = 2_000_000
 
 
@@ -68,15 +70,45 @@ def inverse_root(hessian: Array, penalty: Array) -> Array:
         jitter *= 1e3
 
 
+class Linearisation(Protocol):
+    """An objective near some scores."""
+
+    @property
+    def scores(self) -> Array:
+        """Where it holds."""
+
+    def step(self, coef: Array) -> tuple[Array, float]:
+        """Give Newton's step, and the fall in the objective that it promises."""
+
+    def line(self, coef: Array, step: Array) -> tuple[Array, Callable[[float], float] | None]:
+        """Give a step's change of the scores, and the objective along it unless it must fall."""
+
+
+def newton_step(system: Linearisation, coef: Array) -> tuple[Array, Array, float]:
+    """Give the next coefficients and scores, and the promised fall. At rest, ``coef`` comes back.
+
+    A step is shortened until it gains a tenth of its promise (Armijo's rule).
+    """
+    step, decrement = system.step(coef)
+    (change, objective), length = system.line(coef, step), 1.0
+    start = 0.0 if objective is None else objective(0.0)
+    while objective and not -np.inf < objective(length) <= start - 0.1 * length * decrement:
+        if (length := length / 3) < _SHORTEST_STEP:
+            return coef, system.scores, decrement
+    return coef + length * step, system.scores + length * change, decrement
+
+
 @dataclass(frozen=True)
 class NewtonSystem:
-    """The linear system of one step."""
+    """A loss with a ridge penalty, near some scores. Its Hessian may be approximate."""
 
     X: Array
     likelihood: Likelihood
     scores: Array
     penalty: Array
     covariance: Array
+    #: Taken off each row's residual: see :func:`~few_deap.linear.ridge.project`.
+    tilt: Array | float = 0.0
 
     @property
     def _has_dispersion(self) -> bool:
@@ -94,12 +126,26 @@ class NewtonSystem:
 
     def step(self, coef: Array) -> tuple[Array, float]:
         """Give Newton's step, and the fall in the loss that it promises."""
-        gradient = _moments(self.X, self.likelihood.residual(self.scores)) - self.penalty * coef
+        residual = self.likelihood.residual(self.scores) - self.tilt
+        gradient = _moments(self.X, residual) - self.penalty * coef
         if len(coef) == 1 and self.covariance.ndim == 3:
             step = self.precondition(gradient)
         else:
             step = _conjugate_gradients(self.times, self.precondition, gradient)
         return step, float(np.vdot(step, gradient))
+
+    def line(self, coef: Array, step: Array) -> tuple[Array, Callable[[float], float] | None]:
+        """Give a step's change of the scores, and the objective along it unless it must fall."""
+        likelihood, change = self.likelihood, scores_of(self.X, step)
+        if likelihood.loss.is_quadratic or (likelihood.is_default and np.abs(change).max() < 1):
+            return change, None
+        slope = 2 * float((self.tilt * change).sum())
+
+        def objective(length: float) -> float:
+            loss = likelihood.total(self.scores + length * change) + length * slope
+            return float(loss + (np.square(coef + length * step) @ self.penalty).sum())
+
+        return change, objective
 
     def freedom(self) -> Array:
         """Count the effective parameters of each column."""
@@ -164,29 +210,3 @@ def _conjugate_gradients(
         size, previous = np.vdot(residual, improved), size
         direction = improved + size / previous * direction
     return solution
-
-
-def line_search(
-    X: Array,
-    likelihood: Likelihood,
-    penalty: Array,
-    coef: Array,
-    scores: Array,
-    step: Array,
-    decrement: float,
-) -> tuple[Array, Array]:
-    """Take as much of a step as lowers the objective, and give the coefficients and scores."""
-    change = scores_of(X, step)
-    if likelihood.loss.is_quadratic or (likelihood.is_default and np.abs(change).max() < 1):
-        return coef + step, scores + change  # Such a step always descends.
-
-    def objective(length: float) -> float:
-        loss = likelihood.total(scores + length * change)
-        return float(loss + (np.square(coef + length * step) @ penalty).sum())
-
-    start, length = objective(0.0), 1.0
-    while not objective(length) <= start - 0.1 * length * decrement:
-        length /= 3
-        if length < 1e-8:
-            return coef, scores
-    return coef + length * step, scores + length * change

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..gp.operators import Array
 from .likelihood import Likelihood
-from .newton import WIDE, NewtonSystem, hessians_of, inverses_of, line_search, scores_of
+from .newton import WIDE, NewtonSystem, hessians_of, inverses_of, newton_step, scores_of
 
 _PRIOR_DEGREES = 3.0
 _WEAKEST_PENALTY = 1e-4
@@ -33,9 +33,15 @@ class RidgeFit:
 
 
 def fit_ridge(
-    X: Array, likelihood: Likelihood, coef: Array | None = None, penalty: Array | None = None
+    X: Array,
+    likelihood: Likelihood,
+    coef: Array | None = None,
+    penalty: Array | None = None,
+    *,
+    tune: bool = True,
+    tilt: Array | float = 0.0,
 ) -> RidgeFit:
-    """Fit on standardised columns, from the given start if there is one."""
+    """Fit on standardised columns, from a start if one is given. ``tune`` moves its penalties."""
     if coef is None or penalty is None:
         coef, penalty = _cold_start(X.shape[1], likelihood)
     loss = likelihood.loss
@@ -47,10 +53,9 @@ def fit_ridge(
             curvature, drift = likelihood.curvature(scores), 0.0
             hessians = hessians_of(X, curvature)
         covariance = inverses_of(hessians, penalty)
-        system = NewtonSystem(X, likelihood, scores, penalty, covariance)
-        step, decrement = system.step(coef)
+        system = NewtonSystem(X, likelihood, scores, penalty, covariance, tilt)
         before = coef
-        coef, scores = line_search(X, likelihood, penalty, coef, scores, step, decrement)
+        coef, scores, decrement = newton_step(system, coef)
         if coef is before and not likelihood.is_default:  # It has come to rest at a kink.
             decrement = 0.0
         drift += decrement * (not loss.is_quadratic)
@@ -58,15 +63,33 @@ def fit_ridge(
         if loss.has_dispersion:
             spare = max(likelihood.n_rows - freedom.sum() - 1, 1.0)
             noise = max(likelihood.noise_total(scores) / spare, 1e-14)
-        if (
-            count and decrement < likelihood.tolerance * noise * likelihood.freedom
-        ) or count == _MAX_STEPS - 1:
+        is_settled = decrement < likelihood.tolerance * noise * likelihood.freedom
+        if count == _MAX_STEPS - 1 or (is_settled and count):
             break
+        if not tune:
+            if is_settled or (loss.is_quadratic and covariance.ndim == 3):
+                break
+            continue
         tuned = _tuned(penalty, coef, freedom, noise, likelihood)
         # With more columns than rows the evidence is nearly flat towards interpolation.
         crowded = X.shape[1] > max(len(X), WIDE) and freedom.sum() > 0.4 * len(X) * len(coef)
         penalty = np.maximum(tuned, penalty) if crowded else tuned
     return RidgeFit(coef, penalty, covariance, scores, noise)
+
+
+def project(X: Array, likelihood: Likelihood, reference: Array) -> RidgeFit:
+    """Fit to a reference model's scores, and not to the target (Goutis and Robert, 1998).
+
+    The reference's own gradient is taken off the loss, which leaves its Bregman divergence from
+    the reference. For least squares, classes and counts that is the Kullback-Leibler divergence.
+    """
+    slight = 1e-14 if likelihood.loss.has_dispersion else _WEAKEST_PENALTY
+    penalty = np.r_[1e-14, np.full(X.shape[1], slight)]
+    design = np.column_stack([np.ones(len(X)), X])
+    # The nearest scores are a start from which even a loss with kinks has little way to go.
+    moments = design.T * likelihood.curvature(reference).sum(axis=0)
+    coef = np.linalg.lstsq(moments @ design, moments @ reference.T, rcond=1e-13)[0].T
+    return fit_ridge(X, likelihood, coef, penalty, tune=False, tilt=likelihood.residual(reference))
 
 
 def _cold_start(n_columns: int, likelihood: Likelihood) -> tuple[Array, Array]:

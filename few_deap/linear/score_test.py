@@ -117,6 +117,24 @@ class ScoreTest:
         return bool(len(self.roots) and self.roots.min() == self.roots.max())
 
     @cached_property
+    def prior_shares(self) -> Array:
+        """For each column, the share of its prior's variance that the rows leave."""
+        return np.asarray(self.penalty * np.square(self._inverse).sum(axis=0))
+
+    def held_out_shifts(self, folds: Array | None) -> Array:
+        """Give how far each row's fit falls if the row, or its whole fold, is left out."""
+        if folds is None:
+            return np.asarray(self.residual * self.leverage / (1 - self.leverage))
+        folds, shifts = self.take(folds), np.empty(len(self.roots))
+        for fold in np.unique(folds):
+            basis = self.basis[:, inside := folds == fold]
+            # What only this fold can tell falls to 0.
+            others = (1 + 1e-9) * np.eye(len(basis)) - basis @ basis.T
+            fitted = np.linalg.solve(others, self._fitted - basis @ self.response[inside])
+            shifts[inside] = (self._fitted - fitted) @ basis
+        return shifts
+
+    @cached_property
     def _removals(self) -> tuple[Array, Array]:
         norms = np.linalg.norm(self._inverse, axis=0)
         return self._inverse / norms, self.coef / norms
@@ -125,11 +143,6 @@ class ScoreTest:
     def losses_without(self) -> Array:
         """For each of the model's columns, the rise in the loss if it is taken out."""
         return np.asarray(np.square(self._removals[1]))
-
-    def own_parts(self, first: int) -> tuple[Array, Array]:
-        """Give what the other columns leave of each from ``first`` on: unit rows, and weights."""
-        directions, amounts = self._removals
-        return directions[:, first:].T @ self.basis, amounts[first:]
 
     def swap_gains(self, projection: Projection, first: int) -> Array:
         """Give each candidate's gain in the place of each column from ``first`` on."""
@@ -147,13 +160,16 @@ def score_tests(
     penalty: Array,
     *,
     fixed_scores: bool = False,
+    noiseless: bool = False,
 ) -> list[ScoreTest]:
     """Give a test for each output of a model of standardised columns, one in each row.
 
-    With ``fixed_scores`` the scores come from elsewhere, and the columns are added to them.
+    With ``fixed_scores`` the scores come from elsewhere, and the columns are added to them. With
+    ``noiseless`` the scores are themselves the target.
     """
     design = np.concatenate([np.ones((1, scores.shape[1])), columns])
     residuals, curvatures = likelihood.residual(scores), likelihood.curvature(scores)
+    residuals = 0 * residuals if noiseless else residuals
     # A ridge silences the classes that are already separated.
     ridge = 1e-15 * likelihood.n_rows if likelihood.loss.has_dispersion else 0.1
     tests = []
@@ -170,12 +186,14 @@ def score_tests(
     return tests
 
 
-def leave_one_out(likelihood: Likelihood, tests: list[ScoreTest], scores: Array) -> Array:
-    """Give each row's loss under a model that is one Newton step from missing it."""
+def held_out_scores(
+    likelihood: Likelihood, tests: list[ScoreTest], scores: Array, folds: Array | None = None
+) -> Array:
+    """Give each row's scores under a model that is one Newton step from missing it, or its fold."""
     scores = scores.copy()
     for own, test, intercept in zip(scores, tests, likelihood.intercept, strict=True):
-        step = test.residual * test.leverage / (1 - test.leverage)
+        step = test.held_out_shifts(folds)
         own[test.rows] -= np.divide(step, test.roots, out=np.zeros(len(step)), where=test.roots > 0)
         # No other row says anything about one that the model fits by itself.
         own[test.rows] = np.where(test.leverage > 1 - 1e-8, intercept, own[test.rows])
-    return likelihood.held_out(scores)
+    return scores

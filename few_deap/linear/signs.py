@@ -1,24 +1,25 @@
 """A ridge fit in which some coefficients have a given sign."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.optimize import nnls
 
 from ..gp.operators import Array
-from .likelihood import Likelihood
-from .ridge import RidgeFit, fit_ridge
+from .ridge import RidgeFit
 
 
-def fit_signed(X: Array, likelihood: Likelihood, signs: Array) -> Array:
+def fit_signed(X: Array, solve: Callable[[Array], RidgeFit], signs: Array) -> Array:
     """Give the intercept and coefficients of one output. A sign of 0 leaves a column free."""
     kept = np.ones(len(signs), dtype=bool)
-    fit = fit_ridge(X, likelihood)
+    fit = solve(X)
     if (fit.coef[0, 1:] * signs < 0).any():
         kept[_held_at_zero(fit, signs)] = False
-        fit = fit_ridge(X[:, kept], likelihood)
+        fit = solve(X[:, kept])
     # That step was exact only for a quadratic loss and fixed penalties.
     while (margins := fit.coef[0, 1:] * signs[kept]).min(initial=0) < 0:
         kept[np.flatnonzero(kept)[margins.argmin()]] = False
-        fit = fit_ridge(X[:, kept], likelihood)
+        fit = solve(X[:, kept])
     coef = np.zeros((1, len(signs) + 1))
     coef[:, np.r_[True, kept]] = fit.coef
     return coef

@@ -3,6 +3,7 @@
 All of it works on a Gram matrix, so its cost does not depend on the number of rows.
 """
 
+import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -27,7 +28,7 @@ class Selection:
     """A problem of subset selection. The arrays' first axis is the model's outputs.
 
     The cost of a subset is ``deviance(fall in the sum of squares)`` plus its columns' penalties,
-    plus the ``clashes`` of its pairs, plus ``crowding`` times the square of its size.
+    plus ``size_cost`` of its number of columns.
     """
 
     gram: Array
@@ -35,13 +36,13 @@ class Selection:
     deviance: Callable[[Any], Any]
     penalties: Array
     #: At most ``most_counted`` of the columns that this marks may be chosen.
-    counted: Array
-    most_counted: int
-    crowding: float = 0.0
+    counted: Array | None = None
+    most_counted: int = 0
+    size_cost: Callable[[int], float] = lambda size: 0.0
     #: With one output: the sign with which each column may join, or 0 for either.
     signs: Array | None = None
-    #: A symmetric matrix with zeros on its diagonal.
-    clashes: Array | None = None
+    #: A symmetric matrix that marks the pairs which may not be chosen together.
+    conflicts: Array | None = None
 
 
 def normal_equations(tests: Sequence[ScoreTest], candidates: Array) -> tuple[Array, Array]:
@@ -83,14 +84,11 @@ class _State:
         self._inverse = np.linalg.inv(np.linalg.cholesky(self._rows[:, :, at]))
         self._fitted = self._inverse @ problem.moments[:, at, None]
         self._explained = float(np.square(self._fitted).sum())
-        self._clashes = np.zeros((len(at), 1)) if problem.clashes is None else problem.clashes[at]
-        #: What each column costs beside the members.
-        self._beside = problem.penalties + self._clashes.sum(axis=0)
-        self._penalty = float((problem.penalties + self._beside)[at].sum()) / 2
+        self._penalty = float(problem.penalties[at].sum())
         self.cost = self._cost(self._explained, self._penalty, len(at))
 
     def _cost(self, explained: Any, penalty: Any, size: int) -> Any:
-        return self.problem.deviance(explained) + penalty + self.problem.crowding * size**2
+        return self.problem.deviance(explained) + penalty + self.problem.size_cost(max(size, 0))
 
     def steps(self) -> tuple[Array, Array, Array]:
         """Give the costs after adding each column, dropping each member, and swapping the two."""
@@ -113,24 +111,31 @@ class _State:
         swapped = kept + gains(
             slopes[:, None] + freed * amounts, lengths[:, None] + np.square(freed), floor[:, None]
         )
-        remaining = self._penalty - self._beside[at]
-        adding = self._cost(added, self._penalty + self._beside, len(at) + 1)
-        swapping = self._cost(swapped, remaining[:, None] + self._beside - self._clashes, len(at))
+        remaining = self._penalty - problem.penalties[at]
+        adding = self._cost(added, self._penalty + problem.penalties, len(at) + 1)
+        swapping = self._cost(swapped, remaining[:, None] + problem.penalties, len(at))
         adding[at] = swapping[:, at] = np.inf
         if problem.signs is not None:
             adding[slopes[0] * problem.signs < 0] = np.inf
             swapping[(slopes + freed[0] * amounts[0]) * problem.signs < 0] = np.inf
-        if problem.counted[at].sum() >= problem.most_counted:
+        if problem.conflicts is not None:
+            conflicts = problem.conflicts[at]
+            adding[conflicts.any(axis=0)] = swapping[conflicts.sum(axis=0) > conflicts] = np.inf
+        if problem.counted is not None and problem.counted[at].sum() >= problem.most_counted:
             adding[problem.counted] = np.inf
             swapping[np.ix_(~problem.counted[at], problem.counted)] = np.inf
         dropping = self._cost(kept[:, 0], remaining, len(at) - 1)
         return np.fmin(adding, np.inf), dropping, np.fmin(swapping, np.inf)
 
-    def has_right_signs(self) -> bool:
-        """Tell whether each member's coefficient has the sign that it needs."""
-        if (signs := self.problem.signs) is None:
-            return True
-        return bool(((self._inverse.mT @ self._fitted)[0, :, 0] * signs[self._at] >= 0).all())
+    def is_allowed(self) -> bool:
+        """Tell whether the members keep to the limit, the signs and the conflicts."""
+        problem, at = self.problem, self._at
+        if problem.counted is not None and problem.counted[at].sum() > problem.most_counted:
+            return False
+        if problem.conflicts is not None and problem.conflicts[np.ix_(at, at)].any():
+            return False
+        coef = (self._inverse.mT @ self._fitted)[0, :, 0]
+        return problem.signs is None or bool((coef * problem.signs[at] >= 0).all())
 
     def changed(self, drop: int | None = None, add: int | None = None) -> "_State":
         """Drop the member at a position, add a column, or both."""
@@ -165,7 +170,7 @@ class _Search:
         One column that mimics a sum of several wins the first step, and no single swap undoes it.
         """
         counted = self.problem.counted
-        if 1 not in self.best or not counted[self.best[1].subset[0]]:
+        if counted is None or 1 not in self.best or not counted[self.best[1].subset[0]]:
             return
         state = self.best[0]
         for size in range(1, min(most, max(self.best)) + 1):
@@ -180,13 +185,10 @@ class _Search:
                 self.offer(state.subset)
 
     def offer(self, subset: Sequence[int]) -> None:
-        if self.problem.counted[list(subset)].sum() <= self.problem.most_counted:
-            try:
-                state = _State(self.problem, subset)
-                if self._improves(len(subset), state.cost) and state.has_right_signs():
-                    self._settle(state)
-            except np.linalg.LinAlgError:
-                return
+        with contextlib.suppress(np.linalg.LinAlgError):
+            state = _State(self.problem, subset)
+            if self._improves(len(subset), state.cost) and state.is_allowed():
+                self._settle(state)
 
     def _improves(self, size: int, cost: float) -> bool:
         return size not in self.best or cost < self.best[size].cost - 1e-3

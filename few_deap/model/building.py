@@ -46,7 +46,8 @@ def build_model(
 ) -> Model:
     """Describe the result, which is refitted already, and fit the rest of its front."""
     task, rest = result.task, alternatives(result)
-    fitted = fit_front(task, [(one.used(), one.learner) for one in rest])
+    reference = rest[0].reference if rest else None
+    fitted = fit_front(task, [(one.used(), one.learner) for one in rest], reference)
     fits = [_fit(*pair) for pair in zip([result, *rest], [refitted, *fitted], strict=True)]
     baseline_auc = None
     if scoring in (None, "accuracy") and _has_rare_class(task):

@@ -19,7 +19,7 @@ from ..gp.pset import variables
 from ..gp.trees import Feature, size
 from ..learners.constraints import signed
 from ..learners.fitting import importances_of
-from ..learners.front import front_table
+from ..learners.front import front_table, last_rows
 from ..learners.representation import Representation, fit_model
 
 
@@ -47,6 +47,9 @@ class Ensemble:
         What :class:`BestEnsemble` maximises, where that is not ``score``.
     criterion_name : str, optional
         The criterion in words.
+    reference : ndarray of shape (n_outputs, n_search_rows), optional
+        A reference model's scores on the task's search rows. The default learner's last fit is then
+        a projection of them, and inherits their shrinkage.
     find_residual : callable, optional
         Computes :attr:`residual` when it is first read.
     find_front : callable, optional
@@ -63,6 +66,7 @@ class Ensemble:
     substitute: "Ensemble | None" = field(default=None, repr=False)
     criterion: float | None = None
     criterion_name: str | None = None
+    reference: Array | None = field(default=None, repr=False)
     find_residual: Callable[[], Array] | None = field(default=None, repr=False)
     find_front: Callable[[], Sequence["Ensemble"]] | None = field(default=None, repr=False)
 
@@ -101,9 +105,10 @@ def refit(ensemble: Ensemble) -> tuple[Representation, Pipeline]:
     """Fit on all rows, and again without the features that the learner then ignores."""
     task, trees = ensemble.task, ensemble.used() or list(ensemble.members[:1])
     learner = ensemble.learner if ensemble.importances is None else _unselective(ensemble.learner)
+    rows = last_rows(task, ensemble.reference)
     while True:
         learner = signed(learner, trees, task)
-        representation, pipeline = fit_model(trees, task.pset, learner, task.all_rows)
+        representation, pipeline = fit_model(trees, task.pset, learner, rows)
         values = importances_of(pipeline[-1], len(trees))
         if values is None:
             return representation, pipeline

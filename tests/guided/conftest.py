@@ -3,9 +3,9 @@ import pytest
 
 from few_deap import gp, make_toolbox
 from few_deap.gp.trees import from_tree
-from few_deap.guided.linear_model import LinearModel
-from few_deap.guided.rival import Rival
-from few_deap.guided.space import Space
+from few_deap.guided.front.linear_model import LinearModel
+from few_deap.guided.front.rival import Rival
+from few_deap.guided.space.space import Space
 
 
 class Lab:
@@ -23,7 +23,7 @@ class Lab:
         return LinearModel.of(self.space, list(map(self.term, members)))
 
     def rival(self, *members, kind="best"):
-        return Rival._of(kind, self.model(*members), self.model(*members))
+        return Rival.of(kind, self.model(*members), self.model(*members))
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from few_deap import eaFEW, gp, guided, make_toolbox, tools
 from few_deap.gp.trees import from_tree
-from few_deap.guided.limits import depth
+from few_deap.guided.space.limits import depth
 
 RNG = np.random.default_rng(0)
 X = RNG.uniform(0.5, 2, (200, 5))

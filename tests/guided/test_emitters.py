@@ -9,7 +9,7 @@ import pytest
 from few_deap import FEWRegressor, gp, guided
 from few_deap.guided.constants.tuning import tuned
 from few_deap.guided.emitters import tiles
-from few_deap.guided.emitters.rewordings import reworded
+from few_deap.guided.emitters.transforms import ranked_atoms, reselected
 
 pytestmark = pytest.mark.usefixtures("quietly")
 X = np.random.default_rng(0).uniform(0.5, 3, (400, 4))
@@ -59,17 +59,17 @@ def test_tuning_recovers_the_constants(planted, start, truth, noise):
     [
         (guided.Transforms(), [], "max(x1 - 2, 0)"),
         (guided.Interactions(), ["x0 > 2"], "(x0 > 2) AND (x3 <= 1.5)"),
-        (guided.Ratios(), [], "x1 / x3"),
-        (guided.Boundaries(), [], "x0 * x1**2 > x2 * x3"),
-        (guided.Boundaries(), [], "x0 * x1 * x3 > 5"),
+        (guided.Pairs(), [], "x1 / x3"),
+        (guided.Directions(), [], "x0 * x1**2 / (x2 * x3) > 1"),
+        (guided.Directions(), [], "x0 * x1 * x3 > 5"),
         (guided.Pairs(), ["x0", "x2"], "x0 * x2"),
         (guided.Waves(), [], "sin(23 * x2)"),
         (guided.Products(), [], "x0 * x1 * cos(x2)"),
         (guided.Products(), [], "x0**1.25 * x3 / x1**0.7"),
         (guided.Products(), [], "sqrt(x0**2 + x1 * x2)"),
         (guided.Insertions(), ["x0 * x2 / x1**2"], "x0 * x2 / (x1**2 + x3)"),
-        (guided.Enumeration(), ["x0", "x0 * sqrt(x1)"], "x0 * log(x1)"),
-        (guided.Constants(), ["exp(0.5 * x0)"], "exp(0.8 * x0)"),
+        (guided.Insertions(), ["x0", "x0 * sqrt(x1)"], "x0 * log(x1)"),
+        (guided.Simplifications(), ["exp(0.5 * x0)"], "exp(0.8 * x0)"),
         (guided.Simplifications(), ["x0 * x1 * (x2 + 50)"], "x0 * x1"),
     ],
     ids=lambda value: getattr(value, "name", None),
@@ -89,35 +89,66 @@ def test_an_emitter_proposes_the_truth(planted, emitter, members, truth):
 )
 def test_an_imitation_of_a_simple_curve_is_redrawn(planted, imitation, truth):
     rival = planted(truth).rival(imitation)
-    assert truth in proposals(guided.Simplifications(), rival, rival.members)
+    assert truth in proposals(guided.Curves(4), rival, rival.members)
 
 
 @pytest.mark.parametrize(
     "truth",
-    ["3 * exp(-0.4 * x0) + 5 * exp(-2.5 * x0)", "exp(-4 * exp(-1.3 * x0))", "x1 * exp(-2.2 / x0)"],
+    [
+        "3 * exp(-0.4 * x0) + 5 * exp(-2.5 * x0)",
+        "exp(-4 * exp(-1.3 * x0))",
+        "x1 * exp(-2.2 / x0)",
+        "1 / (1 + exp(7 - 4 * x0))",
+        "exp(-8 * (x0 - 1.2)**2) + 2 * exp(-5 * (x0 - 2.3)**2)",
+    ],
 )
-def test_a_scan_of_rates_finds_a_sum_of_exponentials(planted, truth):
+def test_curves_come_from_composing_operators(planted, truth):
     lab = planted(truth)
     patchwork = [
         "x0",
         "log(x0)",
         "1 / x0",
+        "x0**3",
         "x0**2",
         *["x1 * x0", "x1", "x1 / x0"] * ("x1" in truth),
     ]
-    found = guided.Rates()(lab.rival(*patchwork), (), random.Random(0))
+    found = [one.formula for one in guided.Curves(4)(lab.rival(*patchwork), (), random.Random(0))]
     expected = lab.space.values(lab.term(truth))
-    assert max(abs(np.corrcoef(lab.space.values(one), expected)[0, 1]) for one in found) > 1 - 1e-12
+    correlations = [np.corrcoef(lab.space.values(one), expected)[0, 1] for one in found]
+    assert np.nanmax(np.abs(correlations)) > 1 - 1e-12
 
 
-def test_no_boundary_is_proposed_for_a_smooth_product(planted):
-    assert proposals(guided.Boundaries(), planted("x0 * x1 / x2", 0.1).rival()) == set()
+def test_reselection_changes_several_terms_at_once(planted):
+    lab = planted("3 * max(x0 - 1.5, 0) + 2 * log(x1)", 0.02)
+    rival = lab.rival("x0", "max(1.5 - x0, 0)", "sqrt(x1)", "x1")
+    found = reselected(rival, ranked_atoms(rival))
+    assert set(found) == {lab.term("max(x0 - 1.5, 0)"), lab.term("log(x1)")}
 
 
-def test_a_rewording_changes_several_terms_at_once(planted):
-    lab = planted("3 * max(x0 - 1.5, 0) + 2 * x2 * log(x1)", 0.02)
-    rival = lab.rival("x0", "max(1.5 - x0, 0)", "x2 * sqrt(x1)", "x2")
-    assert set(reworded(rival)) == {lab.term("max(x0 - 1.5, 0)"), lab.term("x2 * log(x1)")}
+def test_an_emitter_hears_which_of_its_formulas_the_front_uses(lab):
+    heard = {}
+
+    class Listener(guided.Emitter):
+        rivals = ("best",)
+
+        def tell(self, survivors, average):
+            heard[self.name] = list(map(str, survivors))
+            return super().tell(survivors, average)
+
+        def __call__(self, rival, parents, rng):
+            heard[self.name, "effort"] = self.effort
+            return []
+
+    class Unlucky(Listener):
+        pass
+
+    parents = [gp.parse(text, lab.pset) for text in ("x0 * x1", "sin(9 * x3)")]
+    parents[0].emitter, parents[1].emitter = "Listener", "Unlucky"
+    emitters = [Listener(), Unlucky()]
+    lab.toolbox.vary(parents, 2, lab.toolbox.evaluate_ensemble(parents), emitters=emitters)
+    assert (heard["Listener"], heard["Unlucky"]) == (["x0 * x1"], [])
+    assert (heard["Listener", "effort"], heard["Unlucky", "effort"]) == (2 / 1.5, 1 / 1.5)
+    assert emitters[0].effort == 1
 
 
 @pytest.mark.parametrize(
@@ -133,14 +164,16 @@ def test_a_count_is_found_whole(make_lab, truth):
         gp.make_pset(8, output_type="mixed"),
     )
     y = gp.evaluate(gp.parse(truth, pset), pset, grades).astype(float)
-    assert truth in proposals(guided.Counts(), make_lab(grades, y, classification=False).rival())
+    assert truth in proposals(
+        guided.Directions(), make_lab(grades, y, classification=False).rival()
+    )
 
 
 def test_no_count_is_proposed_for_a_sum_of_main_effects(make_lab):
     rng = np.random.default_rng(0)
     grades = rng.integers(4, size=(900, 8))
     lab = make_lab(grades, grades[:, :5].sum(axis=1) + rng.normal(size=900), classification=False)
-    assert proposals(guided.Counts(), lab.rival()) == set()
+    assert proposals(guided.Directions(), lab.rival()) == set()
 
 
 def test_tiles_rank_pairs_as_a_loop_does(monkeypatch):

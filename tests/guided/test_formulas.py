@@ -8,9 +8,9 @@ import pytest
 
 from few_deap import FEWRegressor, gp
 from few_deap.gp.trees import from_tree
+from few_deap.guided.cost.cost import Cost
 from few_deap.guided.emitters.factoring import factored
-from few_deap.guided.limits import depth, is_sound, may_be_term
-from few_deap.guided.penalty import penalty
+from few_deap.guided.space.limits import depth, is_sound, may_be_term
 
 pytestmark = pytest.mark.usefixtures("quietly")
 
@@ -52,6 +52,11 @@ def test_simplifying_keeps_the_values(lab):
         ("min(x0, 2)", "max(2 - x0, 0)"),
         ("(x0 > 1) XOR (x1 > 1) XOR (x0 > 1)", "x1 > 1"),
         ("(x1 > 1) AND (x0 > 1) AND (x1 > 1)", "(x0 > 1) AND (x1 > 1)"),
+        ("(x0 > 2) OR (x0 > 1)", "x0 > 1"),
+        ("(x0 > 2) AND (x1 > 1) AND (x0 > 1)", "(x0 > 2) AND (x1 > 1)"),
+        ("(x0 <= 2) OR (x0 <= 1) OR (x1 > 2)", "(x0 <= 2) OR (x1 > 2)"),
+        ("(x1 > 1) * (x0 > 1)", "(x0 > 1) AND (x1 > 1)"),
+        ("(x1 > 1) * x2 * (x0 > 1)", "x2 * ((x0 > 1) AND (x1 > 1))"),
     ],
 )
 def test_a_feature_is_written_in_its_shortest_form(lab, formula, expected):
@@ -92,7 +97,15 @@ def test_depth_counts_a_chain_once(lab, formula, levels):
         ("sqrt(x0 - 2)", "sqrt(x0 - 0.5)"),
         ("sqrt(abs(x0 - 2))", "abs(x0 - 2)"),
         ("log((x0 - 2)**2)", "log(x0)"),
-        ("x0 / (x4 + 1e-9)", "x0 / (x4 + 1)"),
+        ("x0 / (x4 * x1 + 1e-9)", "x0 / (x4 * x1 + 1)"),
+        ("(x1 > 2) / x0", "x2 * (x1 > 2) / x0"),
+        ("x4 / x0", "x4 * x0"),
+        ("x4 * x5", "nonzero(x4) AND nonzero(x5)"),
+        ("x0 * sqrt(x4)", "x4 * sqrt(x0)"),
+        ("x1 * (x0 >= x0)", "x1 * (x0 >= x2)"),
+        ("(x0 > 0.1) AND (x1 > 2)", "(x0 > 1) AND (x1 > 2)"),
+        ("(x0 > 2) OR (x0 * x1 > 0.9)", "(x0 > 2) OR (x0 * x1 > 4)"),
+        ("max(x0 - 2, 0) * (x0 > 1)", "max(x0 - 2, 0) * (x1 > 1)"),
         ("log(x0 * x4 + 0.0001)", "log1p(x0 * x4)"),
         ("(x0 - 2)**1.5", "x0**1.5"),
         ("sin(500 * x0 * x1)", "sin(5 * x0 * x1)"),
@@ -122,12 +135,13 @@ def test_a_domain_holds_on_the_rows_that_the_search_does_not_see():
     [
         ("x0 * x1", "x0 * sin(x1)"),
         ("x0 * (x1 + 2)", "x0 * (x1 + 2.123)"),
-        ("log(x0) * sqrt(x1)", "log(x0 * sqrt(x1))"),
+        ("log(x0)", "max(x0 - 1.5, 0)"),
         ("nonzero(x4) AND nonzero(x5)", "nonzero(x4) XOR nonzero(x5)"),
     ],
 )
 def test_the_plain_formula_is_cheaper(lab, plain, fussy):
-    assert penalty(lab.term(plain), lab.space) < penalty(lab.term(fussy), lab.space)
+    cheap, dear = Cost(lab.space).terms([lab.term(plain), lab.term(fussy)])
+    assert cheap < dear
 
 
 @pytest.mark.parametrize(("noise", "crosses"), [(0, True), (10, False)])

@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 from few_deap import FEWClassifier, FEWRegressor, eaFEW, gp, guided, make_toolbox, tools
 from few_deap.datasets import make_epistasis, make_parity, make_planted
 from few_deap.gp.trees import from_tree
-from few_deap.guided.limits import depth
+from few_deap.guided.space.limits import depth
 
 QUICK = {"patience": 2, "random_state": 0}
 
@@ -180,10 +180,10 @@ def test_a_ratio_is_found_among_columns_that_share_a_scale():
 
 def test_all_raw_columns_have_full_rank_and_no_rare_level():
     rng = np.random.default_rng(0)
-    X = pd.DataFrame(rng.normal(size=(200, 40))).add_prefix("x")
+    X = pd.DataFrame(rng.normal(size=(200, 60))).add_prefix("x")
     X["site"] = rng.permutation(["north"] * 110 + ["south"] * 50 + ["east"] * 38 + ["isle"] * 2)
-    y = X.iloc[:, :40].sum(axis=1) + 3 * (X["site"] == "south") + rng.normal(scale=3, size=200)
+    y = X.iloc[:, :60].sum(axis=1) + 3 * (X["site"] == "south") + rng.normal(scale=3, size=200)
     model = FEWRegressor(generations=0, random_state=0).fit(X, y)
     levels = {one for one in model.features_["formula"] if "site" in one}
-    assert len(model.features_) == 42
+    assert len(model.features_) == 62
     assert levels == {'site == "south"', 'site == "east"'}

@@ -2,11 +2,10 @@ import sys
 
 import numpy as np
 import pandas as pd
-import pint
 import pytest
 from click.testing import CliRunner
 
-from few_deap import FEWClassifier, FEWRegressor, gp, guided, load, make_toolbox
+from few_deap import FEWClassifier, FEWRegressor, gp, load
 from few_deap.cli import main
 from few_deap.data import unit_names
 from few_deap.gp.operators import EVERY_BUILTIN
@@ -87,22 +86,6 @@ def test_the_search_adds_no_length_to_a_time(table):
     pset = model.model_.chosen.features.pset
     for formula in {one for row in model.front_["formulas"] for one in row}:
         assert units.of_term(from_tree(gp.parse(formula, pset), pset)) is not None
-
-
-def test_the_groups_are_dimensionless_or_like_the_target():
-    stated = {"rho": "kg/m**3", "v": "m/s", "d": "m", "mu": "Pa*s"}
-    X = pd.DataFrame(np.random.default_rng(0).uniform(1, 2, (60, 4)), columns=list(stated))
-    toolbox = make_toolbox(X, X.v**2 * X.d, units=stated, target_unit="N", random_state=0)
-    rival = guided.evaluator.rivals_of(toolbox.baseline())[0]
-    proposed = [str(one) for one in guided.DimensionlessGroups()(rival, [], toolbox.rng)]
-    registry = pint.UnitRegistry()
-    for name, unit in stated.items():
-        registry.define(f"column_{name} = {unit}")
-    products = [one for one in proposed if "log" not in one]
-    renamed = pd.Series(products).str.replace(r"([a-z]+)", r"column_\1", regex=True)
-    dimensions = {registry(one).dimensionality for one in renamed}
-    assert dimensions == {registry("N").dimensionality, registry("m/m").dimensionality}
-    assert {"rho * v * d / mu", "rho * v**2 * d**2"} <= set(products)
 
 
 def test_units_survive_a_file_and_need_no_pint_afterwards(table, tmp_path, monkeypatch):

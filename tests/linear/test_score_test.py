@@ -8,7 +8,7 @@ from sklearn.metrics import log_loss
 from few_deap.data.scaling import standard_rows
 from few_deap.linear.likelihood import Likelihood
 from few_deap.linear.ridge import fit_ridge
-from few_deap.linear.score_test import leave_one_out, score_tests
+from few_deap.linear.score_test import held_out_scores, score_tests
 
 RNG = np.random.default_rng(0)
 COLUMNS = standard_rows(RNG.normal(size=(7, 7)) @ RNG.normal(size=(7, 120)))
@@ -61,8 +61,18 @@ def test_leave_one_out_equals_leaving_each_row_out():
         for row in range(120)
     ]
     np.testing.assert_allclose(
-        leave_one_out(likelihood, [test], scores), np.square(expected), atol=1e-8
+        Y - held_out_scores(likelihood, [test], scores)[0], expected, atol=1e-8
     )
+
+
+def test_leaving_a_fold_out_equals_a_refit_without_it():
+    (likelihood, test), folds = fitted(WEIGHTS), np.arange(120) % 7
+    expected = np.empty(120)
+    for fold in range(7):
+        coef = refit([0, 1, 2], likelihood.weights, folds != fold)[0]
+        expected[folds == fold] = coef @ test.design[:, folds == fold]
+    found = held_out_scores(likelihood, [test], test.coef[None] @ test.design, folds)
+    np.testing.assert_allclose(found[0], expected, atol=1e-7)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

@@ -1,5 +1,6 @@
 """Subset selection, against trying every subset."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -14,7 +15,13 @@ class Problem:
         gram = np.repeat([self.X.T @ self.X + 1e-11 * np.eye(X.shape[1])], Y.shape[1], axis=0)
         counted = np.zeros(X.shape[1], dtype=bool) if counted is None else counted
         self.selection = Selection(
-            gram, self.Y.T @ self.X, self.deviance, penalties, counted, most_counted, 0.1
+            gram,
+            self.Y.T @ self.X,
+            self.deviance,
+            penalties,
+            counted,
+            most_counted,
+            lambda k: 0.1 * k**2,
         )
 
     def deviance(self, explained):
@@ -67,6 +74,16 @@ def test_a_limit_on_counted_columns_binds():
     found = best_subsets(problem.selection, 3, range(9))
     allowed = [one for one in combinations(range(9), 3) if sum(at < 4 for at in one) <= 1]
     assert list(found)[-1] == min(allowed, key=problem.cost) != problem.brute_force(3)
+
+
+def test_columns_that_conflict_are_never_together():
+    problem = random_problem(0)
+    first, second, _ = problem.brute_force(3)
+    conflicts = np.zeros((9, 9), dtype=bool)
+    conflicts[first, second] = conflicts[second, first] = True
+    found = best_subsets(replace(problem.selection, conflicts=conflicts), 3, range(9))
+    allowed = [one for one in combinations(range(9), 3) if not {first, second} <= set(one)]
+    assert list(found)[-1] == min(allowed, key=problem.cost)
 
 
 def test_of_two_equal_columns_only_the_cheaper_is_taken():

@@ -10,8 +10,8 @@ from sklearn.pipeline import make_pipeline
 
 from few_deap import FEWRegressor, eaFEW, load, make_toolbox, to_estimator, tools
 from few_deap.guided import Rival
-from few_deap.guided.linear_model import LinearModel
-from few_deap.guided.space import Space
+from few_deap.guided.front.linear_model import LinearModel
+from few_deap.guided.space.space import Space
 from few_deap.learners.scores import explained_loss
 from few_deap.linear.estimators import LinearRegressor
 from few_deap.losses import AbsoluteError, Gamma, Huber, Loss, Poisson, Quantile, Tweedie
@@ -110,7 +110,7 @@ def test_a_useless_column_gains_one_on_average(loss, draw):
     toolbox = make_toolbox(rng.normal(size=(2000, 1)), draw(rng), loss=loss, random_state=0)
     space = Space.of(toolbox.task)
     empty, likelihood = LinearModel.of(space, ()), space.likelihood
-    rival, columns = Rival._of("empty", empty, empty), rng.normal(size=(1000, space.n_rows))
+    rival, columns = Rival.of("empty", empty, empty), rng.normal(size=(1000, space.n_rows))
     assert rival.screen(columns).mean() == pytest.approx(1, abs=0.2)
     columns -= columns.mean(axis=1, keepdims=True)
     projection = rival.tests[0].project(columns)

@@ -14,7 +14,7 @@ import numpy as np
 from ...gp.expr import Expr, number
 from ...gp.operators import Array
 from ...gp.simplify import sum_of, summands
-from ..rival import Rival
+from ..front.rival import Rival
 from .tape import Tape
 
 _DAMPINGS = (1e-8, 1e-3, 0.05, 1.0, 30.0)
@@ -36,6 +36,11 @@ class Fit:
     def of(cls, formula: Expr, rival: Rival) -> "Fit":
         """Start from a simplified formula. Each of its summands is a term."""
         return cls([part for part in summands(formula) if part.columns], rival)
+
+    @property
+    def cost(self) -> float:
+        """The deviance, and about the price of the constants and coefficients before rounding."""
+        return self.deviance + self.rival.constant_cost * (len(self.constants) + len(self.tapes))
 
     def beside_rival(self, columns: Sequence[Any], *, strictly: bool = False) -> Array:
         """Weight columns, and project the rival's out of them."""

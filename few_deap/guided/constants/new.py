@@ -9,15 +9,13 @@ import numpy as np
 from ...gp.expr import Expr, Path, call
 from ...gp.operators import Array
 from ...gp.simplify import COMPARISONS
-from ..penalty import constant_penalty
+from ...linear.subsets import Selection, best_subsets
 from .fit import Fit
 from .tape import Tape
 
 _MOST_NEW = 3
 #: A scale inside one of these only changes the outer scale or offset.
 _HOMOGENEOUS = ("", "mul", "div", "square", "cube", "sqrt", "pow", "log", "abs")
-#: Inside these, a column may be added to the argument.
-_TAKE_COLUMNS = (*COMPARISONS, "max", "sin", "cos", "tanh", "exp")
 
 
 class _Option(NamedTuple):
@@ -26,31 +24,38 @@ class _Option(NamedTuple):
     insert: Callable[[Expr], Expr]
     #: The term's derivative by the constant.
     slope: Any
-    #: Its cost beyond that of any constant, as a part of ``exotic_share``.
+    #: Its cost beyond that of any constant, as a part of ``rarity_share``.
     exotic: float = 0.0
 
 
-def with_new_constants(fit: Fit) -> Fit:
-    """Give a fit with up to three more constants."""
+def with_new_constants(fit: Fit) -> list[Fit]:
+    """Give a fit with the one constant that gains most, and one with up to three.
+
+    Far from the minimum, several may only stand in for a long step of one.
+    """
     space = fit.rival.space
     if fit.deviance == np.inf or not {"add", "mul"} <= space.names:
-        return fit
+        return []
     options = [(at, one) for at, tape in enumerate(fit.tapes) for one in _options(tape, fit)]
     if not options:
-        return fit
+        return []
     unit, settings = space.likelihood.unit * fit.rival.share, space.settings
-    plain = constant_penalty(space, fit.rival.leader.precision, fit.rival.share)
+    plain = fit.rival.constant_cost
     costs = [
-        plain * (1 + one.exotic) + one.exotic * settings.exotic_share * unit for _, one in options
+        plain * (1 + one.exotic) + one.exotic * settings.rarity_share * unit for _, one in options
     ]
     rows = fit.beside_terms([*fit.jacobian(), *(fit.coef[at] * one.slope for at, one in options)])
-    chosen = [options[at] for at in _forward_selection(fit, rows, np.array(costs))]
+    subsets = _selected(fit, rows, np.array(costs))
+    return [_inserted([options[at] for at in subset], fit) for subset in subsets]
+
+
+def _inserted(chosen: list[tuple[int, _Option]], fit: Fit) -> Fit:
     terms = fit.terms()
     # The deepest first, so that the other paths still hold.
     for at, option in sorted(chosen, key=lambda pair: -len(pair[1].path)):
         part = dict(terms[at].parts())[option.path]
         terms[at] = terms[at].replaced(option.path, option.insert(part))
-    return Fit(terms, fit.rival) if chosen else fit
+    return Fit(terms, fit.rival)
 
 
 def _options(tape: Tape, fit: Fit) -> Iterator[_Option]:
@@ -70,40 +75,34 @@ def _options(tape: Tape, fit: Fit) -> Iterator[_Option]:
         ):
             logs = np.log(value + (value == 0))
             yield _Option(path, lambda part: call("pow", part, 1.0), slope * value * logs, 0.5)
-        if parent in _TAKE_COLUMNS and not path[-1] and not space.levels(node):
+        if parent not in (*_HOMOGENEOUS, "add", "sub") and not path[-1] and not space.levels(node):
             for column in fit.rival.leader.numeric_columns[:10]:
                 if column.index not in node.columns:
-                    values = fit.test.take(space.table[column.index])
                     centre = space.spread(column)[0]
-                    yield _Option(
-                        path, partial(_plus, column - centre), slope * (values - centre), 0.7
-                    )
+                    values = fit.test.take(space.table[column.index]) - centre
+                    yield _Option(path, partial(_plus, column - centre), slope * values, 0.7)
 
 
 def _plus(column: Expr, part: Expr) -> Expr:
     return part + 0.0 * column
 
 
-def _forward_selection(fit: Fit, rows: Array, costs: Array) -> list[int]:
-    """Pick among the last rows, with the first ones, the present constants', already in."""
-    n_present = len(rows) - len(costs)
-    gram, slopes, squares = rows @ rows.T, rows @ fit.residual, fit.squares
-    floor, chosen = 1e-9 * gram.diagonal() + 1e-18 * np.median(gram.diagonal()) + 1e-200, []
-    for step in range(n_present + _MOST_NEW):
-        explained = (
-            np.square(slopes) / np.maximum(gram.diagonal(), floor) * (gram.diagonal() > floor)
-        )
-        at = step
-        if step >= n_present:
-            gains = fit.rival.deviance(squares) - fit.rival.deviance(
-                squares - explained[n_present:]
-            )
-            if not (gains - costs).max() > 0:
-                break
-            chosen.append(int((gains - costs).argmax()))
-            at = n_present + chosen[-1]
-        if explained[at] > 0:
-            ratios = gram[at] / gram[at, at]
-            squares, slopes = squares - explained[at], slopes - ratios * slopes[at]
-            gram = gram - np.outer(ratios, gram[at])
-    return chosen
+def _selected(fit: Fit, rows: Array, costs: Array) -> list[tuple[int, ...]]:
+    """Pick among the last rows, with the first ones, the present constants', projected out."""
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-200
+    present, rows = np.split(np.nan_to_num(rows), [len(rows) - len(costs)])
+    vectors, sizes, _ = np.linalg.svd(present.T, full_matrices=False)
+    basis = vectors[:, sizes > 1e-6]
+    rows -= rows @ basis @ basis.T
+    rows[np.einsum("mn,mn->m", rows, rows) < 1e-9] = 0.0
+    squares = fit.squares - np.square(fit.residual @ basis).sum()
+    gram = rows @ rows.T + 1e-14 * np.eye(len(rows))
+
+    def deviance(explained: Any) -> Any:
+        return fit.rival.deviance(squares - explained)
+
+    found = best_subsets(
+        Selection(gram[None], (rows @ fit.residual)[None], deviance, costs), _MOST_NEW
+    )
+    best = min(found, key=found.__getitem__)
+    return [subset for subset in found if subset == best or len(subset) == 1] if best else []

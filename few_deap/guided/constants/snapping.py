@@ -7,8 +7,7 @@ import numpy as np
 
 from ...gp.simplify import COMPARISONS, rounded
 from ...linear.rounding import EXPONENT, Neutral, roundest, simplest
-from ..complexity import digit_penalty
-from ..penalty import constant_penalty
+from ..cost.description import digit_penalty
 from .fit import Fit
 from .tape import Tape
 
@@ -31,7 +30,7 @@ def snap(fit: Fit) -> Fit:
 
 def _snap_smooth(fit: Fit, neutrals: list[Neutral], smooth: list[int], cuts: list[int]) -> None:
     rival, space = fit.rival, fit.rival.space
-    constant = constant_penalty(space, rival.leader.precision, rival.share)
+    constant = rival.constant_cost
     penalties = (constant, digit_penalty(space) + (4 if rival.is_precise else 1))
     free = [*smooth, *cuts]
     for attempt in range(3):

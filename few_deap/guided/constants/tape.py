@@ -10,8 +10,8 @@ from ...gp.expr import Expr, Path, call, number
 from ...gp.interpreter import apply_bare
 from ...gp.operators import Array
 from ...linear.score_test import ScoreTest
-from ..periods import is_calendar_wave
-from ..space import Space
+from ..space.periods import is_calendar_wave
+from ..space.space import Space
 
 
 class Tape:

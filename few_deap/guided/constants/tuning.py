@@ -2,7 +2,7 @@
 
 from ...gp.expr import Expr
 from ...gp.simplify import summands
-from ..rival import Rival
+from ..front.rival import Rival
 from .fit import Fit
 from .new import with_new_constants
 from .snapping import snap
@@ -24,8 +24,9 @@ def tuned(formula: Expr, rival: Rival) -> Expr:
 def finished(fit: Fit, *, rounds: int = 1) -> Expr:
     """Add the constants that pay, in so many rounds, fit to convergence, and round."""
     for _ in range(rounds):
-        larger = with_new_constants(fit)
-        if larger is fit or not larger.minimise(_STEPS // 2).deviance < fit.deviance - 3:
+        trials = [one.minimise(_STEPS // 2) for one in with_new_constants(fit)]
+        larger = min([fit, *trials], key=lambda one: one.cost)
+        if larger is fit:
             break
         fit, gained = larger, fit.deviance - larger.deviance
         if gained < 0.2 * len(fit.test.roots):

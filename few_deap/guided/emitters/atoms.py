@@ -1,6 +1,5 @@
 """Plain functions and tests of one formula, and a dictionary of those of the columns."""
 
-import random
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,15 +8,16 @@ from ...data.scaling import standard_rows
 from ...gp.expr import Expr, call
 from ...gp.operators import Array
 from ...linear.rounding import roundest
-from ..levels import opposite_level
-from ..limits import may_be_term
-from ..periods import calendar_waves
-from ..ranking import by_main_effect
-from ..space import Space
+from ..cost.cost import Cost
+from ..space.levels import opposite_level
+from ..space.limits import may_be_term
+from ..space.periods import calendar_waves
+from ..space.ranking import by_main_effect
+from ..space.space import Space
 
 #: Each interval between these quantiles holds one knot: its roundest number.
 _QUANTILES = (0.02, 0.08, 0.18, 0.3, 0.43, 0.57, 0.7, 0.82, 0.92, 0.98)
-_NUMERIC_COLUMNS, _FLAG_COLUMNS = 24, 120
+_NUMERIC_COLUMNS, _FLAG_COLUMNS, _POSITIVE_COLUMNS = 24, 120, 150
 
 
 def centred(expr: Expr, space: Space) -> Expr:
@@ -66,16 +66,6 @@ def level_tests(expr: Expr, space: Space) -> list[Expr]:
     return [call("eq", expr, level) for level in levels]
 
 
-def some_test(expr: Expr, space: Space, rng: random.Random) -> Expr:
-    """Draw a bool about a formula: a level, or a threshold."""
-    tests = level_tests(expr, space)
-    if tests and (len(tests) <= 3 or rng.random() < 0.5):
-        return rng.choice(tests)
-    if "gt" not in space.names or not knots(expr, space):
-        return call("nonzero", expr)
-    return call(rng.choice(("gt", "le")), expr, rng.choice(knots(expr, space)))
-
-
 def smooth_functions(expr: Expr, space: Space) -> list[Expr]:
     """List the functions that suit a formula's values, and need no fitted constant."""
     low, _ = space.extremes(expr)
@@ -91,22 +81,10 @@ def hinges(expr: Expr, knot: float) -> list[Expr]:
     return [call("max", above, 0.0), call("max", knot - expr if knot else -expr, 0.0)]
 
 
-def some_function(expr: Expr, space: Space, rng: random.Random) -> Expr:
-    """Apply a random function or test, with a scale that suits the values."""
-    draw = rng.random()
-    if expr.type is bool or draw < 0.25 or not knots(expr, space):
-        return some_test(expr, space, rng)
-    if draw < 0.6:
-        return rng.choice(smooth_functions(expr, space))
-    if draw < 0.72:
-        return rng.choice(hinges(expr, rng.choice(knots(expr, space))))
-    name = rng.choice(("exp", "exp", "sin", "cos", "tanh", "abs", "abs", "cube"))
-    if name in ("abs", "cube"):
-        return call(name, centred(expr, space) if rng.random() < 0.7 else expr)
-    centre, scale = space.spread(expr)
-    rate = rng.choice((-2, -1, -0.5, 0.5, 1)) if name == "exp" else rng.uniform(0.5, 2.5)
-    far = name == "tanh" or abs(centre) > 20 * scale
-    return call(name, float(f"{rate / scale:.1g}") * (centred(expr, space) if far else expr))
+def positive_columns(space: Space) -> list[Expr]:
+    """List the leading columns of many values that have a logarithm."""
+    columns = [space.columns[at] for at in by_main_effect(space)[:_POSITIVE_COLUMNS]]
+    return [one for one in columns if space.extremes(one)[0] > 0 and not space.levels(one)]
 
 
 def atoms_of(column: Expr, space: Space) -> list[Expr]:
@@ -139,6 +117,7 @@ class Dictionary:
     outputs: Array
     #: Each atom's mean over its deviation: with ``outputs``, its values up to a factor.
     offsets: Array
+    costs: Array
 
 
 def dictionary(space: Space) -> Dictionary:
@@ -159,6 +138,7 @@ def dictionary(space: Space) -> Dictionary:
                 outputs.append(standard_rows(values).astype(np.float32))
                 atoms += own
         columns = np.array([atom.columns[0] for atom in atoms], dtype=np.intp)
-        return Dictionary(atoms, columns, np.concatenate(outputs), np.concatenate(offsets))
+        costs = Cost(space).terms(atoms)
+        return Dictionary(atoms, columns, np.concatenate(outputs), np.concatenate(offsets), costs)
 
     return space.memo.get("dictionary", make)  # type: ignore[no-any-return]

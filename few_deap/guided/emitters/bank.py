@@ -14,10 +14,8 @@ from ...data.scaling import standard_rows
 from ...gp.expr import Expr, call
 from ...gp.operators import Array
 from ...gp.simplify import rounded
-from ..rival import Rival
-from ..space import Space
-from ..units import Dimensions, dimensions_of
-from .dimensions import BankUnits
+from ..front.rival import Rival
+from ..space.space import Space
 
 MOST_COLUMNS = 9
 BANK_ROWS, BANK_SIZE = 256, 7000
@@ -51,25 +49,17 @@ class _Block:
 
 @lru_cache(maxsize=32)
 def _catalogue(
-    n_columns: int, size: int, names: frozenset[str], dimensions: Dimensions | None
+    n_columns: int, size: int, names: frozenset[str]
 ) -> tuple[Array, Array, list[_Block]]:
     """List the monomials' exponents, all costs, and the blocks. It depends on no data."""
     exponents, costs = _monomials(n_columns, int(0.3 * size), names)
     blocks: list[_Block] = []
-    units = None
-    if dimensions is not None and names >= {"mul", "div"}:
-        units = BankUnits(dimensions, exponents, costs)
-        exponents, costs = units.exponents, units.costs
 
     def add(name: str, left: Array, right: Array, own: Array, share: float) -> Array:
         nonlocal costs
-        own = own if units is None else own + units.surcharges(name, left, right)
         kept = np.argsort(own, kind="stable")[
             : int(share * size) * (_NEEDS.get(name, name) in names)
         ]
-        if units is not None:
-            kept = kept[np.isfinite(own[kept])]
-            units.extend(name, left[kept], right[kept])
         blocks.append(_Block(name, left[kept], right[kept], own[kept]))
         costs = np.r_[costs, own[kept]]
         return np.arange(len(costs) - len(kept), len(costs))
@@ -79,7 +69,7 @@ def _catalogue(
         return first.ravel(), second.ravel()
 
     monomials = np.arange(len(costs))
-    upright = monomials[exponents.max(axis=1) > 0][: 200 if units is None else 500]
+    upright = monomials[exponents.max(axis=1) > 0][:200]
     a, b = pairs(upright, upright)
     apart = (a < b) & ~((exponents[a] != 0) & (exponents[a] == exponents[b])).any(axis=1)
     a, b = a[apart], b[apart]
@@ -134,12 +124,7 @@ class Bank:
 
     def __init__(self, space: Space, columns: Sequence[Expr], n_rows: int, size: int) -> None:
         self.space, self.columns = space, columns
-        self.exponents, self.costs, self._blocks = _catalogue(
-            len(columns),
-            size,
-            space.names,
-            None if any(one.args for one in columns) else dimensions_of(columns, space),
-        )
+        self.exponents, self.costs, self._blocks = _catalogue(len(columns), size, space.names)
         table = np.array([space.values(one)[:n_rows] for one in columns])
         self.values = np.empty((len(self.costs), table.shape[1]), dtype=np.float32)
         #: The constant that a scaled entry has, or -1 for a difference that was turned round.

@@ -8,7 +8,7 @@ from deap.base import Toolbox
 from ...gp.expr import Expr
 from ...gp.trees import Feature, from_tree, to_nodes
 from ...tools.variation import breed
-from ..rival import Rival
+from ..front.rival import Rival
 from .base import Candidate, Emitter
 
 
@@ -35,6 +35,6 @@ class MateAndMutate(Emitter):
     ) -> Iterator[Candidate]:
         pset = rival.space.task.pset
         trees = [Feature(to_nodes(one, pset, pset.ret)) for one in parents or rival.columns[:50]]
-        for _ in range(self.count):
+        for _ in range(self.budget(self.count, rng)):
             child, sources = breed(trees, self.toolbox, self.crossover_rate, rng)
             yield Candidate(child, tuple(from_tree(one, pset) for one in sources))

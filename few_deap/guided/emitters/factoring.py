@@ -2,8 +2,8 @@
 
 from ...gp.expr import Expr, call
 from ...gp.simplify import sum_of, summands
-from ..penalty import penalty
-from ..space import Space
+from ..cost.cost import Cost
+from ..space.space import Space
 
 
 def factored(formula: Expr, space: Space) -> Expr:
@@ -17,7 +17,7 @@ def factored(formula: Expr, space: Space) -> Expr:
                 forms += [
                     simplifier.feature(formula.replaced(path, one)) for one in _forms(part, space)
                 ]
-        best = min(forms, key=lambda one: penalty(one, space))
+        best = forms[int(Cost(space).terms(forms).argmin())]
         if best is formula:
             break
         formula = best

@@ -14,8 +14,8 @@ from ...gp.simplify import COMPARISONS
 from ...linear.score_test import ScoreTest
 from ..constants.fit import Fit
 from ..constants.tuning import finished
-from ..limits import is_sound
-from ..rival import Rival
+from ..front.rival import Rival
+from ..space.limits import is_sound
 from .bank import BANK_ROWS, BANK_SIZE, Bank, bank_columns
 from .base import Candidate, Emitter
 from .factoring import factored
@@ -23,7 +23,6 @@ from .factoring import factored
 #: Rows, entries of the bank, and how many of them are screened: with and without a law in sight.
 _PRECISE, _NOISY = (BANK_ROWS, BANK_SIZE, 2000), (2000, 200, 60)
 _MOST_SITES = 5
-_FUNCTIONS = ("sin", "cos", "exp", "log", "sqrt", "square", "tanh")
 #: The deviance that one unit of an entry's cost must earn.
 _COST = 4.0
 
@@ -66,7 +65,7 @@ class Insertions(Emitter):
         self, rival: Rival, parents: Sequence[Expr], rng: random.Random
     ) -> list[list[Expr]]:
         """Draw what to improve: single formulas, and the rival's own terms together."""
-        count = self.count if rival.is_precise else 1 + (rival.kind == "best")
+        count = self.budget(self.count if rival.is_precise else 1 + (rival.kind == "best"), rng)
         members = [one for one in rival.leader.by_importance[:6] if one.args]
         pool = members if rival.kind == "best" and members and rng.random() < 0.7 else parents
         pool = [one for one in pool if one.size < 25]
@@ -81,7 +80,7 @@ def _by_tournament(pool: list[Expr], count: int, rival: Rival, rng: random.Rando
     drawn = rng.sample(pool, min(len(pool), 3 * count))
     if not rival.is_precise or len(drawn) <= count:
         return drawn[:count]
-    gains = rival.screen(rival.space.outputs(drawn)).max(axis=1) - rival.parsimony_penalties(drawn)
+    gains = rival.screen(rival.space.outputs(drawn)).max(axis=1) - rival.costs(drawn)
     return [drawn[at] for at in np.argsort(-gains, kind="stable")[:count]]
 
 
@@ -206,8 +205,9 @@ def _tried(fit: Fit, sites: list[int], bank: Bank) -> Iterator[tuple[float, Path
     space = rival.space
     cheap = bank.usable[: 48 if rival.is_precise else 10]
     entries, costs = test.take(bank.values[cheap]), bank.costs[cheap]
-    binary = [space.operators[name] for name in ("add", "sub", "mul", "div") if name in space.names]
-    unary = [space.operators[name] for name in _FUNCTIONS if name in space.names]
+    numeric = [one for one in space.operators.values() if {*one.inputs, one.output} == {float}]
+    unary, binary = ([one for one in numeric if len(one.inputs) == n] for n in (1, 2))
+    binary = [one for one in binary if not getattr(one, "is_monotone", False)]
     costs = np.concatenate([*[costs] * len(binary), costs - 1, np.ones(len(unary))])
     for at in sites:
         own: Any = np.broadcast_to(tape.values[at], len(test.roots)).astype(np.float32)

@@ -9,13 +9,13 @@ from ...data.scaling import standard_rows
 from ...gp.expr import Expr, call
 from ...gp.operators import Array
 from ...gp.simplify import chain, links
-from ..limits import may_be_term
-from ..penalty import penalty
-from ..rival import Rival
-from ..space import Space
+from ..cost.cost import Cost
+from ..front.rival import Rival
+from ..space.limits import may_be_term
+from ..space.space import Space
 from .atoms import centred, dictionary, level_tests
 from .base import Candidate, Emitter
-from .transforms import atom_penalties
+from .level_sets import level_sets
 
 _ROWS = 4000
 #: The rough screen passes this many atoms for each multiplier to the score test.
@@ -46,18 +46,20 @@ class Interactions(Emitter):
         if not sources or not known.atoms:
             return
         factors = list(sources)
+        numeric = [one for one in factors[:8] if not space.is_flag(one) and one.size < 6]
+        for factor in rng.sample(numeric, min(len(numeric), 2)):
+            for levels in level_sets(rival, factor, rng):
+                yield Candidate(factor * levels, sources[factor])
         for _ in range(min(len(rival.tests), 2)):
             narrow = rival.narrowed(_ROWS, rng)
             scores = _scores(narrow, factors)
-            scores -= np.array([penalty(one, space) for one in factors])[:, None] + atom_penalties(
-                space
-            )
+            scores -= Cost(space).terms(factors)[:, None] + known.costs
             best = np.argsort(-scores.ravel(), kind="stable")[: 4 * self.count]
             # One atom for each multiplier and column, or a single hinge's neighbours fill the list.
             pairs: dict[tuple[int, int], int] = {}
             for factor, atom in zip(*np.divmod(best, len(known.atoms)), strict=True):
                 pairs.setdefault((factor, known.columns[atom]), atom)
-            for (factor, _), atom in list(pairs.items())[: self.count]:
+            for (factor, _), atom in list(pairs.items())[: self.budget(self.count, rng)]:
                 for form in product_forms(factors[factor], known.atoms[atom], space):
                     yield Candidate(form, sources[factors[factor]])
 
@@ -93,9 +95,7 @@ def _scores(rival: Rival, factors: list[Expr]) -> Array:
     weights = test.weights.astype(np.float32)
     slopes = (middle * test.probes[-1].astype(np.float32)) @ atoms.T
     norms = (np.square(middle) * weights) @ np.square(atoms).T
-    rough = rival.gain(np.square(slopes) / (norms + 1e-3 * weights.sum() + 1e-9)) - atom_penalties(
-        space
-    )
+    rough = rival.gain(np.square(slopes) / (norms + 1e-3 * weights.sum() + 1e-9)) - known.costs
     count = min(_SHORTLIST, len(atoms))
     shortlist = np.argpartition(-rough, count - 1, axis=1)[:, :count]
     scores = np.full(rough.shape, -np.inf)
@@ -118,7 +118,7 @@ def product_forms(first: Expr, second: Expr, space: Space) -> list[Expr]:
             *forms,
             call("or_", left[0], right[0]),
             call("xor", left[0], right[0]),
-            first * second,
+            *[first * second] * ("and_" not in space.names),
         ]
     sides = []
     for one, flag in zip((first, second), flags, strict=True):

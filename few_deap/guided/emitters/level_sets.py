@@ -1,7 +1,7 @@
 """Sets of a category's levels."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -9,57 +9,40 @@ from ...gp.expr import Expr
 from ...gp.operators import Array
 from ...gp.simplify import chain
 from ...linear.score_test import ScoreTest
-from ..levels import levels_by_category
-from ..limits import may_be_term
-from ..rival import Rival
-from ..space import Space
-from .base import Candidate, Emitter
+from ..front.rival import Rival
+from ..space.levels import levels_by_category
+from ..space.limits import may_be_term
+from ..space.space import Space
 
 _MOST_LEVELS = 12
 _MOST_CATEGORIES = 4
 
 
-class LevelSets(Emitter):
-    """Order a category's levels by their effect, and propose the sets at either end.
+def level_sets(rival: Rival, factor: Expr | None, rng: random.Random) -> list[Expr]:
+    """Order each leading category's levels by their effect, and give the sets at either end.
 
-    A set stands alone, or multiplies one of the model's leading terms.
+    The effect is that of the level times a factor, if there is one.
     """
-
-    rivals = ("best", "learner")
-
-    def __call__(  # noqa: D102
-        self, rival: Rival, parents: Sequence[Expr], rng: random.Random
-    ) -> Iterator[Candidate]:
-        space, found = rival.space, categories(rival.space)
-        if not found or "or_" not in space.names:
-            return
-        narrow = rival.narrowed(space.n_rows, rng)
-        (test,) = narrow.tests
-        strengths = {
-            name: float(np.square(_effects(test, codes, len(levels), 1.0)[1]).sum())
-            / len(levels) ** 0.5
-            for name, (levels, codes) in found.items()
-        }
-        used = [space.columns[at].column.name for one in rival.members for at in one.columns]
-        used = [name for name in dict.fromkeys(used) if name in found]
-        names = sorted(found, key=lambda name: -strengths[name])[:_MOST_CATEGORIES]
-        factors = [_without_levels(one) for one in rival.leader.by_importance[:5]]
-        factors = [one for one in dict.fromkeys(factors) if one is not None and one.size < 6]
-        for name in dict.fromkeys([*names, *rng.sample(used, min(len(used), 3))]):
-            own = [
-                one
-                for one in rival.members
-                if any(space.columns[at].column.name == name for at in one.columns)
-            ]
-            # With the category's own terms out, one set can take the place of several.
-            for against in [narrow, narrow.without(own)] if own else [narrow]:
-                for factor in [None, *rng.sample(factors, min(len(factors), 1))]:
-                    values = 1.0 if factor is None else test.take(space.values(factor))
-                    for levels in _sets(against.tests[0], *found[name], values, rng):
-                        chosen = chain("or_", levels)
-                        yield Candidate(
-                            chosen if factor is None else factor * chosen, tuple(own[:1])
-                        )
+    space, found = rival.space, categories(rival.space)
+    if not found or "or_" not in space.names:
+        return []
+    narrow = rival.narrowed(space.n_rows, rng)
+    (test,) = narrow.tests
+    values = 1.0 if factor is None else test.take(space.values(factor))
+    strengths = {
+        name: float(np.square(_effects(test, codes, len(levels), values)[1]).sum())
+        / len(levels) ** 0.5
+        for name, (levels, codes) in found.items()
+    }
+    used = [one.category for one in rival.members if one.category in found]
+    names = sorted(found, key=lambda name: -strengths[name])[:_MOST_CATEGORIES]
+    sets = []
+    for name in dict.fromkeys([*names, *rng.sample(used, min(len(used), _MOST_CATEGORIES))]):
+        own = [one for one in rival.members if one.category == name]
+        # With the category's own terms out, one set can take the place of several.
+        for against in dict.fromkeys([narrow, narrow.without(own)]):
+            sets += _sets(against.tests[0], *found[name], values, rng)
+    return list(dict.fromkeys(chain("or_", levels) for levels in sets))
 
 
 def categories(space: Space) -> dict[str, tuple[list[Expr], Array]]:
@@ -75,13 +58,6 @@ def categories(space: Space) -> dict[str, tuple[list[Expr], Array]]:
         return found
 
     return space.memo.get("categories", find)  # type: ignore[no-any-return]
-
-
-def _without_levels(term: Expr) -> Expr | None:
-    """Give the numeric factor of a term, if it has one."""
-    while term.name == "mul" and term.args[1].type is bool:
-        term = term.args[0]
-    return None if term.type is bool else term
 
 
 def _effects(

@@ -12,11 +12,12 @@ from ...data.scaling import standard_rows
 from ...gp.expr import Expr, call
 from ...gp.operators import Array
 from ...gp.simplify import chain
-from ..linear_model import LinearModel
-from ..ranking import by_main_effect
-from ..rival import Rival
-from ..space import Space
-from .atoms import centred, level_tests, matched, smooth_functions, some_function
+from ...linear.subsets import normal_equations
+from ..front.linear_model import LinearModel
+from ..front.rival import Rival
+from ..space.ranking import by_main_effect
+from ..space.space import Space
+from .atoms import centred, level_tests, matched, positive_columns, smooth_functions
 from .base import Candidate, Emitter
 from .interactions import product_forms
 from .tiles import strongest_pairs
@@ -25,13 +26,14 @@ from .tiles import strongest_pairs
 _BUDGET = 2e8
 #: Rare values would let a row or two decide.
 _CLIP = 3.0
-_BLOCK = 256
+_BLOCK, _RATIO_ROWS = 256, 3000
 
 
 class Pairs(Emitter):
     """Screen all pairs of columns for an interaction of any shape, and combine the best.
 
-    A second screen, on random products, reaches interactions of up to six columns, as in parity.
+    A second screen, on random products, reaches interactions of up to six columns, as in parity. A
+    third, on the columns' logs, finds ratios where all columns grow with a row's size.
 
     Parameters
     ----------
@@ -41,7 +43,7 @@ class Pairs(Emitter):
         Workers for the tiles of the screen.
     """
 
-    rivals = ("best", "learner")
+    rivals = ("best", "small", "learner")
 
     def __init__(self, width: int = 20_000, *, n_jobs: int | None = None) -> None:
         self.width, self.n_jobs = width, n_jobs
@@ -50,17 +52,20 @@ class Pairs(Emitter):
         self, rival: Rival, parents: Sequence[Expr], rng: random.Random
     ) -> Iterator[Candidate]:
         space = rival.space
+        yield from map(Candidate, _ratios(rival.narrowed(_RATIO_ROWS, rng), self.budget(5, rng)))
+        if rival.kind == "small":
+            return
         # A member may have the right two columns in the wrong form.
         if paired := [one for one in rival.members if len(set(one.columns)) == 2]:
             member = rng.choice(paired)
             first, second = (space.columns[at] for at in sorted(set(member.columns)))
-            for form in combinations(first, second, space, rng, bent=False):
+            for form in combinations(first, second, space, bent=False):
                 yield Candidate(form, (member,))
         for pairs in (self._column_pairs(rival, rng), self._unit_pairs(rival, parents, rng)):
             # Some lower ranks too, or a stalled search would try the same pairs again.
-            tried = pairs[:2] + rng.sample(pairs[2:10], min(2, len(pairs[2:10])))
+            tried = pairs[:2] + rng.sample(pairs[2:10], min(self.budget(2, rng), len(pairs[2:10])))
             for rank, pair in enumerate(tried):
-                for form in combinations(*pair, space, rng, bent=rank == 0):
+                for form in combinations(*pair, space, bent=rank == 0):
                     yield Candidate(form, pair)
 
     def _column_pairs(self, rival: Rival, rng: random.Random) -> list[tuple[Expr, Expr]]:
@@ -144,9 +149,24 @@ class Pairs(Emitter):
         return list(dict.fromkeys(result))
 
 
-def combinations(
-    first: Expr, second: Expr, space: Space, rng: random.Random, *, bent: bool
-) -> list[Expr]:
+def _ratios(rival: Rival, count: int) -> Iterator[Expr]:
+    """Rank all ratios of positive columns. A ratio's log is linear, so one screen does it."""
+    space, columns = rival.space, positive_columns(rival.space)
+    if len(columns) < 2:
+        return
+    logs = space.memo.get("logs", lambda: np.log(space.table[[one.index for one in columns]]))
+    (gram,), slopes = normal_equations(rival.tests, logs - logs.mean(axis=1, keepdims=True))
+    squares = gram.diagonal()
+    lengths = np.abs(squares[:, None] + squares - 2 * gram) + 1e-6 * squares.mean() + 1e-100
+    gains = np.square(slopes.T - slopes) / lengths
+    for _ in range(min(count, len(columns) // 2)):
+        i, j = sorted(np.unravel_index(gains.argmax(), gains.shape))
+        gains[[i, j]] = gains[:, [i, j]] = -1
+        yield from (columns[i] / columns[j], columns[j] / columns[i])
+        yield call("log", columns[i] / columns[j])
+
+
+def combinations(first: Expr, second: Expr, space: Space, *, bent: bool) -> list[Expr]:
     """Apply each operator to two formulas or their tests, and with ``bent`` a function on top."""
     forms = product_forms(first, second, space)
     if space.is_flag(first) and space.is_flag(second):
@@ -158,11 +178,21 @@ def combinations(
         return forms
     alike = matched(second, first, space)
     inner = [first * second, first / second, second / first, first + alike, first - alike]
-    forms += [*inner[1:3], *(call(name, first, second) for name in ("gt", "max", "min"))]
+    forms += [
+        *inner[1:3],
+        *(call(name, first, second) for name in ("gt", "max", "min") if alike is second),
+    ]
     forms += [call("eq", first, second)] * bool(space.levels(first) and space.levels(second))
+    own = [one for name, one in space.operators.items() if name not in space.names]
+    forms += [
+        call(one, *pair)
+        for one in own
+        if len(one.inputs) == 2
+        for pair in ((first, second), (second, first))
+    ]
     for one in inner if bent else ():
         forms += [smooth_functions(one, space)[-1], call("square", centred(one, space))]
-        forms += [some_function(one, space, rng) for _ in range(2)]
+        forms += [call("abs", centred(one, space)), call("gt", one, space.spread(one)[0])]
     return forms
 
 
@@ -187,7 +217,7 @@ def _raw_rival(rival: Rival) -> Rival:
     space = rival.space
     columns = [space.columns[at] for at in by_main_effect(space)[: min(10, space.n_rows // 20)]]
     model = LinearModel.of(space, columns)
-    return Rival._of("best", model, model)
+    return Rival.of("best", model, model)
 
 
 def _affordable_units(rival: Rival) -> int:

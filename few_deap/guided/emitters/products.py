@@ -12,11 +12,11 @@ from ...gp.simplify import order
 from ...linear.likelihood import EXACT
 from ..constants.fit import Fit
 from ..constants.tuning import finished
-from ..limits import is_sound
-from ..linear_model import LinearModel
-from ..penalty import penalty, penalty_parts
-from ..rival import Rival
-from ..space import Space
+from ..cost.cost import Cost
+from ..front.linear_model import LinearModel
+from ..front.rival import Rival
+from ..space.limits import is_sound
+from ..space.space import Space
 from .bank import BANK_ROWS, BANK_SIZE, Bank, bank_columns
 from .base import Candidate, Emitter
 from .factoring import factored
@@ -56,7 +56,7 @@ class Products(Emitter):
         ):
             if (
                 rival.is_precise
-                and rng.random() < 0.6
+                and rng.random() < 0.6 * self.effort
                 and (members := [one for one in rival.members if 2 < one.size < 30])
             ):
                 yield from _rewritten(rng.choice(members), narrow, columns, rng)
@@ -111,11 +111,11 @@ def _laws(rival: Rival, blocks: list[Expr], columns: list[Expr]) -> list[Expr]:
         bases = [*columns, *(one for one in blocks if one.name in ("add", "sub"))]
         found = explanations(bank, bases, y, np.ones(len(y)), width=10 if whole else 4)
         # Judged as the empty model would, so that the result depends on the key alone.
-        judge = replace(rival, leader=LinearModel.of(space, ()), parsimonious=False)
+        judge = replace(rival, leader=LinearModel.of(space, ()), cost=Cost(space))
         first = monomials(space, columns)[0] if whole else []
         return [
             *first,
-            *fit_batches(found if whole else islice(found, 3), judge, count=3 if whole else 2),
+            *_fitted(found if whole else islice(found, 3), judge, count=3 if whole else 2),
         ]
 
     return space.memo.get(("laws", tuple(blocks), *columns), search)  # type: ignore[no-any-return]
@@ -147,7 +147,7 @@ def _rewritten(
             [member.replaced(tape.paths[at], _like(one, tape.nodes[at], space)) for one in found]
             for found in scales
         )
-        yield from (Candidate(one, (member,)) for one in fit_batches(spliced, rival, count=1))
+        yield from (Candidate(one, (member,)) for one in _fitted(spliced, rival, count=1))
 
 
 def _like(formula: Expr, part: Expr, space: Space) -> Expr:
@@ -158,11 +158,12 @@ def _like(formula: Expr, part: Expr, space: Space) -> Expr:
     return float(np.nan_to_num(own @ wanted / (own @ own), posinf=1, neginf=1)) * formula
 
 
-def fit_batches(batches: Iterable[list[Expr]], rival: Rival, count: int) -> list[Expr]:
+def _fitted(batches: Iterable[list[Expr]], rival: Rival, count: int) -> list[Expr]:
     """Fit the constants of batch after batch until one is exact, and finish the best."""
     space = rival.space
     fits: list[tuple[float, float, Fit]] = []
     starts: list[Expr] = []
+    usual, strict = Cost(space), Cost(space).parsimonious()
     for batch in batches:
         simple = dict.fromkeys(map(space.simplifier.feature, batch))
         starts += (
@@ -172,7 +173,7 @@ def fit_batches(batches: Iterable[list[Expr]], rival: Rival, count: int) -> list
         )
         for formula in fresh:
             if (fit := Fit.of(formula, rival).minimise(5)).deviance < np.inf:
-                cost, parsimony = penalty(formula, space), penalty_parts(formula, space).parsimony
+                cost, parsimony = (one.terms([formula])[0] for one in (usual, strict))
                 fits.append((fit.deviance + rival.share * cost, rival.share * parsimony, fit))
         if any(one.squares < EXACT * rival.squares and len(one.constants) < 4 for *_, one in fits):
             break
@@ -183,9 +184,7 @@ def fit_batches(batches: Iterable[list[Expr]], rival: Rival, count: int) -> list
         for *_, one in sorted(fits, key=lambda f: f[0] + weight * f[1])[:count]
     ]
     plain = [
-        one
-        for one in starts
-        if penalty_parts(one, space).parsimony < _PLAIN_PARSIMONY * space.likelihood.unit
+        one for one in starts if strict.terms([one])[0] < _PLAIN_PARSIMONY * space.likelihood.unit
     ]
     formulas = [*(finished(fit, rounds=2) for fit in dict.fromkeys(best)), *plain]
     return [*formulas, *(factored(one, space) for one in formulas if one.size < 25)]

@@ -10,7 +10,7 @@ from ...gp.operators import Array
 from ...gp.simplify import chain, rounded
 from ...linear.rounding import EXPONENT, simplest
 from ..constants.fit import joined
-from ..space import Space
+from ..space.space import Space
 from .bank import Bank
 from .beam import Pick, beam_search
 

@@ -12,8 +12,8 @@ from ...gp.expr import Expr, call
 from ...gp.operators import Array
 from ..constants.fit import Fit
 from ..constants.tuning import finished
-from ..limits import is_sound
-from ..rival import Rival
+from ..front.rival import Rival
+from ..space.limits import is_sound
 from .atoms import matched
 from .base import Candidate, Emitter
 
@@ -59,11 +59,13 @@ class Waves(Emitter):
         least = (
             10
             + (1 + 6 * rival.is_precise)
-            * space.settings.exotic_share
+            * space.settings.rarity_share
             * space.likelihood.unit
             * narrow.share
         )
-        for gain, argument, envelope, frequency, phase in peaks[: self.count]:
+        for gain, argument, envelope, frequency, phase in peaks[
+            : self.budget(self.count, rng) or 1
+        ]:
             wave = call("sin", frequency * argument + phase)
             if gain > least / 2:
                 fit = Fit([wave if envelope is None else envelope * wave], narrow).minimise(5)

@@ -1,5 +1,6 @@
 """The exact minimum of a loss that has two derivatives."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from ...gp.operators import Array
 from ...losses import Loss, Tweedie
+from ..newton import newton_step
 from .sandwich import Solution
 
 _MOST_STEPS = 200
@@ -22,24 +24,39 @@ class Smooth(Protocol):
         """Give each row's gradient, and the Hessian."""
 
 
+class _Exact:
+    """A loss with no penalty, near some scores, with its exact Hessian."""
+
+    def __init__(self, problem: Smooth, design: Array, scores: Array) -> None:
+        self.problem, self.design, self.scores = problem, design, scores
+        self.gradients, hessian = problem.derivatives(design, scores)
+        self.inverse = np.linalg.inv(hessian + np.diag(1e-15 * np.abs(hessian.diagonal()) + 1e-100))
+
+    def step(self, coef: Array) -> tuple[Array, float]:
+        step = -(self.inverse @ (gradient := self.gradients.sum(axis=0)))
+        return step.reshape(coef.shape), abs(float(step @ gradient))
+
+    def line(self, coef: Array, step: Array) -> tuple[Array, Callable[[float], float]]:
+        change = step @ self.design.T
+        return change, lambda length: self.problem.total(self.scores + length * change)
+
+
 def minimise(problem: Smooth, design: Array, start: Array) -> tuple[Array, Array, Array, Array]:
     """Give the coefficients, the rows' gradients, the inverse Hessian, and what diverges."""
-    coef, scores = start, start @ design.T
-    loss = first = problem.total(scores)
+    coef, system = start, _Exact(problem, design, start @ design.T)
+    tolerance = 1e-13 * abs(problem.total(system.scores))
     for _ in range(_MOST_STEPS):
-        gradients, hessian = problem.derivatives(design, scores)
-        inverse = np.linalg.inv(hessian + np.diag(1e-15 * np.abs(hessian.diagonal()) + 1e-100))
-        step = -(inverse @ (gradient := gradients.sum(axis=0))).reshape(coef.shape)
-        if abs(step.ravel() @ gradient) <= 1e-13 * abs(first):
+        with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+            moved, scores, decrement = newton_step(system, coef)
+        if moved is coef or decrement <= tolerance:
             break
-        for length in 0.5 ** np.arange(50):
-            with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-                lower = problem.total(moved := (coef + length * step) @ design.T)
-            if -np.inf < lower < loss:
-                coef, scores, loss = coef + length * step, moved, lower
-                break
-        else:
-            break
+        coef, system = moved, _Exact(problem, design, scores)
+    step, scores, gradients, inverse = (
+        system.step(coef)[0],
+        system.scores,
+        system.gradients,
+        system.inverse,
+    )
     # On the way to infinity the loss stops falling, but the steps stay long.
     reach = np.abs(step) * np.abs(design).max(axis=0)
     diverging = ~(reach <= 1e-3 * (1 + np.abs(scores).mean()))

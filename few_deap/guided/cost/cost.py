@@ -1,0 +1,165 @@
+"""What a model costs: minus twice its log posterior, and the trouble of reading it.
+
+The fit is a deviance on held-out rows. To that each term adds its code length, which is a
+correction for multiple tests, and a share of the loss for its reader, which grows with the rows.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...gp.expr import Expr
+from ...gp.operators import Array
+from ...gp.simplify import summands
+from ..space.space import Space
+from .description import describe
+
+#: A fitted constant is as much to read as this many nodes, and a wave's rarity as this many.
+_CONSTANT_NODES, _RARE_NODES = 6, 8
+#: Past this excess, length costs no more with each node, so that a long law stays in reach.
+_STEEPEST = 6
+#: The log of the most precision that still makes a model's length dearer.
+_MOST_PRECISION = 6.0
+
+
+class _Price(NamedTuple):
+    """The parts of a term's cost that do not depend on the rest of the model."""
+
+    code: float
+    columns: frozenset[int]
+    n_leaves: int
+    #: Shares of the loss: one that grows with the model's precision, and one that does not.
+    length: float
+    strain: float
+
+
+@dataclass(frozen=True)
+class Cost:
+    """The cost function of one space, at one level of noise."""
+
+    space: Space
+    #: The factor on the length of formulas: see :meth:`at`.
+    precision: float = 1.0
+    #: Where terms are fitted to a reference model, those that have paid for their place in it.
+    #: A reference holds little noise, so the others too pay only a part of their code length.
+    proven: frozenset[Expr] | None = None
+
+    @property
+    def projected(self) -> bool:
+        """Whether terms are fitted to a reference model, and not to the target."""
+        return self.proven is not None
+
+    @classmethod
+    def at(cls, space: Space, loss: float) -> "Cost":
+        """Give the cost where a model leaves this total loss.
+
+        A share of the loss is much where little can be explained. It is little where hardly any is
+        left, or a table with little noise would collect dozens of terms for the fourth digit of R².
+        """
+        explained = max(-math.log(max(loss / space.likelihood.null_loss, 1e-300)), 0.0)
+        precision = 0.5 + min(3 * explained, 1.6)
+        if space.likelihood.loss.has_dispersion:
+            # Under a log link, much of the deviance goes with the mere scale of the counts.
+            weight = 0.12 if space.rows.link == "identity" else 0.02
+            precision += weight * min(explained, _MOST_PRECISION) ** 4
+        return cls(space, precision)
+
+    def parsimonious(self) -> "Cost":
+        """Give the cost under which only a short formula pays, however little noise there is."""
+        return replace(self, precision=self.precision + self.space.settings.parsimony)
+
+    def terms(
+        self, terms: Sequence[Expr], beside: Sequence[Expr] | None = (), design_effects: Any = 1.0
+    ) -> Array:
+        """Give what each term must gain: beside a model's terms, or else beside those before it.
+
+        A term's design effect is its robust variance over its classical one.
+        """
+        space, settings, n_rows = self.space, self.space.settings, self.space.likelihood.n_rows
+        prices = [self._price(term) for term in terms]
+        used = Counter(at for member in beside or () for at in self._price(member).columns)
+        codes = np.empty(len(terms))
+        for at, (term, price) in enumerate(zip(terms, prices, strict=True)):
+            is_member = beside is not None and term in beside
+            n_new = sum(used[column] <= is_member for column in price.columns)
+            # A column is named once among all, and after that among those in use.
+            n_known = min(len(used) + n_new + 1, space.n_columns)
+            codes[at] = price.code + n_new * _choice(space.n_columns)
+            codes[at] += (price.n_leaves - n_new) * _choice(n_known)
+            used.update(price.columns if beside is None else ())
+        if space.likelihood.loss.has_dispersion:  # As in AICc: few spare rows help luck.
+            size = 0 if self.projected else len(terms if beside is None else beside)
+            codes *= n_rows / max(n_rows - 2 * size - 2, n_rows / 5)
+        # No few rows can cut the loss by a factor of e and still predict each other.
+        codes += np.minimum((codes + self.coefficient + 2) * (design_effects - 1), n_rows)
+        if self.proven is not None:
+            doubts = [bool(term.args) and term not in self.proven for term in terms]
+            codes = settings.least_gain + settings.scrutiny * codes * doubts
+        else:
+            codes += self.coefficient
+        reading = [self.precision * price.length + price.strain for price in prices]
+        return np.asarray(codes + space.likelihood.unit * np.array(reading))
+
+    def size(self, n_terms: int) -> float:
+        """Give what a model pays for its number of terms. Their order is no choice."""
+        settings, unit = self.space.settings, self.space.likelihood.unit
+        crowding = settings.crowding_share * self.precision * unit * n_terms**2
+        return crowding - (0.0 if self.projected else 2 * math.lgamma(n_terms + 1))
+
+    def model(self, terms: Sequence[Expr], design_effects: Any = 1.0) -> float:
+        """Give what a model adds to its deviance."""
+        searched = any(t.args and not t.category and t not in self.space.given for t in terms)
+        entry = self.space.settings.entry_penalty * (searched and not self.projected)
+        return float(self.terms(terms, None, design_effects).sum()) + self.size(len(terms)) + entry
+
+    @property
+    def coefficient(self) -> float:
+        """The code length of a coefficient: log n, less the 2 that held-out rows charge anyway."""
+        return max(math.log(self.space.likelihood.n_rows) - 2, 0.0)
+
+    def constant(self, rows: float = 1.0) -> float:
+        """Give about what one more constant must gain, on a share of the rows."""
+        settings = self.space.settings
+        share = 3 * settings.length_share + self.precision * settings.node_share * _CONSTANT_NODES
+        return settings.constant_penalty + 1.5 + share * self.space.likelihood.unit * rows
+
+    def _price(self, term: Expr) -> _Price:
+        return self.space.memo.get(("price", term), lambda: _price(term, self.space))  # type: ignore[no-any-return]
+
+
+def _choice(count: int) -> float:
+    """Give the code length of one of so many columns. Of very many, few can matter."""
+    return 2 * math.log(max(count, 2)) + 1.2 * math.log(max(count / 30, 1))
+
+
+def _price(term: Expr, space: Space) -> _Price:
+    if term in space.given:
+        return _Price(0.0, frozenset(), 0, 0.0, 0.0)
+    if term.name in ("add", "sub"):  # Each summand is to be a term.
+        parts = [
+            _price(space.simplifier.feature(one), space)
+            if one.name not in ("add", "sub")
+            else _price(one, space)
+            for one in summands(term)
+            if one.columns
+        ]
+        code, _, n_leaves, length, strain = zip(
+            *parts, _Price(0, frozenset(), 0, 0, 0), strict=True
+        )
+        columns = frozenset().union(*(one.columns for one in parts))
+        return _Price(sum(code), columns, sum(n_leaves), sum(length), sum(strain))
+    settings, found = space.settings, describe(term, space)
+    n_sources = len({space.columns[at].column.name for at in found.leaves})
+    nodes = found.nodes - 1 + _CONSTANT_NODES * max(found.constants - 0.5, 0)
+    nodes += _RARE_NODES * (found.rarity >= 1)
+    length = settings.term_share + settings.node_share * nodes
+    length += settings.column_share * min(max(n_sources - 1, 0), 2)
+    excess = max(found.nodes + found.constants / 2 - settings.free_length, 0)
+    strain = settings.length_share * (min(excess, _STEEPEST) ** 2 + 2 * excess)
+    strain += settings.constant_share * max(found.constants - 1, 0) ** 2
+    strain += settings.rarity_share * found.rarity
+    return _Price(found.code, frozenset(found.leaves), len(found.leaves), length, strain)

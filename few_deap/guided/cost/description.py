@@ -1,0 +1,92 @@
+"""Add up the prices of one formula's operators and constants."""
+
+import math
+from typing import NamedTuple
+
+from ...gp.expr import Expr
+from ...gp.formula import members
+from ...linear.rounding import digits
+from ..space.levels import levels_by_category
+from ..space.limits import FAMILY, crosses_pole
+from ..space.periods import is_calendar_wave
+from ..space.space import Space
+from ..space.units import count_dimensioned
+
+#: Constants that a reader takes in as half of one, or as none.
+_PLAIN = {0.0: 0.0, 1.0: 0.0, 0.5: 0.5, 2.0: 0.5, 3.0: 0.5, 4.0: 0.5}
+#: A further level of a set is this part of a node.
+_LEVEL_NODES = 0.6
+
+
+class Description(NamedTuple):
+    """What a formula consists of."""
+
+    #: The code length of all but its columns: twice the log of the number of formulas like it.
+    code: float = 0.0
+    #: The column that each leaf reads. A set of levels is one leaf.
+    leaves: tuple[int, ...] = ()
+    nodes: float = 0.0
+    constants: float = 0.0
+    #: How unusual its operators are in a published model.
+    rarity: float = 0.0
+
+    def plus(self, other: "Description") -> "Description":
+        """Describe two parts together."""
+        return Description(*(own + more for own, more in zip(self, other, strict=True)))  # type: ignore[operator, arg-type]
+
+
+def describe(term: Expr, space: Space) -> Description:
+    """Describe a term. With units, a constant that needs a dimension is a further choice."""
+    whole = _described(term, None, space)
+    extra = space.settings.constant_penalty * count_dimensioned(term, space)
+    return whole._replace(code=whole.code + extra)
+
+
+def digit_penalty(space: Space) -> float:
+    """Give the penalty on each digit of a constant."""
+    return space.settings.digit_penalty + space.settings.digit_share * space.likelihood.unit
+
+
+def _is_jump(test: Expr, space: Space) -> bool:
+    """Tell whether a test makes an amount jump in the middle of a continuous formula."""
+    operand, bound = test.args
+    is_number = getattr(operand.column, "kind", "number") == "number" and not space.levels(operand)
+    # Whether there is any at all is the first thing to ask of an amount.
+    is_presence = bound.value == 0 == space.extremes(operand)[0]
+    return space.likelihood.loss.has_dispersion and is_number and not is_presence
+
+
+def _described(expr: Expr, chain: str | None, space: Space) -> Description:
+    settings = space.settings
+    if expr.index is not None:
+        return Description(leaves=expr.columns, nodes=1.0)
+    if not expr.args:
+        weight = _PLAIN.get(abs(expr.value), 1.0)
+        further = digit_penalty(space) * (digits(float(expr.value)) - 1) / 2
+        return Description(settings.constant_penalty + further if weight else 1.0, constants=weight)
+    if expr.category is not None:
+        count, n_levels = len(members(expr)), len(levels_by_category(space)[expr.category])
+        code = 2 * math.log(max(math.comb(n_levels, count) / n_levels, 2))
+        return Description(code, expr.columns[:1], 1 + _LEVEL_NODES * (count - 1))
+    if is_calendar_wave(expr):  # The calendar has chosen its period.
+        return Description(expr.operator.penalty, expr.columns, 2.0, float(expr.size > 4))
+    operator, family = expr.operator, FAMILY.get(expr.name)
+    code, rarity = operator.penalty, getattr(operator, "rarity", 0.0)
+    if operator.units == "same" and expr.type is bool and not _is_jump(expr, space):
+        rarity = 0.0
+    sides = {frozenset(one.columns) for one in expr.args if one.columns}
+    if operator.units == "same" and len(sides) > 1:  # Two columns seldom have the same unit.
+        code, rarity = code + settings.mixing_penalty, rarity + settings.mixing_rarity
+    if family is not None and family == chain:  # The order of a chain's links is no choice.
+        code = rarity = 0.0
+    if expr.name in ("sin", "cos"):  # The more cycles, the more frequencies could have fitted.
+        low, high = space.extremes(expr.args[0])
+        code += settings.wave_penalty * math.log1p(min(high - low, 1e3) / math.pi)
+    rarity += settings.pole_share / settings.rarity_share * crosses_pole(expr, space)
+    total = Description(code, (), 1.0, 0.0, rarity)
+    for one in expr.args:
+        part = _described(one, family, space)
+        # A threshold reads as a part of its test.
+        is_threshold = expr.type is bool and not one.columns
+        total = total.plus(part._replace(constants=0.0) if is_threshold else part)
+    return total

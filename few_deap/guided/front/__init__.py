@@ -1,0 +1,1 @@
+"""The reference model, the subsets, and the choice among them."""

@@ -1,0 +1,87 @@
+"""The best terms to add to a rival, for each number of them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ...gp.expr import Expr
+from ...linear.subsets import Selection, best_subsets, normal_equations
+from ..space.constraints import required_terms, signs_of
+from ..space.forms import conflicts
+from ..space.levels import reference_levels
+from ..space.limits import may_be_term
+from .rival import Rival
+
+Model = TypeVar("Model")
+Terms = tuple[Expr, ...]
+
+#: So many raw columns go into a Gram matrix at once.
+_SCREENED_COLUMNS = 100
+#: Backward elimination starts from at most so many of the cheapest candidates.
+_MOST_AT_ONCE = 90
+#: A walk along the sizes stops after this many that fail.
+_PATIENCE = 2
+#: It also stops at a model that is this much worse, whose weight is under 1%.
+_HOPELESS = 10.0
+
+
+def subsets(
+    base: Rival,
+    candidates: Sequence[Expr],
+    most: int | None = None,
+    most_engineered: int | None = None,
+) -> dict[Terms, float]:
+    """Give the best subset of each size with its estimated cost, the smallest first."""
+    space, required = base.space, required_terms(base.space)
+    if not (candidates := [one for one in dict.fromkeys(candidates) if one not in required]):
+        return {(): 0.0}
+    outputs = space.outputs(candidates)
+    costs = base.costs(candidates, outputs)
+
+    def deviance(explained: Any) -> Any:
+        return base.deviance(base.squares - explained)
+
+    problem = Selection(
+        *normal_equations(base.tests, outputs),
+        deviance,
+        costs,
+        np.array([bool(one.args) for one in candidates]),
+        len(candidates) if most_engineered is None else most_engineered,
+        base.cost.size,
+        signs_of(candidates, space),
+        conflicts(candidates, base.leader.members, space) if base.cost.projected else None,
+    )
+    start = np.argsort(costs, kind="stable")[: min(space.n_rows // 3, _MOST_AT_ONCE)]
+    largest = max(min(space.settings.most_terms, space.n_rows // 3), 1)
+    found = best_subsets(problem, largest if most is None else min(most, largest), start.tolist())
+    return {tuple(candidates[at] for at in subset): cost for subset, cost in found.items()}
+
+
+def likely_columns(rival: Rival) -> list[Expr]:
+    """List the raw columns that may be terms: of very many, those most like a rival's residual."""
+    space = rival.space
+    scores = np.square(space.standard_columns @ rival.residual.T).sum(axis=1)
+    count = _SCREENED_COLUMNS // (1 if space.n_columns <= _SCREENED_COLUMNS else 2)
+    ranked = np.argsort(-scores, kind="stable")[:count].tolist()
+    columns = [one for at in ranked if may_be_term(one := space.columns[at], space)]
+    # The other levels' coefficients are read against the reference level, so it has none.
+    return [one for one in columns if one not in reference_levels(space)]
+
+
+def walked(row: Sequence[Model], start: int, objective: Callable[[Model], float]) -> list[Model]:
+    """Walk along a row of models towards a lower objective. List those visited, the best first.
+
+    The subsets' costs are only estimates, and a fit is too slow to be spent on every size.
+    """
+    visited = {start: objective(row[start])}
+    best = start
+    for step in (-1, 1):
+        at = best
+        while 0 <= (at := at + step) < len(row) and abs(at - best) <= _PATIENCE:
+            visited[at] = visited[at] if at in visited else objective(row[at])
+            if visited[at] < visited[best]:
+                best = at
+            elif visited[at] > visited[best] + _HOPELESS:
+                break
+    return [row[at] for at in sorted(visited, key=visited.__getitem__)]

@@ -1,0 +1,1 @@
+"""Which formulas may be terms, and their values."""

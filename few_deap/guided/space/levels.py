@@ -1,0 +1,50 @@
+"""The levels of categories."""
+
+from ...gp.expr import Expr
+from .space import Space
+
+
+def levels_by_category(space: Space) -> dict[str, list[Expr]]:
+    """Give the columns of each category's levels."""
+
+    def find() -> dict[str, list[Expr]]:
+        found: dict[str, list[Expr]] = {}
+        for column in space.columns:
+            if column.category is not None:
+                found.setdefault(column.category, []).append(column)
+        return found
+
+    return space.memo.get("levels", find)  # type: ignore[no-any-return]
+
+
+def reference_levels(space: Space) -> dict[Expr, Expr | None]:
+    """Give the commonest level of each category whose levels cover nearly every row.
+
+    The others' coefficients read as differences from it. Where there is just one other, that is
+    the value.
+    """
+
+    def find() -> dict[Expr, Expr | None]:
+        found: dict[Expr, Expr | None] = {}
+        for levels in levels_by_category(space).values():
+            counts = space.table[[one.index for one in levels]].sum(axis=1)
+            if len(levels) > 1 and counts.sum() > space.n_rows - space.settings.least_rows:
+                # Near a tie the first level is taken, so that two samples agree.
+                at = int((counts >= 0.85 * counts.max()).argmax())
+                found[levels[at]] = levels[1 - at] if len(levels) == 2 else None
+        return found
+
+    return space.memo.get("reference levels", find)  # type: ignore[no-any-return]
+
+
+def rare_levels(space: Space) -> set[Expr]:
+    """Give the levels with too few rows for a term of their own."""
+    levels = (one for same in levels_by_category(space).values() for one in same)
+    return {one for one in levels if space.table[one.index].sum() < space.settings.least_rows}
+
+
+def opposite_level(level: Expr, space: Space) -> Expr | None:
+    """Give the other level of a category that has just two."""
+    references = reference_levels(space)
+    others = (one for one, other in references.items() if other is level)
+    return references.get(level) or next(others, None)
