@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.survival import survival_target
+from ..data.table_evidence import table_evidence
 from ..gp.operators import Array
 from ..tables import ReadOptions, TableFile, read_table
 from ..tables.files.spelled_numbers import read_number
@@ -108,7 +109,13 @@ def read_dataset(
             f"Task: survival, with {counted(int(events.sum()), 'event')} and the time {target!r}."
         )
     data = Dataset(X, y, weights, groups, classify, line, list(dict.fromkeys(notes)), events)
-    return data if weights is None else data.take(np.flatnonzero(weights))
+    if weights is None:
+        return data
+    # Counts are expanded here, so that the test holds observations and not whole cells.
+    evidence = table_evidence(X, data.target, weights)
+    if evidence.from_counts:
+        data.notes.append(f"The weights are taken for counts, of {weights.sum():,.0f} rows in all.")
+    return replace(data.take(evidence.rows), weights=evidence.weights)
 
 
 def _kinds(table: TableFile, roles: Mapping[str, Any], ordered: Iterable[str]) -> dict[str, str]:

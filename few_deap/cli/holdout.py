@@ -5,11 +5,9 @@ import pandas as pd
 from sklearn.model_selection import GroupShuffleSplit
 
 from ..data.checks import MIN_ROWS
-from ..data.repeats import first_copies
+from ..data.table_evidence import table_evidence
 from ..gp.operators import Array
-from ..tables.columns import looks_like_ids
 from ..tables.names import list_names
-from ..tables.readers import ColumnReader
 from .console import counted
 from .dataset import Dataset
 
@@ -30,7 +28,8 @@ def split_rows(data: Dataset, share: float, seed: int) -> tuple[Array, Array]:
         raise ValueError(
             f"the table has {counted(len(data), 'row')}; it needs at least {MIN_ROWS}."
         )
-    first = _first_copies(data) if share else np.arange(len(data))
+    first = table_evidence(data.X, data.target, None).first if share else None
+    first = np.arange(len(data)) if first is None else first
     if share and data.groups is not None:
         held[_test_groups(data.groups, codes, share, seed)] = True
     elif share:
@@ -46,17 +45,6 @@ def split_rows(data: Dataset, share: float, seed: int) -> tuple[Array, Array]:
             f"{len(test)} to test on: too few. Change it; 0 learns from every row."
         )
     return np.flatnonzero(~held), test
-
-
-def _first_copies(data: Dataset) -> Array:
-    """Give each row's first copy. IDs make no difference, since the fit sets them aside."""
-    columns = [data.y] + [
-        column
-        for _, column in data.X.items()
-        if column.dtype.kind != "O" or not looks_like_ids(ColumnReader(column))
-    ]
-    first = first_copies(columns, range(len(columns)))
-    return np.arange(len(data)) if first is None else first
 
 
 def _test_groups(groups: Array, codes: Array, share: float, seed: int) -> Array:

@@ -1,6 +1,7 @@
 """The data of one run, and the rows that each step may see."""
 
 import random
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,7 +21,7 @@ from ..losses.cox import Cox, excess_events
 from .cache import BoundedCache
 from .checks import MIN_ROWS, check_groups, check_matrix, check_offset, check_target, check_weights
 from .constraints import Constraints
-from .repeats import first_copies
+from .repeats import order_of_values, weigh_evidence
 from .splits import Fold, make_folds, purged, sample_rows, shuffled_folds
 from .survival import check_survival
 
@@ -75,8 +76,9 @@ class Task:
     them. While the search runs, each side of a split is a sample of at most 20,000 rows. The
     best ensemble is refitted on all rows.
 
-    A row that repeats exactly is one piece of evidence: the search and the splits hold it once,
-    with its count in its weight. Repeats that coarse columns give by chance are left alone.
+    A row that repeats exactly is one piece of evidence: the search and every fit hold it once,
+    with its count in its weight. Repeats that coarse columns give by chance are left alone, and
+    there a whole weight counts as so many rows.
 
     Parameters
     ----------
@@ -94,7 +96,7 @@ class Task:
     few_rows : int, default=0
         With no ``cv``, a table of fewer rows than this validates on each quarter in turn.
     sample_weight : array-like of shape (n_rows,), optional
-        Weights, none negative. Rows of weight zero take no part.
+        Weights or counts of rows, none negative. Rows of weight zero take no part.
     groups : array-like of shape (n_rows,), optional
         No group lies on both sides of a split.
     loss : few_deap.losses.Loss, optional
@@ -160,27 +162,38 @@ class Task:
                 f"sample_weight is above zero in {weighted.sum()} row(s); FEW needs at least "
                 f"{MIN_ROWS} such rows."
             )
-        target = excess_events(y) if survival else y if codes is None else codes
-        table = Rows(X, y, target, weights, groups, self.loss, offset)
-        self.all_rows = rows = table if weighted.all() else table[weighted]
-        known = [rows.target] if rows.offset is None else [rows.target, rows.offset]
-        first = first_copies([*known, *rows.X.T], [*[None] * len(known), *names])
+        shifts = [] if offset is None else [offset]
+        evidence = weigh_evidence(y, [*shifts, *X.T], weights, [*[None] * len(shifts), *names])
+        rows = Rows(X, y, y if codes is None else codes, None, groups, self.loss, offset)
+        shuffles, first = isinstance(cv, int | np.integer | None), evidence.first
+        if evidence.from_counts or not weighted.all():
+            # A user's splits count the rows as given, but a splitter divides what counts stand for.
+            if isinstance(cv, Iterable) or not (shuffles or evidence.from_counts):
+                cv = _among(make_folds(cv, X, y, codes, groups, self.seed), evidence.rows)
+            rows = rows[evidence.rows]
+        target = excess_events(rows.y) if survival else rows.target
+        self.all_rows = rows = replace(rows, target=target, weights=evidence.weights)
         self.n_repeats = 0 if first is None else len(rows) - len(np.unique(first))
+        #: Whether the user's weights were taken for counts of rows, or else are left to apply.
+        self.from_counts, self.is_weighted = evidence.from_counts, evidence.weights is not None
         #: Whether shuffled folds estimate what the user means, so that leave-one-out does too.
-        self.rows_are_independent = groups is None and (
-            cv is None or isinstance(cv, int | np.integer)
-        )
+        self.rows_are_independent = groups is None and shuffles
         n_distinct = len(rows) - self.n_repeats
         n_units = n_distinct // 2 if rows.groups is None else len(np.unique(rows.groups))
         if cv is None and n_distinct < few_rows and n_units >= 4:
             cv = 4
-        if cv is not None and not isinstance(cv, int | np.integer) and not weighted.all():
-            cv = _among(make_folds(cv, X, y, codes, groups, self.seed), weighted)
+        order = _order_of(rows) if first is None else None
+        if order is not None and shuffles:
+            self.all_rows, order = rows[order], None
         folds = self._split(cv, first)
+        if order is not None:
+            self.all_rows, position = rows[order], np.argsort(order)
+            folds = [(np.sort(position[train]), np.sort(position[test])) for train, test in folds]
         if first is not None:
-            counts = np.bincount(first, rows.weights, len(rows))
-            rows = replace(rows, weights=counts.astype(np.float64))
-        self._draw_samples(rows, folds)
+            own = np.unique(first)
+            self.all_rows = replace(rows[own], weights=evidence.merged()[1])
+            folds = [(own.searchsorted(train), own.searchsorted(test)) for train, test in folds]
+        self._draw_samples(self.all_rows, folds)
         self._outputs: BoundedCache[Array] = BoundedCache(_CACHE_BYTES // (8 * len(self.sample)))
 
         #: What operators have worked out from the data. It is rebuilt, and not pickled.
@@ -297,7 +310,11 @@ def _checked_loss(
     return loss
 
 
-def _among(folds: list[Fold], kept: Array) -> list[Fold]:
-    """Number a user's splits, which count the rows as they were given, by the rows kept."""
-    position = np.cumsum(kept) - 1
-    return [(position[train[kept[train]]], position[test[kept[test]]]) for train, test in folds]
+def _order_of(rows: Rows) -> Array | None:
+    known = [one for one in (rows.groups, rows.weights, rows.offset) if one is not None]
+    return order_of_values([*known, *rows.X.T, rows.target])
+
+
+def _among(folds: list[Fold], rows: Array) -> list[Fold]:
+    """Number splits of a table by its observations, each of which comes from one of its rows."""
+    return [(np.flatnonzero(np.isin(rows, a)), np.flatnonzero(np.isin(rows, b))) for a, b in folds]

@@ -19,6 +19,7 @@ from ..model.fitted import Model
 from ..model.summary import summary_text
 from ..tables import TableEncoder, as_table
 from ..tables.inputs import Table, column_names
+from .column_options import required_columns
 from .exporting import ExportMixin
 from .fitting import Run, check_parameters
 
@@ -99,7 +100,8 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         y : array-like of shape (n_rows,)
             The target.
         sample_weight : array-like of shape (n_rows,), optional
-            Weights, for the learner, the search and the validation score.
+            Weights, for the learner, the search and the validation score. Whole weights are counts
+            of rows where the columns are so coarse that rows would repeat by chance.
         groups : array-like of shape (n_rows,), optional
             No group lies on both sides of an internal split.
 
@@ -160,7 +162,7 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         X, y
             Rows that :meth:`fit` never saw. On its own rows, every chosen term looks significant.
         sample_weight : array-like of shape (n_rows,), optional
-            Sampling weights. Their unit does not matter.
+            Counts of rows or sampling weights, told apart as in :meth:`fit`.
         groups : array-like of shape (n_rows,), optional
             Rows of one group may depend on each other.
 
@@ -173,7 +175,8 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
             but the first has such rows, for its log odds against the first.
         """
         check_is_fitted(self)
-        return confirm(self.model_, check_table(self, X), y, sample_weight, groups)
+        adjusted = required_columns(self, self.encoder_.names_)
+        return confirm(self.model_, check_table(self, X), y, sample_weight, groups, adjusted)
 
     def transform(self, X: Any) -> Any:
         """Compute the features.

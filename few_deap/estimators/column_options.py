@@ -1,6 +1,6 @@
 """Options that name columns: from the user's table to the columns that the search sees."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..data.constraint_options import by_name
@@ -16,6 +16,18 @@ def column_options(model: Any, encoder: TableEncoder) -> dict[str, Any]:
     return {"units": units, "target_unit": target_unit, **_constraints(model, encoder)}
 
 
+def required_columns(model: Any, names: Sequence[str]) -> list[str]:
+    """List the columns that are in every model, and so with every level."""
+    options = _by_name(model, names)
+    required = [*(options["include"] or ()), *(options["adjust_for"] or ())]
+    return [name for name in names if name in required]
+
+
+def _by_name(model: Any, names: Sequence[str]) -> dict[str, Any]:
+    options = ("include", "adjust_for", "monotonic_cst", "interaction_cst")
+    return by_name(names, **{option: getattr(model, option) for option in options})
+
+
 def _units(units: Mapping[Any, Any], encoder: TableEncoder) -> dict[Any, Any]:
     for name, unit in units.items():
         if encoder.kinds_.get(str(name)) == "duration" and unit not in ("s", "second", "seconds"):
@@ -28,9 +40,7 @@ def _units(units: Mapping[Any, Any], encoder: TableEncoder) -> dict[Any, Any]:
 
 
 def _constraints(model: Any, encoder: TableEncoder) -> dict[str, Any]:
-    names = ("include", "adjust_for", "monotonic_cst", "interaction_cst")
-    options = by_name(encoder.names_, **{name: getattr(model, name) for name in names})
-    dropped = encoder.dropped_
+    options, dropped = _by_name(model, encoder.names_), encoder.dropped_
     for option in ("include", "adjust_for"):
         for name in options[option] or ():
             if name in dropped:

@@ -32,7 +32,7 @@ from ..toolbox import OUTPUT_TYPES, make_toolbox
 from ..tools import BestEnsemble, Ensemble
 from ..tools.ensemble import refit
 from .auto.contest import Contest
-from .column_options import column_options
+from .column_options import column_options, required_columns
 from .stopping import Monitor
 
 _TOOLBOX_OPTIONS = (
@@ -102,7 +102,10 @@ class Run:
         if self.warm and roles != model.model_.target.offsets.roles:
             raise ValueError("warm_start needs the exposure and the offset of the last fit.")
         weights = check_weights(sample_weight, len(table))
-        self.encoder = model.encoder_ if self.warm else TableEncoder().fit(table, weights, roles)
+        required = required_columns(model, names)
+        self.encoder = (
+            model.encoder_ if self.warm else TableEncoder().fit(table, weights, roles, required)
+        )
         if self.warm:
             self.seed = model.model_.search.seed  # The same splits, so that scores stay comparable.
         else:

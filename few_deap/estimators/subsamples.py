@@ -14,6 +14,8 @@ from sklearn.utils import check_consistent_length, check_random_state
 from tqdm.auto import tqdm
 
 from ..data.checks import MIN_ROWS, check_groups, check_weights
+from ..data.survival import check_survival
+from ..data.table_evidence import table_evidence
 from ..gp.expr import Expr, Path
 from ..gp.operators import Array
 from ..gp.trees import from_tree
@@ -21,6 +23,7 @@ from ..options import check_count, check_flag, check_jobs, make_seed
 from ..parallel import spread
 from ..tables import as_table
 from .base import BaseFEW
+from .survival import FEWSurvival
 
 _COMMUTATIVE = frozenset(["add", "mul", "and_", "or_", "xor", "max", "min", "eq"])
 
@@ -82,16 +85,26 @@ def stability(
     check_count("n_repeats", n_repeats, 1)
     check_flag("verbose", verbose)
     check_jobs(n_jobs := estimator.n_jobs if n_jobs is None else n_jobs)
-    table, y = as_table(X), y if isinstance(y, pd.Series | pd.DataFrame) else np.asarray(y)
+    table = as_table(X)
+    if isinstance(estimator, FEWSurvival):
+        y = check_survival(y, len(table))
+    y = y if isinstance(y, pd.Series) else np.asarray(y)
     check_consistent_length(table, y)
     weights, groups = check_weights(sample_weight, len(table)), check_groups(groups, len(table))
     template = clone(estimator).set_params(n_jobs=1, verbose=0, warm_start=False)
     seed = template.random_state
     rng = np.random.default_rng(make_seed(check_random_state(None) if seed is None else seed))
     by_class = is_classifier(estimator) and groups is None
-    strata = pd.factorize(np.ravel(y))[0] if by_class else np.zeros(len(table), dtype=int)
-    units = np.arange(len(table)) if groups is None else pd.factorize(groups)[0]
-    jobs = [(_half(units, strata, rng), make_seed(rng)) for _ in range(n_repeats)]
+    evidence = table_evidence(table, y, weights)
+    rows = evidence.rows
+    if evidence.from_counts:  # A half holds half of the observations, and not of the cells.
+        weights = evidence.weights
+        table, y, groups = (_take(part, rows) for part in (table, y, groups))
+        rows = np.arange(len(rows))
+    strata = pd.factorize(np.ravel(y))[0][rows] if by_class else np.zeros(len(rows), dtype=int)
+    units = rows if evidence.first is None else evidence.first
+    units = units if groups is None else pd.factorize(groups)[0][rows]
+    jobs = [(rows[_half(units, strata, rng)], make_seed(rng)) for _ in range(n_repeats)]
     bar = partial(tqdm, total=n_repeats, desc="Stability", unit="fit", disable=not verbose)
     found = spread(_search, [template, table, y, weights, groups], jobs, n_jobs, progress=bar)
     return _count(found, _terms_of(estimator) if hasattr(estimator, "model_") else [])
@@ -107,10 +120,14 @@ def _half(units: Array, strata: Array, rng: np.random.Generator) -> Array:
     return rows
 
 
+def _take(part: Any, rows: Array) -> Any:
+    return None if part is None else getattr(part, "iloc", part)[rows]
+
+
 def _search(
     template: Any, table: Any, y: Any, weights: Any, groups: Any, rows: Array, seed: int
 ) -> list[Term]:
-    data = [x if x is None else getattr(x, "iloc", x)[rows] for x in (table, y, weights, groups)]
+    data = [_take(part, rows) for part in (table, y, weights, groups)]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Columns set aside")  # The whole fit has said so.
         return _terms_of(clone(template).set_params(random_state=seed).fit(*data))

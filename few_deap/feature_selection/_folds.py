@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
+from scipy import sparse
 from sklearn.model_selection import (
     GroupKFold,
     KFold,
@@ -14,6 +15,7 @@ from sklearn.model_selection import (
 )
 from sklearn.utils.multiclass import check_classification_targets
 
+from ..data.table_evidence import table_evidence
 from ._inputs import Array, check_integer, take
 
 Fold: TypeAlias = tuple[Array, Array]
@@ -44,6 +46,7 @@ def make_folds(
     rows = weighted_rows(y, weights, classify)
     if cv is None or isinstance(cv, Integral):
         n_folds = check_integer(5 if cv is None else cv, "cv", 2)
+        groups = _copies(X, y, n_folds) if groups is None else groups
         if groups is None:
             kind = StratifiedKFold if classify else KFold
         else:
@@ -70,12 +73,27 @@ def make_folds(
     return folds
 
 
+def _copies(X: Any, y: Array, least: int) -> Array | None:
+    """Put each row in one group with its copies, if it has any and enough groups remain."""
+    if sparse.issparse(X):
+        return None
+    first = table_evidence(X, y, None).first
+    return None if first is None or len(np.unique(first)) < least else first
+
+
 def bootstrap_folds(
-    n_samples: int, y: Array, weights: Array | None, groups: Array | None, classify: bool, seed: int
+    n_samples: int,
+    X: Any,
+    y: Array,
+    weights: Array | None,
+    groups: Array | None,
+    classify: bool,
+    seed: int,
 ) -> list[Fold]:
     """Return bootstrap samples and the rows left out. Draws are of whole groups, or by class."""
     rows = weighted_rows(y, weights, classify)
-    units = np.unique(rows if groups is None else groups[rows], return_inverse=True)[1]
+    labels = _copies(X, y, 2) if groups is None else groups
+    units = np.unique(rows if labels is None else labels[rows], return_inverse=True)[1]
     n_units = units.max() + 1
     strata = [np.arange(n_units)]
     if classify and groups is None:

@@ -182,7 +182,7 @@ def evaluate_selection(
         folds = make_folds(cv, X, y, weights, groups, classify, seed)
     else:
         n_samples = check_integer(n_bootstrap, "n_bootstrap", 2)
-        folds = bootstrap_folds(n_samples, y, weights, groups, classify, seed)
+        folds = bootstrap_folds(n_samples, X, y, weights, groups, classify, seed)
     if scoring is None and classify:
         folds = folds_with_two_classes(folds, y)
 

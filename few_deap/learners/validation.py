@@ -67,7 +67,7 @@ def prediction_range(y: Array) -> tuple[float, float]:
 
 def scorer_for(task: Task, scorer: Any) -> Any:
     """Keep the counts of repeated rows from a scorer, which need take no weights unless given."""
-    counts_only = task.all_rows.weights is None and task.sample.weights is not None
+    counts_only = not task.is_weighted and task.sample.weights is not None
     return partial(_unweighted, scorer) if counts_only and scorer is not None else scorer
 
 

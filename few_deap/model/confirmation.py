@@ -1,5 +1,6 @@
 """Test a model's formulas on rows that the search never saw."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 
 from ..data.checks import check_groups, check_target, check_weights
 from ..data.survival import check_survival
+from ..data.table_evidence import table_evidence
 from ..gp.operators import Array
 from ..gp.printers.text import to_text
 from ..gp.trees import from_tree
@@ -17,23 +19,35 @@ from ..linear.inference.smooth import SmoothProblem
 from ..losses import Huber, Logistic, Loss, Quantile, SquaredError
 from ..losses.choice import check_domain
 from ..losses.cox import RiskSets
-from ..tables.inputs import Table
+from ..tables.inputs import Table, column_at
 from ..tables.names import list_names
+from ..tables.readers import ColumnReader
 from .fitted import Model
 
 
-def confirm(model: Model, table: Table, y: Any, sample_weight: Any, groups: Any) -> pd.DataFrame:
+def confirm(
+    model: Model,
+    table: Table,
+    y: Any,
+    sample_weight: Any,
+    groups: Any,
+    adjusted: Collection[str] = (),
+) -> pd.DataFrame:
     """Refit the chosen terms, and give each one's coefficient, error, interval and p-value."""
     classes = model.target.classes
     y = _checked_target(model, y, len(table))
     weights, groups = check_weights(sample_weight, len(table)), check_groups(groups, len(table))
-    weights = np.ones(len(table)) if weights is None else weights / weights.max()
-    rows = weights > 0
+    rows, weights = table_evidence(table, y, weights).merged()
+    weights = np.ones(len(rows)) if weights is None else weights / weights.max()
     offset = model.target.offsets.read(table, model.encoder.names_, fitting=True)
-    problem = _problem(model, y[rows], weights[rows], 0.0 if offset is None else offset[rows])
+    problem = _problem(model, y[rows], weights, 0.0 if offset is None else offset[rows])
     terms = model.transform(table)[rows]
     order = _commonest_levels_last(model, terms)
-    result = coefficient_table(terms[:, order], problem, None if groups is None else groups[rows])
+    others = _new_levels(model, table, adjusted, rows)
+    design = np.column_stack([*others, terms[:, order]])
+    result = coefficient_table(
+        design, problem, None if groups is None else groups[rows], len(others)
+    )
     places = np.argsort(order) + len(order) * np.arange(problem.n_outputs)[:, None]
     result = result.iloc[places.ravel()].reset_index(drop=True)
     formulas = [to_text(tree) for tree in model.chosen.features.trees]
@@ -41,6 +55,17 @@ def confirm(model: Model, table: Table, y: Any, sample_weight: Any, groups: Any)
     if classes is not None and len(classes) > 2:
         result["class"] = np.repeat(classes[1:], len(formulas))
     return result
+
+
+def _new_levels(model: Model, table: Table, adjusted: Collection[str], rows: Array) -> list[Array]:
+    """Mark each level to adjust for that the fit never saw, and that therefore has no term."""
+    encoder, marks = model.encoder, []
+    for name in adjusted:
+        if encoder.kinds_.get(name) == "category":
+            known = {one.level for one in encoder.columns_ if one.source == name}
+            codes, texts = ColumnReader(column_at(table, encoder.names_.index(name), name)).levels
+            marks += [codes[rows] == code for code, text in enumerate(texts) if text not in known]
+    return marks
 
 
 def _commonest_levels_last(model: Model, terms: Array) -> Array:

@@ -41,7 +41,8 @@ def examine(task: Task) -> Findings:
             "Correct or drop such rows, take the target's logarithm, or try loss='huber'."
         )
     suggestion = _suggestion(task.all_rows.y) if least_squares else None
-    return Findings(task.n_repeats, tuple(warnings), suggestion)
+    weights = "counts" if task.from_counts else "sampling weights" if task.is_weighted else None
+    return Findings(task.n_repeats, tuple(warnings), suggestion, weights)
 
 
 def _suggestion(y: Array) -> str | None:

@@ -110,6 +110,8 @@ class Findings:
     warnings: tuple[str, ...] = ()
     #: Which other loss suits the target.
     suggestion: str | None = None
+    #: What the rows' weights were taken for: "counts" or "sampling weights".
+    weights: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

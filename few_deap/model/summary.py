@@ -74,6 +74,10 @@ def remarks(model: Model, *, clip: bool) -> list[str]:
         )
     if model.findings.suggestion is not None:
         lines.append(model.findings.suggestion)
+    if model.findings.weights == "counts":
+        lines.append("The weights are taken for counts: a weight of 2 is two rows.")
+    elif model.findings.weights is not None:
+        lines.append("The weights are taken for sampling weights, whose unit does not matter.")
     if count := model.findings.n_repeats:
         lines.append(
             f"{count:,} training {'row repeats' if count == 1 else 'rows repeat'} an earlier row. "

@@ -125,13 +125,13 @@ def looks_like_ids(reader: ColumnReader) -> bool:
 
 
 def learn_columns(
-    reader: ColumnReader, position: int, kind: str, weights: Weights
+    reader: ColumnReader, position: int, kind: str, weights: Weights, whole: bool
 ) -> tuple[list[EncodedColumn], tuple[int, int]]:
     """Return the encoded columns that vary, and count the levels and rows that got none."""
     name, rare = str(reader.series.name), (0, 0)
     columns: list[EncodedColumn] = []
     if kind == "category":
-        levels, rare = _frequent_levels(reader, weights)
+        levels, rare = _frequent_levels(reader, weights, whole)
         # With no gap in the fit, a later one is most likely this level, as pandas has read it.
         lost = [] if reader.missing.any() else list(PANDAS_MISSING.intersection(levels))
         lost = lost if len(lost) == 1 else []
@@ -166,17 +166,20 @@ def range_and_median(values: NDArray[np.float64], weights: Weights) -> tuple[Any
     return 2 * halves.min(axis=0), middle, 2 * halves.max(axis=0)
 
 
-def _frequent_levels(reader: ColumnReader, weights: Weights) -> tuple[list[str], tuple[int, int]]:
+def _frequent_levels(
+    reader: ColumnReader, weights: Weights, whole: bool
+) -> tuple[list[str], tuple[int, int]]:
     """Return the levels that get a column, and how many others there are, with how many rows."""
     codes, texts = reader.levels
     totals = np.bincount(codes + 1, weights, minlength=len(texts) + 1)[1:]
-    rows = np.bincount(codes[weights > 0] + 1)[1:] if weights is not None else totals
+    may_be_counts = weights is None or not (weights % 1).any()
+    rows = totals if may_be_counts else np.bincount(codes + 1, np.sign(weights))[1:]
     ranked = sorted(np.flatnonzero(totals), key=lambda code: (-totals[code], texts[code]))
     if len(ranked) < 2:
         return [], (0, 0)
     further = [code for code in ranked[MAX_LEVELS:] if rows[code] >= _LEAST_ROWS]
     room = max(min(_MOST_LEVELS, _MOST_CELLS // len(codes)) - MAX_LEVELS, 0)
-    kept = [*ranked[:MAX_LEVELS], *further[:room]]
+    kept = ranked if whole else [*ranked[:MAX_LEVELS], *further[:room]]
     return sorted(texts[kept]), (len(ranked) - len(kept), int(rows.sum() - rows[kept].sum()))
 
 

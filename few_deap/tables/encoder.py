@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from types import NoneType
 from typing import Any, Self
 
@@ -44,11 +44,16 @@ class TableEncoder:
     rare_levels_: dict[str, tuple[int, int]]
 
     def fit(
-        self, X: Any, sample_weight: Weights = None, roles: Mapping[str, str] | None = None
+        self,
+        X: Any,
+        sample_weight: Weights = None,
+        roles: Mapping[str, str] | None = None,
+        required: Collection[str] = (),
     ) -> Self:
         """Learn each column's kind, levels and fill value. Rows of weight 0 do not count.
 
-        A column in ``roles`` is no input, and has its role as the reason.
+        A column in ``roles`` is no input, and has its role as the reason. A ``required`` category
+        gets a column for every level.
         """
         table, roles = as_table(X), roles or {}
         self.names_ = column_names(table)
@@ -63,7 +68,9 @@ class TableEncoder:
             elif at in fills:
                 self.kinds_[name] = "number"
                 self.columns_.append(EncodedColumn(name, at, "number", fill=fills[at]))
-            elif why := self._learn(ColumnReader(column_at(table, at, name)), at, sample_weight):
+            elif why := self._learn(
+                ColumnReader(column_at(table, at, name)), at, sample_weight, name in required
+            ):
                 self.dropped_[name] = why
         if not self.columns_:
             self._keep_a_constant(table)
@@ -160,14 +167,16 @@ class TableEncoder:
         self.kinds_[name] = kind
         self.columns_ = [EncodedColumn(name, position, kind if kind == "number" else "missing")]
 
-    def _learn(self, reader: ColumnReader, position: int, weights: Weights) -> str | None:
+    def _learn(
+        self, reader: ColumnReader, position: int, weights: Weights, whole: bool
+    ) -> str | None:
         """Add an input column's encodings, or say why it has none."""
         if reader.missing.all():
             return _ALL_MISSING
         name, kind = self.names_[position], infer_kind(reader)
         if kind == "category" and looks_like_ids(reader):
             return _ID_LIKE
-        columns, rare = learn_columns(reader, position, kind, weights)
+        columns, rare = learn_columns(reader, position, kind, weights, whole)
         if not columns:
             return _CONSTANT
         self.kinds_[name] = kind

@@ -61,7 +61,7 @@ class EnsembleEvaluator:
         n_jobs: int | None = None,
     ) -> None:
         check_count("max_terms", max_terms, 1, optional=True)
-        if task.all_rows.weights is not None:
+        if task.is_weighted:
             check_takes_weights(learner)
         self._task = task
         self._learner = seeded(learner, task.seed)

@@ -62,7 +62,7 @@ def test_unlabelled_rows_can_be_skipped():
 
 def test_rows_of_weight_zero_are_left_out():
     data = read([1, 0, 1, 0], x=[2, 0, 1, 3], weight="x")
-    assert (data.y.tolist(), data.weights.tolist(), list(data.X)) == ([1, 1, 0], [2, 1, 3], ["z"])
+    assert (data.y.tolist(), data.weights, list(data.X)) == ([1, 1, 1, 0, 0, 0], None, ["z"])
 
 
 def test_a_name_with_a_comma_is_one_name():

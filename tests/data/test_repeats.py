@@ -49,7 +49,7 @@ def test_coarse_columns_repeat_by_chance_unless_the_table_is_copied(kind):
 )
 def test_no_copy_lies_on_both_sides_of_a_split(options):
     task = make_toolbox(X[COPIES], Y[COPIES], random_state=0, **options).task
-    assert (task.n_repeats, len(task.all_rows)) == (90, 180)
+    assert (task.n_repeats, len(task.all_rows), task.all_rows.weights.sum()) == (90, 90, 180)
     for train, test in [*task.folds, *task.search_folds()]:
         assert len(train) > 20
         assert not set(task.sample.y[train]) & set(task.sample.y[test])

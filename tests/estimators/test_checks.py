@@ -7,12 +7,7 @@ QUICK = {"population_size": 4, "generations": 1, "cv": 2, "random_state": 0}
 MODELS = [FEWClassifier(**QUICK), FEWRegressor(**QUICK)]
 
 
-def expected_failures(_):
-    reason = "Copies of a row can fall on both sides of a split, and a weighted row cannot."
-    return {"check_sample_weight_equivalence_on_dense_data": reason}
-
-
-@checks.parametrize_with_checks(MODELS, expected_failed_checks=expected_failures)
+@checks.parametrize_with_checks(MODELS)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

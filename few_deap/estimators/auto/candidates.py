@@ -35,8 +35,7 @@ class Family:
 
     def suits(self, task: Task) -> bool:
         """Tell whether this learner can be tried on a task."""
-        rows = task.all_rows
-        return len(rows) <= self.most_rows and (self.takes_weights or rows.weights is None)
+        return len(task.all_rows) <= self.most_rows and (self.takes_weights or not task.is_weighted)
 
     def neighbours(self, setting: Setting) -> list[Setting]:
         """List the settings that are one step away."""

@@ -54,8 +54,13 @@ def independent_columns(design: Array) -> list[int]:
     return kept
 
 
-def coefficient_table(terms: Array, problem: Problem, groups: Array | None) -> pd.DataFrame:
-    """Estimate each term's coefficient, output by output. What the rows cannot tell is NaN."""
+def coefficient_table(
+    terms: Array, problem: Problem, groups: Array | None, n_unlisted: int = 0
+) -> pd.DataFrame:
+    """Estimate each term's coefficient, output by output. What the rows cannot tell is NaN.
+
+    The first ``n_unlisted`` terms are fitted but not listed, as the intercept is.
+    """
     (n_rows, n_terms), n_outputs = terms.shape, problem.n_outputs
     if n_terms * n_outputs > _MOST_PARAMETERS:
         raise ValueError(
@@ -75,7 +80,7 @@ def coefficient_table(terms: Array, problem: Problem, groups: Array | None) -> p
     def by_term(values: Array) -> Array:
         whole = np.full((n_outputs, n_terms + 1), np.nan)
         whole[:, kept] = np.where(solution.diverging, np.nan, values).reshape(n_outputs, -1)
-        return np.ravel(whole[:, 1:] / scale)
+        return np.ravel((whole[:, 1:] / scale)[:, n_unlisted:])
 
     coef, errors = by_term(solution.coef), by_term(errors)
     margin = stats.t.ppf(0.975, freedom) * errors

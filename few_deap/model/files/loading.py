@@ -69,6 +69,7 @@ def _model(document: dict[str, Any], content: dict[str, bytes], decoder: Decoder
     _require_operators(chosen.features, decoder)
     findings = document["findings"]
     require(isinstance(suggestion := findings.get("suggestion"), str | None), "the suggestion")
+    warnings = tuple(map(str, findings["warnings"]))
     return Model(
         encoder,
         document["table"]["named"],
@@ -76,7 +77,7 @@ def _model(document: dict[str, Any], content: dict[str, bytes], decoder: Decoder
         chosen,
         [_fit(saved, {}, target, pset, decoder) for saved in document["front"]],
         _search(document["search"], pset, decoder),
-        Findings(int(findings["n_repeats"]), tuple(map(str, findings["warnings"])), suggestion),
+        Findings(int(findings["n_repeats"]), warnings, suggestion, findings.get("weights")),
         Notices({name: frozenset(map(int, known)) for name, known in document["levels"].items()}),
     )
 
