@@ -41,7 +41,13 @@ def needed_columns(model: Any) -> dict[str, str]:
     """Give the kind of each column that some feature reads."""
     read = {name for inputs in model.features_["inputs"] for name in inputs}
     kinds = {name: model.encoder_.kinds_[name] for name in model.encoder_.names_ if name in read}
-    return kinds | dict.fromkeys(model.model_.target.offsets.roles, "number")
+    return kinds | role_kinds(model)
+
+
+def role_kinds(model: Any) -> dict[str, str]:
+    """Give the kinds of the exposure and the offset."""
+    roles = model.model_.target.offsets.roles
+    return {name: next(iter(model.encoder_.reading(name)["kinds"]), "number") for name in roles}
 
 
 def _predictions(model: Any, X: Any, probabilities: bool, times: Sequence[float]) -> pd.DataFrame:

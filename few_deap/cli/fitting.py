@@ -12,6 +12,7 @@ from ..estimators.loading import load
 from ..estimators.supervised import FEWClassifier, FEWRegressor
 from ..estimators.survival import FEWSurvival
 from ..losses.choice import choose_loss
+from .applying import role_kinds
 from .column_flags import column_parameters
 from .console import INTERRUPTED, tell, tell_notes
 from .dataset import Dataset, read_dataset
@@ -134,7 +135,7 @@ def _continue(
     if given.get("random_state", model.random_state) != model.random_state:
         raise ValueError("--warm-start keeps the model's seed, and so its test rows. Drop --seed.")
     inputs = {name: model.encoder_.kinds_.get(name, "category") for name in model.encoder_.names_}
-    inputs |= dict.fromkeys(model.model_.target.offsets.roles, "number")
+    inputs |= role_kinds(model)
     dataset = read_dataset(data, {**roles, "task": task}, reading, inputs)
     if dataset.y.name in inputs:
         raise ValueError(f"the target {dataset.y.name!r} is an input of the --warm-start model.")

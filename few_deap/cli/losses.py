@@ -9,6 +9,7 @@ from ..losses import Huber, Loss, Quantile, Tweedie
 from ..losses.choice import NAMED, check_domain, choose_loss
 from ..model.offsets import Offsets
 from ..tables.names import name_key
+from ..tables.readers import ColumnReader
 from .dataset import Dataset
 
 _WITH_NUMBER: dict[str, Callable[[float], Loss]] = {
@@ -52,7 +53,8 @@ def loss_parameters(given: Mapping[str, Any], data: Dataset, model: Any) -> dict
             alike = (name for name in names if name_key(name) == name_key(found[role]))
             found[role] = next(alike, found[role])
     check_domain(loss := choose_loss(found["loss"]), data.y)
-    Offsets.of(found["exposure"], found["offset"], loss, names).read(data.X, names, fitting=True)
+    offsets = Offsets.of(found["exposure"], found["offset"], loss, names)
+    offsets.total((ColumnReader(data.X[name]) for name in offsets.roles), fitting=True)
     return found
 
 

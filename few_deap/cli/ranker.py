@@ -25,7 +25,7 @@ class Encoding(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the encoding and the scales."""
         with warnings.catch_warnings():  # The command names the unusable columns once.
-            warnings.filterwarnings("ignore", "Columns set aside")
+            warnings.filterwarnings("ignore", "Columns (set aside|read)")
             self.encoder_ = TableEncoder().fit(X)
         self.mean_, self.scale_ = standardise(np.array(self.encoder_.transform(X)), None)
         return self

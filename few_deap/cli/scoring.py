@@ -29,7 +29,7 @@ _MOST_REFIT_WORK = 2e9
 def on_raw_columns(estimator: Any, train: Dataset) -> Any:
     """Give a twin of the estimator, whose learner is fitted on the encoded columns themselves."""
     model, y = estimator.model_, np.asarray(train.target)
-    offset = model.target.offsets.read(train.X, model.encoder.names_)
+    offset = model.target.offsets.read(train.X, model.encoder)
     rows = Rows(
         model.encoder.transform(train.X),
         y,

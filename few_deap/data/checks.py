@@ -49,6 +49,22 @@ def _as_numbers(cells: Array, name: str) -> Array:
         ) from error
 
 
+def in_days(values: Any) -> Any:
+    """Return durations of any resolution as a Series of days, and anything else as it is."""
+    if not is_duration(values):
+        return values
+    days = pd.to_timedelta(np.asarray(values).reshape(-1)) / pd.Timedelta(days=1)
+    index = values.index if isinstance(values, pd.Series) else None
+    return pd.Series(days.to_numpy(), index, name=getattr(values, "name", None))
+
+
+def is_duration(values: Any) -> bool:
+    """Tell whether one column holds durations."""
+    array = np.asarray(values)
+    one_column = array.ndim > 0 and array.size == len(array)
+    return one_column and pd.api.types.infer_dtype(array.reshape(-1)).startswith("timedelta")
+
+
 def check_target(y: Any, n_rows: int, classification: bool) -> Array:
     """Return ``y`` as one complete column of labels or of finite floats."""
     if y is None:
@@ -56,6 +72,7 @@ def check_target(y: Any, n_rows: int, classification: bool) -> Array:
     name = "y" if getattr(y, "name", None) is None else f"y ({str(y.name)!r})"
     if _looks_like_survival(y):
         raise ValueError("y must be one column. For an event and a time, use FEWSurvival.")
+    y = y if classification else in_days(y)
     values = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
     if values.ndim and (missing := np.argwhere(pd.isna(values))).size:
         raise ValueError(f"{name} has a missing label (NaN), first at row {missing[0, 0]}.")
@@ -64,6 +81,8 @@ def check_target(y: Any, n_rows: int, classification: bool) -> Array:
     if n_rows < MIN_ROWS:
         raise ValueError(f"X has {n_rows} sample(s); FEW needs at least {MIN_ROWS} rows.")
     if not classification:
+        if target.dtype.kind == "M":
+            raise ValueError(f"{name} holds dates. Subtract a start, to predict a duration.")
         try:
             target = target.astype(np.float64, copy=False)
         except (TypeError, ValueError) as error:
@@ -98,7 +117,7 @@ def check_weights(sample_weight: Any, n_rows: int, name: str = "sample_weight") 
     if sample_weight is None:
         return None
     try:
-        weights = np.asarray(sample_weight, dtype=np.float64)
+        weights = np.asarray(in_days(sample_weight), dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold numbers ({error}).") from error
     weights = weights if weights.ndim else np.full(n_rows, weights)
@@ -123,7 +142,7 @@ def check_offset(offset: Any, n_rows: int) -> Array | None:
     if offset is None:
         return None
     try:
-        values = np.asarray(offset, dtype=np.float64)
+        values = np.asarray(in_days(offset), dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"offset must hold a number for each row ({error}).") from error
     _check_length("offset", values, n_rows)

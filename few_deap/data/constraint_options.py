@@ -23,20 +23,24 @@ def by_name(names: Sequence[str], **options: Any) -> dict[str, Any]:
     include, adjust_for = options["include"], options["adjust_for"]
     monotony, groups = options["monotonic_cst"], options["interaction_cst"]
     if include is not None:
-        include = [
-            one if isinstance(one, str) else _name("include", one, names)
-            for one in _listed("include", include, "a list of columns or formulas")
-        ]
+        include = _listed("include", include, "a list of columns or formulas")
+        numbered = iter(
+            column_names("include", [x for x in include if not isinstance(x, str)], names)
+        )
+        include = [one if isinstance(one, str) else next(numbered) for one in include]
     if adjust_for is not None:
-        adjust_for = _names("adjust_for", adjust_for, names, "a list of columns")
+        adjust_for = column_names(
+            "adjust_for", _listed("adjust_for", adjust_for, "a list of columns"), names
+        )
     if monotony is not None:
         monotony = _directions(monotony, names)
     if groups is not None and not (isinstance(groups, str) and groups in _WIDTHS):
         form = "'pairwise', 'no_interactions' or a list of lists of columns"
         groups = [
-            _names("interaction_cst", one, names, form)
-            for one in _listed("interaction_cst", groups, form)
+            _listed("interaction_cst", x, form) for x in _listed("interaction_cst", groups, form)
         ]
+        members = iter(column_names("interaction_cst", [*itertools.chain(*groups)], names))
+        groups = [[next(members) for _ in group] for group in groups]
     return {
         "include": include,
         "adjust_for": adjust_for,
@@ -84,16 +88,26 @@ def _listed(option: str, value: Any, form: str) -> list[Any]:
     return sorted(value, key=str) if isinstance(value, set | frozenset) else list(value)
 
 
-def _names(option: str, value: Any, names: Sequence[str], form: str) -> list[str]:
-    return [_name(option, one, names) for one in _listed(option, value, form)]
-
-
-def _name(option: str, column: Any, names: Sequence[str]) -> str:
-    if str(column) in names:
-        return str(column)
-    if isinstance(column, Integral) and int(column) in range(len(names)):
-        return names[int(column)]
-    raise ValueError(f"{option} names {column!r:.80}, which is not a column of X.")
+def column_names(option: str, columns: Sequence[Any], names: Sequence[str]) -> list[str]:
+    """Name the columns of an option, whose whole numbers are all labels or all positions."""
+    labels = [str(one) for one in columns]
+    placed = [
+        (names[int(one)] if 0 <= int(one) < len(names) else None)
+        if isinstance(one, Integral)
+        else str(one)
+        for one in columns
+    ]
+    known = set(names)
+    valid = [reading for reading in (labels, placed) if known.issuperset(reading)]
+    if valid and valid[0] == valid[-1]:
+        return list(map(str, valid[0]))
+    for column, label, place in zip(columns, labels, placed, strict=True):
+        if label not in known and place not in known:
+            raise ValueError(f"{option} names {column!r:.80}, which is not a column of X.")
+    raise ValueError(
+        f"{option} has {list(columns)!r:.80}, which could be labels or positions of columns. "
+        f"Write labels as text, such as {next(x for x in labels if x in known)!r}."
+    )
 
 
 def _directions(value: Any, names: Sequence[str]) -> dict[str, int]:
@@ -105,8 +119,8 @@ def _directions(value: Any, names: Sequence[str]) -> dict[str, int]:
     for column, sign in value.items():
         if np.ndim(sign) or sign not in (-1, 0, 1):
             raise ValueError(f"monotonic_cst for {column!r} must be 1, -1 or 0; got {sign!r:.80}.")
-    named = {_name("monotonic_cst", column, names): int(sign) for column, sign in value.items()}
-    return {name: sign for name, sign in named.items() if sign}
+    named = zip(column_names("monotonic_cst", list(value), names), value.values(), strict=True)
+    return {name: int(sign) for name, sign in named if sign}
 
 
 def _check_monotony(directions: Mapping[str, int], columns: Sequence[Expr], task: Task) -> None:

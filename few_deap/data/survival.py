@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .checks import MIN_ROWS, Array
+from .checks import MIN_ROWS, Array, in_days, is_duration
 
 _DTYPE = np.dtype([("event", bool), ("time", np.float64)])
 
@@ -17,10 +17,26 @@ def survival_target(event: Any, time: Any) -> Array:
     return y
 
 
-def check_survival(y: Any, n_rows: int, least_events: int = 2) -> Array:
-    """Return a structured array or a DataFrame of (event, time) with those two fields."""
+def as_frame(y: Any) -> Any:
+    """Return a structured array, or a table of polars or Arrow, as a DataFrame."""
     if getattr(getattr(y, "dtype", None), "names", None) and y.ndim == 1:
-        y = pd.DataFrame(y)
+        return pd.DataFrame(y)
+    if hasattr(type(y), "to_pandas") and hasattr(type(y), "schema"):
+        names = getattr(y, "column_names", y.columns)
+        return pd.DataFrame({name: np.asarray(y[name]) for name in names})
+    return y
+
+
+def has_durations(y: Any) -> bool:
+    """Tell whether a target of any task is, or has, a column of durations."""
+    if isinstance(frame := as_frame(y), pd.DataFrame):
+        return any(is_duration(column) for _, column in frame.items())
+    return is_duration(y)
+
+
+def check_survival(y: Any, n_rows: int, least_events: int = 2) -> Array:
+    """Return a structured array or a table of (event, time) with those two fields."""
+    y = as_frame(y)
     if not isinstance(y, pd.DataFrame) or y.shape[1] != 2:
         raise ValueError(
             "For survival, y must be a structured array or a DataFrame of two fields, the event "
@@ -33,8 +49,8 @@ def check_survival(y: Any, n_rows: int, least_events: int = 2) -> Array:
     event, time = y.iloc[:, 0], y.iloc[:, 1]
     if time.dtype.kind == "b" and event.dtype.kind != "b":
         event, time = time, event
-    if time.dtype.kind not in "iuf":
-        raise ValueError(f"The time {time.name!r} must hold numbers, such as days from the start.")
+    if (time := in_days(time)).dtype.kind not in "iuf":
+        raise ValueError(f"The time {time.name!r} must hold numbers or durations.")
     times = time.to_numpy(np.float64, na_value=np.nan)
     for column, wrong, rule in (
         (event, ~event.astype(object).isin([0, 1]), "The event, which comes first, must be 0 or 1"),

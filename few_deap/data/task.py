@@ -19,7 +19,15 @@ from ..losses import Loss, SquaredError
 from ..losses.choice import check_domain, link_name, shifted
 from ..losses.cox import Cox, excess_events
 from .cache import BoundedCache
-from .checks import MIN_ROWS, check_groups, check_matrix, check_offset, check_target, check_weights
+from .checks import (
+    MIN_ROWS,
+    check_groups,
+    check_matrix,
+    check_offset,
+    check_target,
+    check_weights,
+    in_days,
+)
 from .constraints import Constraints
 from .repeats import order_of_values, weigh_evidence
 from .splits import Fold, make_folds, purged, sample_rows, shuffled_folds
@@ -144,7 +152,9 @@ class Task:
         given, survival = y, isinstance(loss, Cox)
         y = check_survival(y, len(X)) if survival else check_target(y, len(X), classification)
         offset = check_offset(offset, len(X))
-        self.loss = loss if survival else _checked_loss(loss, given, offset, classification)
+        self.loss = (
+            loss if survival else _checked_loss(loss, in_days(given), offset, classification)
+        )
         weights, groups = check_weights(sample_weight, len(X)), check_groups(groups, len(X))
         groups = None if groups is None else pd.factorize(groups, sort=True)[0]
         weighted = np.ones(len(X), dtype=bool) if weights is None else weights > 0

@@ -1,5 +1,6 @@
 """Read units through Pint. Nothing else needs it, so a fitted model does not."""
 
+import contextlib
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -36,17 +37,29 @@ def read_units(units: Any, target_unit: Any, columns: Sequence[Column]) -> Units
         if text is not None:
             stated[str(name)] = _parsed(text, f"column {name!r}")
     target = None if target_unit is None else _parsed(target_unit, "the target")
+    readings = {name: one for name, unit in stated.items() for one in unit if _has_offset(one)}
+    stated = {name: _as_difference(unit) for name, unit in stated.items()}
+    target = None if target is None else _as_difference(target)
     names = list(dict.fromkeys(name for one in [*stated.values(), target or {}] for name in one))
 
     def powers(unit: Mapping[str, float]) -> Any:
         return np.array([float(unit.get(name, 0)) for name in names])
 
     return Units(
-        tuple(map(_registry().get_symbol, names)),
+        tuple(map(_symbol, names)),
         _definitions(names),
         {name: powers(unit) for name, unit in stated.items()},
         None if target is None else powers(target),
+        {column: _symbol(name) for column, name in readings.items()},
     )
+
+
+def duration_unit(stated: Any, owner: str) -> str:
+    """Give the unit in which durations are read. Any unit of time may be stated for them."""
+    _parsed(stated, owner)
+    if not _registry().Unit(stated).is_compatible_with("day"):
+        raise ValueError(f"The unit of {owner} is {stated!r:.80}, but a duration is a time.")
+    return "day"
 
 
 @cache
@@ -74,6 +87,28 @@ def _parsed(text: Any, owner: str) -> dict[str, float]:
     except Exception as error:  # Pint's parser fails with many types of error.
         raise ValueError(f"{problem}: {str(error).rstrip('.') or 'bad syntax':.200}.") from error
     return powers
+
+
+def _has_offset(name: str) -> bool:
+    return bool(_registry().Quantity(0.0, name).to_root_units().magnitude)
+
+
+def _as_difference(unit: Mapping[str, float]) -> dict[str, float]:
+    """Put Δ°C for °C."""
+    return {
+        f"delta_{name}" if _has_offset(name) and f"delta_{name}" in _registry() else name: power
+        for name, power in unit.items()
+    }
+
+
+def _symbol(name: str) -> str:
+    """Shorten a name, unless Pint would read another unit: "kt" is a knot, and no kilotonne."""
+    registry = _registry()
+    symbol = str(registry.get_symbol(name))
+    with contextlib.suppress(Exception):  # Some symbols do not parse at all.
+        if registry.parse_units(symbol) == registry.parse_units(name):
+            return symbol
+    return name
 
 
 def _definitions(names: list[str]) -> Any:

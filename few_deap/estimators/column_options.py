@@ -4,15 +4,17 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..data.constraint_options import by_name
-from ..data.unit_names import read_units
+from ..data.unit_names import duration_unit, read_units
 from ..gp.nodes import Column
 from ..tables import TableEncoder
 
 
-def column_options(model: Any, encoder: TableEncoder) -> dict[str, Any]:
+def column_options(model: Any, encoder: TableEncoder, in_days: bool) -> dict[str, Any]:
     """Give arguments for ``make_toolbox``, without the columns that the encoder left out."""
     units = _units(model.units, encoder) if isinstance(model.units, Mapping) else model.units
     target_unit = getattr(model, "target_unit", None)
+    if in_days and target_unit is not None:
+        target_unit = duration_unit(target_unit, "the target")
     return {"units": units, "target_unit": target_unit, **_constraints(model, encoder)}
 
 
@@ -29,13 +31,14 @@ def _by_name(model: Any, names: Sequence[str]) -> dict[str, Any]:
 
 
 def _units(units: Mapping[Any, Any], encoder: TableEncoder) -> dict[Any, Any]:
-    for name, unit in units.items():
-        if encoder.kinds_.get(str(name)) == "duration" and unit not in ("s", "second", "seconds"):
-            raise ValueError(f"units has {unit!r:.80} for {name!r}, but a duration is read in 's'.")
+    units = {str(name): unit for name, unit in units.items()}
+    for name, kind in encoder.kinds_.items():
+        if kind == "duration" and units:
+            units[name] = duration_unit(units.get(name) or "day", f"column {name!r}")
     # A column may be constant but for its gaps, and then only they are encoded.
     idle = set(encoder.names_) - {one.source for one in encoder.columns_ if one.kind != "missing"}
-    unused = {name: unit for name, unit in units.items() if str(name) in idle}
-    read_units(unused, None, [Column(str(name)) for name in unused])  # A typo is still an error.
+    unused = {name: unit for name, unit in units.items() if name in idle}
+    read_units(unused, None, [Column(name) for name in unused])  # A typo is still an error.
     return {name: unit for name, unit in units.items() if name not in unused}
 
 

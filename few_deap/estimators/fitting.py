@@ -1,9 +1,11 @@
 """One fit of an estimator: from a table, through the toolbox and the loop, to a model."""
 
+import copy
 import math
 import time
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -14,8 +16,9 @@ from sklearn.utils import check_random_state
 
 from .. import gp
 from ..algorithms import eaFEW
-from ..data.checks import check_target, check_weights
-from ..data.survival import check_survival
+from ..data.checks import check_target, check_weights, in_days
+from ..data.survival import check_survival, has_durations
+from ..gp.operators import Array
 from ..gp.pset import accept_extended, operators_for
 from ..learners.names import learner_name
 from ..learners.timing import least_seconds
@@ -27,7 +30,9 @@ from ..model.offsets import Offsets
 from ..options import check_count, check_flag, check_real, look_up, make_seed
 from ..parallel import one_thread
 from ..tables import TableEncoder
-from ..tables.inputs import column_names
+from ..tables.columns import EncodedColumn, learn_columns
+from ..tables.inputs import column_at, column_names
+from ..tables.meanings import PLAIN_CODES, missing_codes
 from ..toolbox import OUTPUT_TYPES, make_toolbox
 from ..tools import BestEnsemble, Ensemble
 from ..tools.ensemble import refit
@@ -80,6 +85,29 @@ def make_pset(model: Any, encoder: TableEncoder) -> PrimitiveSetTyped:
     return pset
 
 
+def _refuse_codes(y: Array, name: str | None) -> None:
+    if codes := [code for code in missing_codes(y) if code in PLAIN_CODES]:
+        raise ValueError(
+            f"{'y' if name is None else f'y ({name!r})'} has {codes[0]:g}, which looks like a code "
+            "for a missing value. Drop those rows (for the command, use --missing and "
+            "--skip-unlabelled)."
+        )
+
+
+def _with_levels(encoder: TableEncoder, table: Any, weights: Any, required: Any) -> TableEncoder:
+    """Learn again the levels that a model file left out, for a search that goes on."""
+    columns: dict[tuple[Any, ...], EncodedColumn] = {}
+    for position, name in enumerate(encoder.names_):
+        if encoder.kinds_.get(name) == "category":
+            reader = encoder.reader(column_at(table, position, name))
+            found = learn_columns(reader, position, "category", weights, name in required)[0]
+            columns |= {(name, one.kind, one.level): one for one in found}
+    columns |= {(one.source, one.kind, one.level): one for one in encoder.columns_}
+    twin = copy.copy(encoder)
+    twin.columns_ = sorted(columns.values(), key=lambda one: one.position)
+    return twin
+
+
 class Run:
     """A search for one estimator. It reads the estimator, and never changes it."""
 
@@ -93,22 +121,25 @@ class Run:
             y = check_survival(y, len(table))
         else:
             y = check_target(y, len(table), is_classifier(model))
+        self.in_days = not is_classifier(model) and has_durations(given)
+        if self.warm:
+            model.model_.target.check_kind(given)
         self.offsets = Offsets()
         if hasattr(model, "exposure"):
             followed = choose_loss(loss, model.estimator)
-            check_domain(followed, given)
+            check_domain(followed, in_days(given))
+            _refuse_codes(y, self.target_name)
             self.offsets = Offsets.of(model.exposure, model.offset, followed, names)
         roles = self.offsets.roles
         if self.warm and roles != model.model_.target.offsets.roles:
             raise ValueError("warm_start needs the exposure and the offset of the last fit.")
         weights = check_weights(sample_weight, len(table))
         required = required_columns(model, names)
-        self.encoder = (
-            model.encoder_ if self.warm else TableEncoder().fit(table, weights, roles, required)
-        )
         if self.warm:
+            self.encoder = _with_levels(model.encoder_, table, weights, required)
             self.seed = model.model_.search.seed  # The same splits, so that scores stay comparable.
         else:
+            self.encoder = TableEncoder().fit(table, weights, roles, required)
             unseeded = model.random_state is None
             self.seed = make_seed(check_random_state(None) if unseeded else model.random_state)
         self.toolbox = make_toolbox(
@@ -117,12 +148,12 @@ class Run:
             None if self.auto else model.estimator,
             classification=is_classifier(model),
             loss=loss,
-            offset=self.offsets.read(table, names, fitting=True),
+            offset=self.offsets.read(table, self.encoder, fitting=True),
             pset=make_pset(model, self.encoder),
             sample_weight=weights,
             groups=groups,
             random_state=self.seed,
-            **column_options(model, self.encoder),
+            **column_options(model, self.encoder, self.in_days),
             **{name: getattr(model, name) for name in _TOOLBOX_OPTIONS},
         )
         self.best = BestEnsemble()
@@ -174,6 +205,7 @@ class Run:
                 records=self._records(),
                 population=self.monitor.population if self.monitor else [],
             )
+        model = replace(model, target=replace(model.target, in_days=self.in_days))
         return watching_levels(model, self.table)
 
     def _check_time(self, limit: float) -> None:

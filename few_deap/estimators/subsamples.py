@@ -129,7 +129,7 @@ def _search(
 ) -> list[Term]:
     data = [_take(part, rows) for part in (table, y, weights, groups)]
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Columns set aside")  # The whole fit has said so.
+        warnings.filterwarnings("ignore", "Columns (set aside|read)")  # The whole fit has said so.
         return _terms_of(clone(template).set_params(random_state=seed).fit(*data))
 
 

@@ -7,6 +7,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from ..data.checks import in_days
 from ..gp.operators import Array, Operator
 from ..losses import Loss
 from .base import BaseFEW, check_table
@@ -212,8 +213,8 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
         A column of X that is added to the score, before the link. It is no feature.
     clip : bool, default=True
         Hold predictions to the training range of y, widened by a tenth on each side but never
-        across zero. Formulas can explode on new rows; turn this off if you trust them to
-        extrapolate. An exposure or an offset is applied afterwards.
+        across zero, nor past 1 for a share. Formulas can explode on new rows; turn this off if you
+        trust them to extrapolate. An exposure or an offset is applied afterwards.
 
     Examples
     --------
@@ -304,7 +305,24 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
         Returns
         -------
         ndarray of shape (n_rows,)
-            Numbers.
+            Numbers. If the target held durations, they are days.
         """
         check_is_fitted(self)
         return self.model_.predict_numbers(check_table(self, X), clip=self.clip)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Give R².
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for :meth:`fit`.
+
+        Returns
+        -------
+        float
+            The share of the target's variance that the predictions explain.
+        """
+        check_is_fitted(self)
+        self.model_.target.check_kind(y)
+        return float(super().score(X, in_days(y), sample_weight))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from ..data.checks import check_weights
+from ..data.checks import check_weights, in_days
 from ..data.survival import check_survival
 from ..gp.operators import Array
 from ..learners.scores import concordance
@@ -78,19 +78,24 @@ class FEWSurvival(BaseFEW):
         X : DataFrame or array-like of shape (n_rows, n_columns)
             The columns given to :meth:`fit`, in the same order.
         times : array-like of shape (n_times,), optional
-            By default ``unique_times_``. After the last event in training, the curve is flat.
+            By default ``unique_times_``. Durations count in days, as they do in ``y``.
 
         Returns
         -------
         ndarray of shape (n_rows, n_times)
-            Probabilities.
+            Probabilities, and NaN after the last time at which any training row was seen.
         """
         check_is_fitted(self)
         learner = self.estimator_[-1]
-        times = np.array(learner.times_ if times is None else times, dtype=np.float64, ndmin=1)
+        times = np.array(learner.times_ if times is None else times, ndmin=1)
+        self.model_.target.check_kind(times, "times")
+        times = np.array(np.nan if times.dtype.kind == "M" else in_days(times), dtype=np.float64)
         if times.ndim != 1 or np.isnan(times).any():
-            raise ValueError("times must be a list of numbers, with none missing.")
+            raise ValueError("times must be a list of numbers or durations, with none missing.")
         hazard = np.r_[0.0, learner.cumulative_hazard_][learner.times_.searchsorted(times, "right")]
+        if (follow_up := self.model_.target.follow_up) is not None:
+            self.model_.notices.check_times(times, follow_up)
+            hazard[times > follow_up] = np.nan
         with np.errstate(divide="ignore", over="ignore"):
             return np.asarray(np.exp(-np.exp(self.predict(X)[:, None] + np.log(hazard))))
 
@@ -109,5 +114,6 @@ class FEWSurvival(BaseFEW):
             0.5 for a guess, and NaN if there is no such pair.
         """
         risks = self.predict(X)
+        self.model_.target.check_kind(y)
         y = check_survival(y, len(risks), least_events=0)
         return concordance(y, risks, check_weights(sample_weight, len(risks)))

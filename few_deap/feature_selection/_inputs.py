@@ -14,6 +14,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
 
+from ..data.checks import in_days
+from ..tables.readers import to_frame
+
 Array: TypeAlias = NDArray[Any]
 Seed: TypeAlias = int | np.random.RandomState | None
 
@@ -31,9 +34,7 @@ _REMEDIES = {
 
 def as_table(X: Any) -> Any:
     """Return X as a DataFrame, array or CSR matrix: the same object where it already is one."""
-    _refuse_lazy(X)
-    if hasattr(X, "to_pandas"):
-        X = X.to_pandas()
+    X = to_frame(X)
     if isinstance(X, pd.DataFrame):
         check_unique(X.columns, "X")
         if 0 in X.shape:
@@ -47,7 +48,7 @@ def as_table(X: Any) -> Any:
 @contextlib.contextmanager
 def naming_columns(X: Any, columns: Iterable[int] | None = None) -> Iterator[None]:
     """Add the column at fault to scikit-learn's complaints about text, gaps and infinities."""
-    _refuse_lazy(X)
+    X = to_frame(X)
     try:
         yield
     except (ValueError, TypeError) as error:
@@ -61,11 +62,6 @@ def naming_columns(X: Any, columns: Iterable[int] | None = None) -> Iterator[Non
                     kind = ValueError if isinstance(error, ValueError) else TypeError
                     raise kind(f"Column {names[at]!r} {_REMEDIES[str(fault)]}. ({said})") from error
         raise
-
-
-def _refuse_lazy(X: Any) -> None:
-    if hasattr(type(X), "collect"):
-        raise TypeError(f"X is a lazy {type(X).__name__}: pass its rows, such as X.collect().")
 
 
 def _fault(column: pd.Series) -> str | None:
@@ -151,7 +147,7 @@ def check_target(X: Any, y: Any) -> Array:
     """Return y as one complete column as long as X."""
     if y is None:
         raise ValueError("Feature selection requires y to be passed, but the target y is None.")
-    target: Array = column_or_1d(y, warn=True)
+    target: Array = column_or_1d(in_days(y), warn=True)
     check_consistent_length(X, target)
     if not is_finite(target):
         raise ValueError("y contains NaN or infinity. Drop those rows, or fill in their targets.")

@@ -1,7 +1,7 @@
 """Dimensional analysis of formulas. Each operator's record says how it treats units."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 import numpy as np
@@ -22,6 +22,8 @@ class Quantity:
     is_scaled: bool = False
     #: How many of its constants must have a dimension to make an argument dimensionless.
     n_absorbing: int = 0
+    #: For a reading on a scale with an offset, such as °C: that scale. Its powers are a step's.
+    scale: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,8 @@ class Units:
     definitions: Array
     columns: Mapping[str, Array]
     target: Array | None
+    #: The scale of each column whose unit has an offset.
+    scales: Mapping[str, str] = field(default_factory=dict)
 
     def dimension(self, powers: Array) -> Array:
         """Give the exponents of the base dimensions."""
@@ -41,6 +45,8 @@ class Units:
     def of_term(self, expr: Expr) -> Quantity | None:
         """Analyse a term of a linear model. None means that it is not dimensionally sound."""
         if expr.name == "log" and (inner := self.of(expr.args[0])) is not None:
+            if inner.scale is not None:
+                return None
             # The intercept is the constant here, since log(x / c) is log(x) - log(c).
             absorbing = inner.n_absorbing + self._has_dimension(inner)
             return Quantity(self._one, n_absorbing=absorbing)
@@ -56,6 +62,8 @@ class Units:
         """Write a term's unit as Pint reads it, or give None if it has none that is known."""
         if (quantity := self.of_term(expr)) is None or (powers := quantity.powers) is None:
             return None
+        if quantity.scale is not None:
+            return None if quantity.is_scaled else quantity.scale
         if _is_zero(powers @ self.definitions):
             return "dimensionless"
         named = list(zip(self.symbols, powers.tolist(), strict=True))
@@ -70,8 +78,11 @@ class Units:
         if not expr.args:
             if expr.type is bool:
                 return Quantity(self._one)
-            is_number = expr.column.kind == "number"
-            return Quantity(self.columns.get(expr.column.name) if is_number else None)
+            if expr.column.kind != "number":
+                return Quantity(None)
+            return Quantity(
+                self.columns.get(expr.column.name), scale=self.scales.get(expr.column.name)
+            )
         rule = expr.operator.units
         if rule == "power" and expr.args[1].value is None:
             return self._of_function(expr, has_constant=not expr.args[0].columns)
@@ -80,7 +91,9 @@ class Units:
         parts = [part for one in expr.args if (part := self.of(one)) is not None]
         if len(parts) < len(expr.args):
             return None
-        if rule == "same":  # A constant takes the unit of what it is added to or compared with.
+        if rule != "any" and any(part.scale for part in parts):
+            result = self._of_readings(expr, parts)
+        elif rule == "same":  # A constant takes the unit of what it is added to or compared with.
             result = self._common([p for p, x in zip(parts, expr.args, strict=True) if x.columns])
         elif rule == "any":
             result = Quantity(None)
@@ -113,6 +126,26 @@ class Units:
                 return None
         return Quantity(first, scaled)
 
+    def _of_readings(self, expr: Expr, parts: list[Quantity]) -> Quantity | None:
+        """Allow what Pint does with °C: to compare two, subtract two, or add a difference."""
+        varying = [part for part, one in zip(parts, expr.args, strict=True) if one.columns]
+        scale = next(part.scale for part in parts if part.scale)
+        if expr.operator.units != "same":
+            scaled = expr.name in ("mul", "neg") or (expr.name == "div" and parts[0].scale)
+            return replace(varying[0], is_scaled=True) if scaled and len(varying) == 1 else None
+        if (common := self._common(varying)) is None:
+            return None
+        if len(varying) == 1:  # An added constant may move the origin anywhere, even to 0 K.
+            return common if expr.name in ("add", "sub") else replace(common, scale=scale)
+        if any(part.is_scaled or part.powers is None for part in varying):
+            return Quantity(None, common.is_scaled)
+        if all(part.scale == scale for part in varying):
+            return {"add": None, "sub": common}.get(expr.name, replace(common, scale=scale))
+        # Kelvins are steps of the same size, but readings from another origin.
+        steps = all(np.array_equal(part.powers, common.powers) for part in varying)  # type: ignore[arg-type]
+        moves = expr.name == "add" or (expr.name == "sub" and parts[0].scale)
+        return replace(common, scale=scale) if steps and moves else None
+
     def _of_function(self, expr: Expr, *, has_constant: bool) -> Quantity | None:
         """Require each summand of each argument to be a pure number, or to have a constant."""
         absorbing = 0
@@ -120,6 +153,7 @@ class Units:
             if (part := self.of(summand)) is None:
                 return None
             is_pure = part.powers is None or _is_zero(part.powers @ self.definitions)
+            is_pure = is_pure and part.scale is None
             if not (is_pure or part.is_scaled or has_constant):
                 return None
             absorbing += part.n_absorbing + self._has_dimension(part)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sklearn.base import clone
+from sklearn.linear_model import RANSACRegressor
 
 from ..data.constraints import Constraints
 from ..data.task import Task
@@ -28,6 +29,8 @@ def check_learner(learner: Any, constraints: Constraints) -> None:
             "scikit-learn's trees, forests or histogram boosting (not on quantiles)."
         )
     limits_terms = constraints.groups is not None or constraints.most_columns is not None
+    while isinstance(learner, RANSACRegressor) and learner.estimator is not None:
+        kind = type(learner := learner.estimator)
     if limits_terms and not f"{kind.__module__}.{kind.__name__}".startswith(_LINEAR):
         raise ValueError(
             f"interaction_cst cannot be kept by {kind.__name__}, which may combine any features. "

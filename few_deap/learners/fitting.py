@@ -8,7 +8,8 @@ from sklearn import config_context, ensemble, multiclass
 from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.feature_selection import RFECV, SequentialFeatureSelector
-from sklearn.linear_model import LinearRegression
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LinearRegression, RANSACRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.semi_supervised import SelfTrainingClassifier
 from sklearn.utils.validation import has_fit_parameter
@@ -66,6 +67,24 @@ def check_takes_weights(learner: Any) -> None:
         )
 
 
+def check_intercept(learner: Any) -> None:
+    """Refuse a learner with no intercept. Its features are centred, so it would miss the mean."""
+    parameters = learner.get_params(deep=True)
+
+    def is_set(name: str, value: bool) -> bool:
+        found = (one for key, one in parameters.items() if key.rpartition("__")[2] == name)
+        return any(isinstance(one, bool | np.bool_) and one == value for one in found)
+
+    parts = [learner, *parameters.values()]
+    lacks = any(isinstance(one, KernelRidge) and one.kernel == "linear" for one in parts)
+    centres = any(isinstance(one, TransformedTargetRegressor) and one.transformer for one in parts)
+    if (lacks or is_set("fit_intercept", False)) and not (is_set("include_bias", True) or centres):
+        raise ValueError(
+            f"estimator {learner!r:.80} has no intercept, but it is given centred features. Use a "
+            "learner that fits an intercept."
+        )
+
+
 def call_scorer(scorer: Any, fitted: Any, X: Any, y: Array, weights: Array | None) -> float:
     """Apply a scorer, and refuse one that would have to ignore the weights."""
     if weights is None:
@@ -93,10 +112,17 @@ def fit_clone(learner: Any, X: Array, y: Array, weights: Array | None) -> Any:
     return twin
 
 
+def unwrapped(learner: Any) -> Any:
+    """Give the one fitted learner that a search or another wrapper predicts with."""
+    if isinstance(learner, RANSACRegressor):
+        return unwrapped(getattr(learner, "estimator_", None))
+    inner = getattr(learner, "best_estimator_", getattr(learner, "regressor_", None))
+    return learner if inner is None else unwrapped(inner)
+
+
 def importances_of(learner: Any, n_features: int) -> Array | None:
     """Read one magnitude for each input of a fitted learner, or None if it has none."""
-    if hasattr(learner, "best_estimator_"):
-        return importances_of(learner.best_estimator_, n_features)
+    learner = unwrapped(learner)
     if isinstance(learner, Pipeline):
         return _through_pipeline(learner, n_features)
     values: Any = getattr(learner, "coef_", None)

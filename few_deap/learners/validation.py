@@ -56,9 +56,12 @@ def check_scoring(scoring: Any) -> Any:
 
 
 def prediction_range(y: Array) -> tuple[float, float]:
-    """Give the bounds on a regressor's predictions. A target of one sign keeps that sign."""
+    """Give the bounds on a regressor's predictions. A sign is kept, and a share stays a share."""
     low, high = float(y.min()), float(y.max())
     margin = CLIP_MARGIN * (high - low)
+    is_percentage = high == 100 and np.count_nonzero(y == high) > 1
+    if low >= 0 and (high <= 1 or is_percentage):
+        return max(low - margin, 0.0), min(high + margin, max(high, 1.0))
     return (
         max(low - margin, 0.0) if low >= 0 else low - margin,
         min(high + margin, 0.0) if high <= 0 else high + margin,

@@ -37,7 +37,9 @@ def choose_loss(loss: Any, learner: Any = None) -> Loss:
 def _loss_of(learner: Any) -> Loss | None:
     if isinstance(learner, Pipeline):
         return _loss_of(learner[-1])
-    if hasattr(learner, "refit") and hasattr(learner, "estimator"):  # A search for parameters.
+    is_search = hasattr(learner, "refit") and hasattr(learner, "estimator")
+    # RANSAC's own ``loss`` only picks the inliers.
+    if is_search or isinstance(learner, linear_model.RANSACRegressor):
         return _loss_of(learner.estimator)
     if isinstance(learner, linear_model.PoissonRegressor):
         return Poisson()

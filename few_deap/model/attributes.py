@@ -8,7 +8,7 @@ from sklearn.inspection import permutation_importance
 from sklearn.pipeline import Pipeline
 
 from ..gp.operators import Array
-from ..learners.fitting import class_probabilities, importances_of
+from ..learners.fitting import class_probabilities, importances_of, unwrapped
 from ..learners.names import is_default
 from ..learners.validation import output_matrix, split_outputs, target_matrix
 from ..tools import Ensemble
@@ -89,8 +89,7 @@ def _probed(method: Any, pipeline: Pipeline) -> tuple[Array, Array] | None:
 
 
 def _has_coefficients(learner: Any) -> bool:
-    if hasattr(learner, "best_estimator_"):
-        return _has_coefficients(learner.best_estimator_)
+    learner = unwrapped(learner)
     if isinstance(learner, Pipeline):
         return _has_coefficients(learner[-1])
     if hasattr(learner, "multilabel_"):  # One against the rest.

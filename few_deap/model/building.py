@@ -64,6 +64,8 @@ def build_model(
     clips = task.classes is None and not isinstance(task.loss, Cox)
     bounds = prediction_range(task.all_rows.base_y) if clips else None
     target = Target(target_name, task.classes, bounds, task.loss, offsets or Offsets())
+    if isinstance(task.loss, Cox):
+        target = replace(target, follow_up=float(task.all_rows.y["time"].max()))
     return Model(encoder, named, target, fits[0], fits[1:], search, examine(task))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.checks import check_groups, check_target, check_weights
+from ..data.checks import check_groups, check_target, check_weights, in_days
 from ..data.survival import check_survival
 from ..data.table_evidence import table_evidence
 from ..gp.operators import Array
@@ -39,7 +39,7 @@ def confirm(
     weights, groups = check_weights(sample_weight, len(table)), check_groups(groups, len(table))
     rows, weights = table_evidence(table, y, weights).merged()
     weights = np.ones(len(rows)) if weights is None else weights / weights.max()
-    offset = model.target.offsets.read(table, model.encoder.names_, fitting=True)
+    offset = model.target.offsets.read(table, model.encoder, fitting=True)
     problem = _problem(model, y[rows], weights, 0.0 if offset is None else offset[rows])
     terms = model.transform(table)[rows]
     order = _commonest_levels_last(model, terms)
@@ -77,11 +77,12 @@ def _commonest_levels_last(model: Model, terms: Array) -> Array:
 
 
 def _checked_target(model: Model, y: Any, n_rows: int) -> Array:
+    model.target.check_kind(y)
     if model.target.task == "survival":
         return check_survival(y, n_rows)
     target = check_target(y, n_rows, model.target.task == "classification")
     if model.target.task == "regression":
-        check_domain(_regression_loss(model), y)
+        check_domain(_regression_loss(model), in_days(y))
     return target
 
 

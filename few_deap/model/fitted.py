@@ -1,7 +1,8 @@
 """A fitted model as one value. It holds no training rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from deap.tools import Logbook
 from sklearn.pipeline import Pipeline
 
+from ..data.survival import has_durations
 from ..gp.operators import Array
 from ..gp.printers.text import to_text
 from ..gp.trees import Feature, columns_read, is_raw, size
@@ -35,6 +37,15 @@ class Target:
     #: As ``Task.loss``. A user's own, in a file that was opened without trust, is a stand-in.
     loss: Any = None
     offsets: Offsets = field(default_factory=Offsets)
+    #: Whether the fit was given durations, so that its numbers are days.
+    in_days: bool = False
+    #: The last time at which any training row was seen. Survival after it is unknown.
+    follow_up: float | None = None
+
+    def check_kind(self, values: Any, name: str = "y") -> None:
+        """Refuse durations if the fit had plain numbers, whose unit it cannot know."""
+        if self.classes is None and not self.in_days and has_durations(values):
+            raise ValueError(f"{name} holds durations, but the fit had numbers. Give it numbers.")
 
     @property
     def task(self) -> str:
@@ -128,6 +139,8 @@ class Model:
     search: Search
     findings: Findings
     notices: Notices = field(default_factory=Notices)
+    #: How the command's training file spelled each column, by which it reads new files.
+    spellings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     @property
     def front(self) -> list[Fit]:
@@ -178,11 +191,9 @@ class Model:
         """Compute the features."""
         features = self.chosen.features
         used = features.columns_used()
-        columns = self.encoder.columns(table, used)
-        sources = [self.encoder.columns_[index] for index in used]
-        self.notices.check_levels(table, {one.source: one.position for one in sources})
-        names = {one.source for one in sources}
-        self.notices.check_gaps(table, [x for x in self.encoder.columns_ if x.source in names])
+        columns = self.encoder.columns(
+            table, used, partial(self.notices.check_column, self.encoder)
+        )
         return features.transform(columns, len(table))
 
     def apply(self, method: str, table: Table) -> Array:
@@ -197,7 +208,7 @@ class Model:
         """Give a regressor's predictions, each for its row's exposure and offset."""
         predicted, offsets = self.apply("predict", table).reshape(-1), self.target.offsets
         predicted = self.clipped(predicted) if clip else predicted
-        return shifted(predicted, offsets.read(table, self.encoder.names_), offsets.link)
+        return shifted(predicted, offsets.read(table, self.encoder), offsets.link)
 
     def clipped(self, predicted: Array) -> Array:
         """Hold a regressor's predictions to the target's bounds."""

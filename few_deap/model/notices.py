@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..gp.operators import Array
+from ..tables import TableEncoder
 from ..tables.columns import PANDAS_MISSING, EncodedColumn
-from ..tables.inputs import Table, column_at
-from ..tables.readers import ColumnReader
+from ..tables.meanings import PLAIN_CODES
+from ..tables.readers import ColumnReader, level_text
 
 LOGGER = logging.getLogger("few_deap")
 
@@ -29,51 +30,72 @@ class Notices:
     silent: bool = False
     _said: set[object] = field(default_factory=set, init=False)
 
-    def check_levels(self, table: Table, positions: Mapping[str, int]) -> None:
-        """Count the rows with an unseen level, in each of the given columns."""
-        for name, position in positions.items():
-            if self.silent or name in self._said or name not in self.levels:
-                continue
-            column = column_at(table, position, name)
-            codes, texts = ColumnReader(column).levels
+    def check_column(self, encoder: TableEncoder, reader: ColumnReader) -> None:
+        """Tell of values that the fit never saw in a column: levels, gaps, and codes for gaps."""
+        if self.silent:
+            return
+        name = str(reader.series.name)
+        if name in self.levels and (name, "level") not in self._said:
+            codes, texts = reader.levels
             unseen = [checksum not in self.levels[name] for checksum in checksums(texts)]
-            if len(rows := np.flatnonzero(np.array([*unseen, False])[codes])):
-                self._said.add(name)
-                LOGGER.warning(
-                    "Column %r has a value that the fit never saw in %s, first %.60r in row %s.",
-                    name,
-                    f"{len(rows):,} row{'s' * (len(rows) != 1)}",
-                    texts[codes[rows[0]]],
-                    column.index[rows[0]],
-                )
+            if (rows := np.array([*unseen, False])[codes]).any():
+                self._tell_rows(reader, "level", rows, "a value that the fit never saw")
+        if (name, "gap") not in self._said and reader.missing.any():
+            self._check_gaps(reader, [one for one in encoder.columns_ if one.source == name])
+        if encoder.kinds_[name] == "number" and (name, "code") not in self._said:
+            values = reader.values("number")
+            least = np.fmin.reduce(values)
+            # A column whose median is far below zero may well hold such a number.
+            fills = (one.fill for one in encoder.columns_ if one.source == name)
+            if least in PLAIN_CODES and next(fills) > least / 10:
+                what = "what may be a code for a missing value, but is read as a number,"
+                self._tell_rows(reader, "code", values == least, what)
 
-    def check_gaps(self, table: Table, columns: Iterable[EncodedColumn]) -> None:
-        """Tell of missing values that may be a level such as "None", as pandas reads it."""
-        for one in columns:
+    def _check_gaps(self, reader: ColumnReader, columns: list[EncodedColumn]) -> None:
+        for one in columns:  # A gap may be a level such as "None", as pandas reads it.
             lost = one.kind == "level" and one.level in PANDAS_MISSING
-            if self.silent or not lost or (one.source, "gaps") in self._said:
-                continue
-            reader = ColumnReader(column_at(table, one.position, one.source))
-            if reader.missing.any() and (one.fill or one.level not in reader.levels[1]):
-                self._said.add((one.source, "gaps"))
-                LOGGER.warning(
-                    "Column %r has missing values, which %s as its level %r. pandas.read_csv makes "
-                    "that level missing, unless keep_default_na=False.",
-                    one.source,
-                    "count" if one.fill else "do not count",
-                    one.level,
+            if lost and (one.fill or one.level not in reader.levels[1]):
+                return self._tell(
+                    (one.source, "gap"),
+                    f"Column {one.source!r} has missing values, which "
+                    f"{'count' if one.fill else 'do not count'} as its level {one.level!r}. "
+                    "pandas.read_csv makes that level missing, unless keep_default_na=False.",
                 )
+        if all(one.kind != "missing" for one in columns):
+            filled = "no level" if columns[0].kind == "level" else "the training median"
+            what = f"a missing value, which the fit never saw there. It counts as {filled}"
+            self._tell_rows(reader, "gap", reader.missing, what)
+
+    def _tell_rows(self, reader: ColumnReader, kind: str, rows: Array, what: str) -> None:
+        column, count, first = reader.series, int(rows.sum()), int(rows.argmax())
+        value = "" if kind == "gap" else f" {level_text(column.iloc[first])!r:.60}"
+        self._tell(
+            (str(column.name), kind),
+            f"Column {column.name!r} has {what} in {count:,} row{'s' * (count != 1)}, "
+            f"first{value} in row {column.index[first]}.",
+        )
+
+    def _tell(self, key: object, message: str) -> None:
+        if not self.silent and key not in self._said:
+            self._said.add(key)
+            LOGGER.warning("%s", message)
+
+    def check_times(self, times: Array, follow_up: float) -> None:
+        """Say why survival is not given for some times."""
+        if (times > follow_up).any():
+            message = (
+                f"Follow-up ended at {follow_up:.6g}, so survival after that is unknown (NaN)."
+            )
+            self._tell("follow-up", message)
 
     def check_bounds(self, predicted: Array, low: float, high: float) -> None:
         """Count the predictions that clipping changes by more than rounding."""
         slack = 1e-9 * max(abs(low), abs(high))
         count = np.count_nonzero((predicted < low - slack) | (predicted > high + slack))
-        if count and not self.silent and None not in self._said:
-            self._said.add(None)
-            LOGGER.warning(
-                "Clipped the prediction in %s to the range from %.6g to %.6g. To extrapolate, set "
-                "clip=False (for the command, fit with --no-clip).",
-                f"{count:,} of {len(predicted):,} row{'s' * (len(predicted) != 1)}",
-                low,
-                high,
+        if count:
+            self._tell(
+                "clip",
+                f"Clipped the prediction in {count:,} of {len(predicted):,} "
+                f"row{'s' * (len(predicted) != 1)} to the range from {low:.6g} to {high:.6g}. To "
+                "extrapolate, set clip=False (for the command, fit with --no-clip).",
             )

@@ -1,14 +1,17 @@
 """The columns that enter a score with no coefficient: an exposure, and an offset."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from ..data.constraint_options import column_names
 from ..gp.operators import Array
 from ..losses import Loss
 from ..losses.choice import link_name
+from ..tables import TableEncoder
 from ..tables.inputs import Table, column_at
 from ..tables.names import list_names
 from ..tables.readers import ColumnReader
@@ -28,6 +31,10 @@ class Offsets:
     @classmethod
     def of(cls, exposure: Any, offset: Any, loss: Loss, names: Sequence[str]) -> "Offsets":
         """Check an estimator's parameters against its loss and its table."""
+        exposure, offset = (
+            column_names(role, [name], names)[0] if isinstance(name, Integral) else name
+            for role, name in (("exposure", exposure), ("offset", offset))
+        )
         for role, name in (("exposure", exposure), ("offset", offset)):
             if name is not None and not (isinstance(name, str) and name in names):
                 raise ValueError(
@@ -50,11 +57,15 @@ class Offsets:
         pairs = ((self.exposure, "exposure"), (self.offset, "offset"))
         return {name: role for name, role in pairs if name is not None}
 
-    def read(self, table: Table, names: Sequence[str], *, fitting: bool = False) -> Array | None:
+    def read(self, table: Table, encoder: TableEncoder, *, fitting: bool = False) -> Array | None:
         """Give what each row adds to its score. Only a new row may have no exposure."""
+        columns = (column_at(table, encoder.names_.index(name), name) for name in self.roles)
+        return self.total(map(encoder.reader, columns), fitting=fitting)
+
+    def total(self, readers: Iterable[ColumnReader], *, fitting: bool) -> Array | None:
+        """Do the same with a reader for each of the roles."""
         total = None
-        for name, role in self.roles.items():
-            reader = ColumnReader(column_at(table, names.index(name), name))
+        for reader, role in zip(readers, self.roles.values(), strict=True):
             reader.refuse(reader.missing, f"every row needs its {role}")
             values = reader.values("number")
             if role == "exposure":

@@ -65,6 +65,12 @@ def remarks(model: Model, *, clip: bool) -> list[str]:
         form = linear_form(model.chosen, None)
         if form is not None and form.link == "exp":
             lines.append("The link is the logarithm: the prediction is exp of the terms' total.")
+    if model.target.in_days:
+        lines.append("The target's durations are counted in days.")
+    for name, codes in model.encoder.codes().items():
+        lines.append(f"In {quote_name(name)}, {codes} is read as missing.")
+    if model.target.follow_up is not None:
+        lines.append(f"Follow-up ended at {model.target.follow_up:.6g}.")
     roles = model.target.offsets.roles
     lines += [f"The {role} is {quote_name(name)}." for name, role in roles.items()]
     if clip and (bounds := model.target.bounds) is not None:

@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
+from ..data.checks import in_days
 from ..data.survival import check_survival
 from ..estimators.base import BaseFEW, check_table
 from ..gp.operators import Array
@@ -18,7 +19,6 @@ from ..losses.choice import link_name
 from ..losses.cox import excess_events
 from ..tables.inputs import column_at
 from ..tables.names import list_names
-from ..tables.readers import ColumnReader
 from ._drawing import label
 
 MOST_POINTS = 2000
@@ -65,11 +65,9 @@ def input_columns(model: Any, X: Any, index: int) -> dict[str, pd.Series]:
 def compute(model: Any, index: int, inputs: Mapping[str, pd.Series], n_rows: int) -> Array:
     """Compute one column of ``transform`` from its own inputs alone."""
     single = model.model_.chosen.features.take([index])
-    readers = {name: ColumnReader(series) for name, series in inputs.items()}
+    readers = {name: model.encoder_.reader(series.rename(name)) for name, series in inputs.items()}
     encoded = {at: model.encoder_.columns_[at] for at in single.columns_used()}
-    columns = {
-        at: readers[c.source].read(c.kind, c.level, c.fill, c.order) for at, c in encoded.items()
-    }
+    columns = {at: column.read(readers[column.source]) for at, column in encoded.items()}
     return np.asarray(single.transform(columns, n_rows)[:, 0])
 
 
@@ -93,7 +91,7 @@ def read_target(model: Any, y: Any, n_rows: int) -> Target:
     name = str(getattr(y, "name", None) or model.target_name_ or "target")
     if model.model_.target.task == "survival":  # The times alone would hide the censoring.
         return Target("events beyond the expected", excess_events(check_survival(y, n_rows)), None)
-    values = np.asarray(y).reshape(-1)
+    values = np.asarray(y if is_classifier(model) else in_days(y)).reshape(-1)
     if len(values) != n_rows or pd.isna(values).any():
         raise ValueError(f"y must have a value for each of the {n_rows} rows of X.")
     if not is_classifier(model):

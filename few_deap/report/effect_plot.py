@@ -72,7 +72,7 @@ def plot_effect(
         raise ValueError(f"column must be one of {list_names(possible)}; got {column!r}.")
     assert name is not None
     table, kind = check_table(model, X), model.encoder_.kinds_[name]
-    reader = ColumnReader(column_at(table, model.encoder_.names_.index(name), name))
+    reader = model.encoder_.reader(column_at(table, model.encoder_.names_.index(name), name))
     if reader.missing.all():
         raise ValueError(f"Column {name!r} has no value in these rows.")
     parts = date_parts(model, name)

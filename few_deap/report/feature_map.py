@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -115,17 +115,21 @@ def _choose(model: Any, feature: int | str | None) -> int:
 
 
 def _side(model: Any, index: int, name: str, series: pd.Series, rng: np.random.Generator) -> _Side:
-    kind, reader = model.encoder_.kinds_[name], ColumnReader(series)
+    kind, reader = model.encoder_.kinds_[name], model.encoder_.reader(series)
     if kind == "category":
         return _levels(model, index, name, reader, rng)
     values = reader.values({"date": "days", "flag": "flag"}.get(kind, "number"))
     reader.refuse(np.isinf(values), "infinite values cannot be used")
     steps = np.unique(values[~reader.missing])
     if len(steps) > _MOST_STEPS:
-        return _continuous(values, kind, rng)
-    cells = np.r_[steps, [np.nan] * int(reader.missing.any())]
-    texts = [_tick_text(cell, kind) for cell in cells]
-    return _bands(_as_column(cells, kind), np.searchsorted(cells, values), texts, rng)
+        side = _continuous(values, kind, rng)
+    else:
+        cells = np.r_[steps, [np.nan] * int(reader.missing.any())]
+        texts = [_tick_text(cell, kind) for cell in cells]
+        side = _bands(_as_column(cells, kind), np.searchsorted(cells, values), texts, rng)
+    if zones := model.encoder_.reading(name).get("zones"):
+        return replace(side, cells=side.cells.dt.tz_localize("UTC").dt.tz_convert(zones[0]))
+    return side
 
 
 def _levels(
@@ -178,6 +182,8 @@ def _continuous(values: Array, kind: str, rng: np.random.Generator) -> _Side:
 
 
 def _as_column(cells: Array, kind: str) -> pd.Series:
+    if kind == "duration":
+        return pd.Series(pd.to_timedelta(cells, unit="D"))
     if kind != "date":
         return pd.Series(cells)
     return pd.Series((cells * 86_400).round().astype("datetime64[s]"))

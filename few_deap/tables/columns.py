@@ -2,7 +2,8 @@
 
 import datetime
 import re
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -10,7 +11,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .readers import DATE_KINDS, ColumnReader, parse_number
+from .meanings import is_code, is_numbering
+from .readers import DATE_KINDS, ColumnReader, parse_number, value_kind
 
 Weights: TypeAlias = NDArray[np.float64] | None
 
@@ -28,8 +30,8 @@ ENCODINGS = {
 }
 #: The words that ``pandas.read_csv`` turns into missing values.
 PANDAS_MISSING = frozenset(["None", "NA", "N/A", "n/a", "NULL", "null", "#N/A", "#NA", "<NA>"])
-_ZERO_PADDED = re.compile(r"\s*0\d+\s*")
 _AMOUNT = re.compile(r"\s*(-\d+|-?\d*[.,]\d+)\s*")
+_MEASURED, _NEARLY_MEASURED = re.compile(r"-?\d*[.,]\d+"), re.compile(r"\W{0,3}\d")
 _CONTAINERS = (dict, list, set, tuple, np.ndarray, complex)
 
 
@@ -49,10 +51,9 @@ class EncodedColumn:
     fill: float = 0.0
     order: tuple[str, ...] = ()
 
-
-def is_code(value: Any) -> bool:
-    """Tell whether a value is digits with a leading zero, which a number would lose."""
-    return isinstance(value, str) and _ZERO_PADDED.fullmatch(value) is not None
+    def read(self, reader: ColumnReader) -> NDArray[np.float64]:
+        """Compute this column from its source."""
+        return reader.read(self.kind, self.level, self.fill, self.order)
 
 
 def are_codes(values: Collection[Any]) -> bool:
@@ -60,32 +61,23 @@ def are_codes(values: Collection[Any]) -> bool:
     return any(map(is_code, values)) and not any(_AMOUNT.fullmatch(str(v)) for v in values)
 
 
-def may_be_numbers(levels: Collection[str]) -> bool:
-    """Tell whether a column of numbers could stand for a category with these levels."""
-    numeric = any(parse_number(level) is not None for level in levels)
-    return not levels or (numeric and not any(map(is_code, levels)))
-
-
-def are_strays(n_fitting: int, n_others: int, n_distinct_others: int) -> bool:
-    """Tell whether the values that do not fit a type are typos, and no sign of categories."""
-    return n_fitting > n_others and (n_distinct_others <= 3 or n_fitting >= 9 * n_others)
-
-
-def dtype_kind(dtype: Any) -> str | None:
-    """Return the kind of column that a dtype declares, or None if the values must tell."""
-    if isinstance(dtype, pd.CategoricalDtype) or str(dtype).startswith("dictionary<"):
-        return "category"
-    if isinstance(dtype, pd.PeriodDtype) or dtype.kind == "M":
-        return "date"
-    return {"b": "flag", "i": "number", "u": "number", "f": "number", "m": "duration"}.get(
-        dtype.kind
-    )
+def are_strays(fitting: Mapping[Any, int], others: Mapping[Any, int]) -> bool:
+    """Tell from their counts whether values that do not fit a type are no sign of categories."""
+    n_fitting, n_others = sum(fitting.values()), sum(others.values())
+    if n_fitting > n_others and (len(others) <= 3 or n_fitting >= 9 * n_others):
+        return True
+    # Measurements stay measurements, however many say "ND" or "4.2 E".
+    measured = sum(_MEASURED.fullmatch(str(value)) is not None for value in fitting) >= 10
+    return measured and sum(_NEARLY_MEASURED.match(str(value)) is None for value in others) <= 3
 
 
 def infer_kind(reader: ColumnReader) -> str:
     """Return what a column with at least one value holds: a key of `ENCODINGS`."""
-    if declared := dtype_kind(reader.series.dtype):
-        return declared
+    dtype = reader.series.dtype
+    if isinstance(dtype, pd.CategoricalDtype) or str(dtype).startswith("dictionary<"):
+        return "category"
+    if (declared := value_kind(reader.series)) not in (None, "category"):
+        return str(declared)
     codes, values = reader.cells
     nested = np.array([*(isinstance(value, _CONTAINERS) for value in values), False])
     reader.refuse(nested[codes], "each argument must be a string or a real number", TypeError)
@@ -95,7 +87,7 @@ def infer_kind(reader: ColumnReader) -> str:
         return "duration"
     if _all_fit(reader, [isinstance(v, datetime.date | np.datetime64) for v in values], "dates"):
         return "date"
-    if are_codes(values):
+    if are_codes(values) or is_numbering(reader):
         return "category"
     is_number = [parse_number(value) is not None for value in values]
     return "number" if _all_fit(reader, is_number, "numbers") else "category"
@@ -107,8 +99,8 @@ def _all_fit(reader: ColumnReader, fits: list[bool], noun: str) -> bool:
         return all(fits)
     codes, values = reader.cells
     others = ~np.array([*fits, True])[codes]
-    distinct = {str(value) for value, fit in zip(values, fits, strict=True) if not fit}
-    if are_strays(int((codes >= 0).sum() - others.sum()), int(others.sum()), len(distinct)):
+    texts = np.array([*map(str, values), ""], dtype=object)[codes]
+    if are_strays(Counter(texts[~others & (codes >= 0)]), Counter(texts[others])):
         reader.refuse(
             others,
             f"most of its values are {noun}. Correct it or make it NaN; "
@@ -172,8 +164,9 @@ def _frequent_levels(
     """Return the levels that get a column, and how many others there are, with how many rows."""
     codes, texts = reader.levels
     totals = np.bincount(codes + 1, weights, minlength=len(texts) + 1)[1:]
-    may_be_counts = weights is None or not (weights % 1).any()
-    rows = totals if may_be_counts else np.bincount(codes + 1, np.sign(weights))[1:]
+    rows = totals  # Whole weights may be counts.
+    if weights is not None and (weights % 1).any():
+        rows = np.bincount(codes + 1, np.sign(weights))[1:]
     ranked = sorted(np.flatnonzero(totals), key=lambda code: (-totals[code], texts[code]))
     if len(ranked) < 2:
         return [], (0, 0)

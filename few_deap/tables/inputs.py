@@ -1,14 +1,15 @@
 """Whatever a user passes as X, as a DataFrame or a 2-D array."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
 
-import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 import scipy.sparse
 from numpy.typing import NDArray
 from sklearn.utils import check_array, gen_batches
+
+from .readers import to_frame
 
 Table: TypeAlias = pd.DataFrame | NDArray[Any]
 
@@ -66,30 +67,14 @@ def by_column(table: Table) -> Table:
 
 
 def _convert(X: Any) -> Table:
-    frame = nw.from_native(X, pass_through=True)
-    if isinstance(frame, nw.LazyFrame) and not hasattr(X, "__array__"):
-        raise TypeError(f"X is a lazy {type(X).__name__}: pass its rows, such as X.collect().")
-    if isinstance(frame, nw.DataFrame) and frame.implementation.is_polars():
-        # Its own `to_pandas` would need pyarrow.
-        return pd.DataFrame({name: _values(frame[name]) for name in frame.columns})
-    if hasattr(X, "to_pandas") and hasattr(X, "column_names"):  # Arrow's tables and batches
-        return X.to_pandas()
-    if isinstance(X, Mapping):
-        return pd.DataFrame(X)
+    if isinstance(frame := to_frame(X), pd.DataFrame):
+        return frame
     if isinstance(X, np.ma.MaskedArray):
         return np.where(X.mask, np.nan, X.astype(float if X.dtype.kind in "iuf" else object))
     try:
         array = np.asarray(X)
     except ValueError as error:
         raise ValueError("X is not a table: its rows differ in length.") from error
-    if array.dtype.names and array.ndim == 1:
-        return pd.DataFrame(array)
     if array.dtype.kind in "SU" and isinstance(X, list | tuple):
         return np.array(X, dtype=object)  # keeps the numbers that stand beside text
     return array
-
-
-def _values(column: nw.Series[Any]) -> Any:
-    if column.dtype == nw.Enum:
-        return pd.Categorical(column.to_list(), column.cat.get_categories().to_list(), ordered=True)
-    return pd.Categorical(column.to_list()) if column.dtype == nw.Categorical else column.to_list()

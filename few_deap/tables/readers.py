@@ -1,4 +1,4 @@
-"""One pandas column to one array of floats.
+"""A data frame of any library to pandas, and one of its columns to an array of floats.
 
 Exported models embed this source, so it imports only NumPy, pandas and the standard library.
 """
@@ -7,7 +7,7 @@ import datetime
 import decimal
 import functools
 import numbers
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,43 @@ from numpy.typing import NDArray
 DATE_KINDS = ("days", "year", "month", "weekday", "hour")
 # What a missing value turns into when a column is converted to text.
 _BLANK_TEXTS = ("", "nan", "NaN")
-_ONE_DAY = np.timedelta64(1, "D")
+_ONE_DAY, _NO_TIME = np.timedelta64(1, "D"), np.timedelta64("NaT", "us")
+_KINDS = {"b": "flag", "i": "number", "u": "number", "f": "number", "m": "duration", "M": "date"}
+# The same, by the start of what pandas infers about a column of objects.
+_KINDS |= dict.fromkeys(["inte", "floa", "deci"], "number") | {"bool": "flag", "date": "date"}
+_KINDS |= {"peri": "date", "time": "duration", "stri": "category", "cate": "category"}
+
+
+def to_frame(X: Any) -> Any:
+    """Return a polars or Arrow table, or a dict, as a DataFrame with exactly the same values."""
+    if hasattr(type(X), "collect") and not hasattr(X, "__array__"):
+        raise TypeError(f"X is a lazy {type(X).__name__}: pass its rows, such as X.collect().")
+    if hasattr(type(X), "get_columns"):  # Its own `to_pandas` would need pyarrow.
+        return pd.DataFrame({column.name: _from_polars(column) for column in X.get_columns()})
+    if hasattr(type(X), "column_names") and hasattr(X, "to_pandas"):
+        return X.to_pandas(integer_object_nulls=True)  # Floats would round large codes.
+    is_records = isinstance(X, np.ndarray) and X.dtype.names and X.ndim == 1
+    return pd.DataFrame(X) if is_records or isinstance(X, Mapping) else X
+
+
+def _from_polars(column: Any) -> Any:
+    kind = type(column.dtype).__name__
+    if kind in ("Enum", "Categorical"):
+        order = column.dtype.categories.to_list() if kind == "Enum" else None
+        return pd.Categorical(column.to_list(), order, ordered=kind == "Enum")
+    if kind == "Datetime" and column.dtype.time_zone:
+        return pd.DatetimeIndex(column.to_numpy(), tz="UTC").tz_convert(column.dtype.time_zone)
+    if kind in ("Float32", "Float64", "Duration", "Datetime"):
+        return column.to_numpy()
+    return pd.Series(column.to_list(), dtype=object if column.null_count() else None)
+
+
+def value_kind(series: pd.Series) -> str | None:
+    """Return "number", "flag", "duration", "date" or "category", or None for mixed values."""
+    if kind := _KINDS.get(series.dtype.kind):
+        return kind
+    inferred = pd.api.types.infer_dtype(series)
+    return None if inferred == "time" else _KINDS.get(inferred[:4])
 
 
 def level_text(value: Any) -> str:
@@ -48,10 +84,24 @@ def parse_number(value: Any) -> float | None:
 
 
 class ColumnReader:
-    """Reads one Series in several ways, and converts it only once."""
+    """Reads one Series in several ways, and converts it only once.
 
-    def __init__(self, series: pd.Series) -> None:
-        self.series = series
+    The options are what a fit remembers. `kinds` lists what the column may hold, its own kind
+    first. `zones` has its time zone, or the two offsets of one place, or nothing for dates with no
+    zone. `codes` are numbers that stand for a missing value.
+    """
+
+    def __init__(
+        self,
+        series: pd.Series,
+        kinds: Sequence[str] = (),
+        zones: Sequence[str] | None = None,
+        codes: Sequence[float] = (),
+    ) -> None:
+        self.series, self._zones, self._codes = series, zones, codes
+        if kinds and (given := value_kind(series)) not in (None, *kinds):
+            reason = f"it was a {kinds[0]} column in fit, and has another type now ({given})"
+            self.refuse(~self.missing, reason)
 
     def read(
         self, kind: str, level: str | None = None, fill: float = 0.0, order: Sequence[str] = ()
@@ -61,7 +111,15 @@ class ColumnReader:
             return self.missing.astype(np.float64)
         if kind == "level":
             codes, texts = self.levels
-            return np.append(texts == level, float(fill))[codes]
+            if (
+                self.series.dtype.kind == "f"
+                and level is not None
+                and level.lstrip("-").isdecimal()
+            ):
+                exact = 2.0 ** (24 if getattr(self.series.dtype, "itemsize", 8) == 4 else 53)
+                if abs(int(level)) > exact:
+                    self.refuse(np.abs(self._numbers) > exact, "floats round so large a code")
+            return np.append((texts == level) | (texts == _narrowed(level)), float(fill))[codes]
         if kind == "at_least":
             ranks = self.ranks(order)
             return np.where(np.isnan(ranks), fill, ranks >= order.index(level))
@@ -79,15 +137,25 @@ class ColumnReader:
             return self._numbers
         if kind == "flag":
             return self._flags()
-        instants, local = self._dates
+        instants, local, has_zone = self._dates
+        if self._zones is not None:
+            reason = f"in fit it had {'a' if self._zones else 'no'} time zone"
+            self.refuse((has_zone != bool(self._zones)) & ~self.missing, reason)
         if kind == "days":
             return np.asarray((instants.to_numpy() - np.datetime64(0, "us")) / _ONE_DAY)
+        if self._zones:
+            utc = instants.tz_localize("UTC")
+            clocks = [utc.tz_convert(zone).tz_localize(None) for zone in self._zones]
+            if len(clocks) > 1:  # Offsets do not tell on which dates the clocks change.
+                reason = f"in fit its time zone had the offsets {' and '.join(self._zones)}"
+                self.refuse((local != clocks[0]) & (local != clocks[1]) & ~self.missing, reason)
+            local = clocks[0] if len(clocks) == 1 else local
         return np.asarray(getattr(local, "day_of_week" if kind == "weekday" else kind), np.float64)
 
     def ranks(self, order: Sequence[str]) -> NDArray[np.float64]:
         """Return each row's position in `order`, with NaN where it has none."""
         codes, texts = self.levels
-        rank_of = {level: rank for rank, level in enumerate(order)}
+        rank_of = {x: rank for rank, level in enumerate(order) for x in (_narrowed(level), level)}
         return np.array([*(rank_of.get(text, np.nan) for text in texts), np.nan])[codes]
 
     def refuse(self, wrong: NDArray[np.bool_], reason: str, error: Any = ValueError) -> None:
@@ -102,8 +170,8 @@ class ColumnReader:
 
     @functools.cached_property
     def missing(self) -> NDArray[np.bool_]:
-        """Where the value is None, NaN, NaT, NA or blank text."""
-        if self.series.dtype.kind in "biuf":
+        """Where the value is None, NaN, NaT, NA, blank text or one of the codes."""
+        if self.series.dtype.kind in "biuf" or self._codes:
             return np.isnan(self._numbers)
         if self.series.dtype.kind in "mM":
             return np.asarray(self.series.isna())
@@ -123,7 +191,8 @@ class ColumnReader:
             values = list(uniques)
         else:
             codes, uniques = pd.factorize(series)
-            values = uniques.tolist()
+            narrow = getattr(series.dtype, "categories", series).dtype == np.float32
+            values = list(np.asarray(uniques, np.float32)) if narrow else uniques.tolist()
         kept = np.zeros(len(values) + 1, dtype=bool)
         kept[codes] = True
         kept &= [not _is_blank(value) for value in values] + [False]
@@ -140,13 +209,19 @@ class ColumnReader:
     @functools.cached_property
     def _numbers(self) -> NDArray[np.float64]:
         series = self.series
-        if series.dtype.kind in "biuf":
-            if isinstance(series.dtype, np.dtype):
-                return np.ascontiguousarray(series.to_numpy(), dtype=np.float64)
-            return np.asarray(series.astype("Float64").to_numpy(np.float64, na_value=np.nan))
         if series.dtype.kind == "m":
-            return np.asarray(series.astype("timedelta64[us]").to_numpy() / _ONE_DAY)
-        return self._convert_cells(parse_number, "this column holds numbers")
+            ticks = series.to_numpy(getattr(series.dtype, "numpy_dtype", None), na_value=_NO_TIME)
+            coarse = ticks.astype("m8[us]")  # Apart, so that every resolution gives the same float.
+            return np.asarray(coarse / _ONE_DAY + (ticks - coarse) / _ONE_DAY)
+        if series.dtype.kind not in "biuf":
+            values = self._convert_cells(parse_number, "this column holds numbers")
+        elif isinstance(series.dtype, np.dtype):
+            values = np.ascontiguousarray(series.to_numpy(), dtype=np.float64)
+        else:
+            values = np.asarray(series.astype("Float64").to_numpy(np.float64, na_value=np.nan))
+        for code in self._codes:  # The tolerance is that of a float32.
+            values = np.where(np.isclose(values, code, rtol=1e-7, atol=0), np.nan, values)
+        return values
 
     def _flags(self) -> NDArray[np.float64]:
         reason = "this column holds True or False"
@@ -165,21 +240,30 @@ class ColumnReader:
         return np.array(converted, dtype=np.float64)[codes]
 
     @functools.cached_property
-    def _dates(self) -> tuple[pd.DatetimeIndex, pd.DatetimeIndex]:
-        """The instants in UTC, and the times that a local clock showed."""
+    def _dates(self) -> tuple[pd.DatetimeIndex, pd.DatetimeIndex, Any]:
+        """The instants in UTC, the times that a local clock showed, and which have a zone."""
         series = self.series
         if isinstance(series.dtype, pd.PeriodDtype):
             series = series.dt.to_timestamp()
         if series.dtype.kind == "M" and not isinstance(series.dtype, pd.ArrowDtype):
             dates = pd.DatetimeIndex(series).as_unit("us")
-            return dates if dates.tz is None else dates.tz_convert(None), dates.tz_localize(None)
+            has_zone = dates.tz is not None
+            return dates.tz_convert(None) if has_zone else dates, dates.tz_localize(None), has_zone
         codes, values = self.cells
         wrong = [not isinstance(value, datetime.date | np.datetime64) for value in values]
         self.refuse(np.array([*wrong, False])[codes], "this column holds dates")
         stamps = [pd.Timestamp(value) for value in values]
         pairs = [(one.to_datetime64(), one.tz_localize(None).to_datetime64()) for one in stamps]
         instants, local = np.array([*pairs, ("NaT", "NaT")], "M8[us]")[codes].T
-        return pd.DatetimeIndex(instants), pd.DatetimeIndex(local)
+        zoned = np.array([*(one.tz is not None for one in stamps), False])[codes]
+        return pd.DatetimeIndex(instants), pd.DatetimeIndex(local), zoned
+
+
+def _narrowed(level: Any) -> Any:
+    """Spell a level as a float32, if a fit saw one that had been widened: 0.10000000149011612."""
+    number = parse_number(level) if len(level) > 12 and "." in level else None
+    is_widened = number is not None and abs(number) < 1e38 and float(np.float32(number)) == number
+    return level_text(np.float32(number)) if is_widened else level
 
 
 def _is_blank(value: Any) -> bool:

@@ -12,7 +12,7 @@ from sklearn.exceptions import FitFailedWarning
 from ..data.task import Task
 from ..gp.operators import Array
 from ..gp.trees import is_raw, tree_key
-from ..learners.fitting import check_takes_weights
+from ..learners.fitting import check_intercept, check_takes_weights
 from ..learners.validation import (
     check_scoring,
     mean_importances,
@@ -61,6 +61,7 @@ class EnsembleEvaluator:
         n_jobs: int | None = None,
     ) -> None:
         check_count("max_terms", max_terms, 1, optional=True)
+        check_intercept(learner)
         if task.is_weighted:
             check_takes_weights(learner)
         self._task = task

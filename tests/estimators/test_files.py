@@ -252,7 +252,7 @@ def test_foreign_and_newer_files_are_refused(model, path):
     refuses(path, "holds no model.json")
     for document, cause in [
         ({"format": "other"}, "not a few-deap model file"),
-        ({"format": "few-deap model", "version": 3}, "version is 3, which is newer.*Upgrade"),
+        ({"format": "few-deap model", "version": 4}, "version is 4, which is newer.*Upgrade"),
         ({"format": "few-deap model", "version": 1}, "damaged: it lacks 'task'"),
         ("[" * 200_000, "not valid JSON"),
     ]:

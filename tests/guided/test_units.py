@@ -77,6 +77,40 @@ def test_an_unsound_term_is_refused(units, formula):
     assert units.of_term(term(formula)) is None
 
 
+@pytest.mark.parametrize(
+    "formula",
+    ["x - d", "x + c", "x - c", "(x - d) * v", "x - t", "x + d", "x / d", "x * v", "c - x", "x**2"],
+)
+def test_a_temperature_has_the_unit_that_pint_computes_or_none(formula):
+    stated = {"x": "degC", "d": "degC", "c": "delta_degC", "t": "K", "v": "m/s"}
+    written = unit_names.read_units(stated, None, COLUMNS).text(term(formula))
+    x, d, c, t, v = (pint.Quantity(2.0, unit) for unit in stated.values())
+    sound = {"x - d": x - d, "x + c": x + c, "x - c": x - c, "(x - d) * v": (x - d) * v}
+    assert (x - t).magnitude != 0  # Pint converts, and a formula cannot.
+    assert (written and pint.Unit(written)) == (sound[formula].units if formula in sound else None)
+
+
+@pytest.mark.parametrize("formula", ["v / (x + 273.15)", "exp(0.07 * x)", "max(x, 5)", "x > 20"])
+def test_a_constant_may_shift_or_scale_a_temperature(formula):
+    units = unit_names.read_units({"x": "degC", "v": "m/s"}, None, COLUMNS)
+    assert units.text(term(formula)) is not None
+
+
+@pytest.mark.parametrize("unit", ["kilotonne", "millicandela", "percent", "micrometer", "degF"])
+def test_pint_reads_a_written_unit_as_the_stated_one(unit):
+    written = unit_names.read_units({"x": unit}, None, COLUMNS).text(term("x"))
+    assert pint.Unit(written) == pint.Unit(unit)
+
+
+@pytest.mark.parametrize("stated", [{}, {"lap": "s"}, {"lap": "hour"}])
+def test_a_duration_has_the_unit_in_which_it_is_read(table, stated):
+    X = pd.DataFrame({"way": table.x, "lap": pd.to_timedelta(table.t, "s")})
+    options = {"include": ["way / lap"], "max_terms": 1, "generations": 0, "random_state": 0}
+    model = FEWRegressor(units={"way": "m", **stated}, **options).fit(X, table.x / table.t)
+    speed = pint.Quantity(model.transform(X)[:, 0], model.features_["unit"][0]).to("m/s")
+    np.testing.assert_allclose(speed.magnitude, table.x / table.t)
+
+
 def test_the_search_adds_no_length_to_a_time(table):
     y = np.abs(table.x - table.t)
     plain = FEWRegressor(generations=2, random_state=0).fit(table, y)
@@ -131,7 +165,7 @@ def test_units_survive_a_file_and_need_no_pint_afterwards(table, tmp_path, monke
         ({"units": {"w": "m"}}, "'w', which is not a column"),
         ({"units": {"kind": "m"}}, "'kind', which does not hold numbers"),
         ({"units": {"fixed": "blorp"}}, "column 'fixed'"),
-        ({"units": {"wait": "day"}}, "'wait', but a duration"),
+        ({"units": {"wait": "kg"}}, "'wait' is 'kg', but a duration"),
         ({"units": ["m"]}, "must be a dict"),
         ({"target_unit": "blorp"}, "the target, 'blorp'"),
         ({"units": {"x": "m"}, "search": "paper"}, "has no units"),

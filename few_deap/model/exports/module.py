@@ -15,8 +15,7 @@ from ..._version import __version__
 from ...gp.operators import Array
 from ...gp.printers import python
 from ...gp.trees import from_tree
-from ...tables import TableEncoder, readers
-from ...tables.columns import may_be_numbers
+from ...tables import readers
 from ..fitted import Model
 from ..linear_form import LinearForm, linear_form
 from . import templates
@@ -27,8 +26,8 @@ def module_source(model: Model, *, clip: bool) -> str:
     features, encoder = model.chosen.features, model.encoder
     form = linear_form(model.chosen, model.target.classes)
     used = {encoder.columns_[index].source for index in features.columns_used()}
-    refused = {name: _refused_dtypes(encoder, name) for name in encoder.names_ if name in used}
-    refused |= dict.fromkeys(model.target.offsets.roles, "")
+    used |= model.target.offsets.roles.keys()
+    readings = (f"{name!a}: {encoder.reading(name)!a}" for name in encoder.names_ if name in used)
     reading = inspect.getsource(readers).split('"""', 2)[2].strip()
     imports, _, reading = reading.partition("\n\nDATE_KINDS")
     parts = [
@@ -37,7 +36,7 @@ def module_source(model: Model, *, clip: bool) -> str:
             imports=imports,
             columns=_listing(map(ascii, encoder.names_)),
             named=model.named,
-            refused=_listing((f"{name!a}: {kinds!a}" for name, kinds in refused.items()), "{}"),
+            readings=_listing(readings, "{}"),
             formulas=_listing(map(ascii, model.chosen.table()["formula"])),
             lower=_numbers(features.lower),
             upper=_numbers(features.upper),
@@ -93,7 +92,11 @@ def _predictions(model: Model, form: LinearForm, clip: bool) -> list[str]:
         if model.target.task == "survival":
             learner = model.chosen.pipeline[-1]
             times, hazard = _numbers(learner.times_), _numbers(learner.cumulative_hazard_)
-            parts.append(templates.SURVIVAL.format(times=times, hazard=hazard))
+            last = _literal(np.inf if model.target.follow_up is None else model.target.follow_up)
+            kinds = ["number", *["duration"] * model.target.in_days]
+            parts.append(
+                templates.SURVIVAL.format(times=times, hazard=hazard, last=last, kinds=kinds)
+            )
         return parts
     labels = _listing(map(_literal, _labels(form.classes_)))
     parts = [scores, templates.CLASSES.format(labels=labels, dtype=str(form.classes_.dtype))]
@@ -127,11 +130,3 @@ def _listing(items: Iterable[str], brackets: str = "[]") -> str:
     if len(body) > 70:
         body = "\n" + "".join(f"    {item},\n" for item in items)
     return brackets[0] + body + brackets[1]
-
-
-def _refused_dtypes(encoder: TableEncoder, name: str) -> str:
-    """List the NumPy kinds of dtype that would be misread without an error."""
-    if encoder.kinds_[name] != "category":
-        return {"number": "m", "duration": "biuf"}.get(encoder.kinds_[name], "")
-    levels = [one.level for one in encoder.columns_ if one.source == name and one.level]
-    return "" if may_be_numbers(levels) else "iuf"

@@ -16,7 +16,7 @@ from ..fitted import Model
 
 
 class _Read(sympy.Function):  # type: ignore[misc]
-    """Reads a raw column as ``transform`` does. Its level or its fill follows."""
+    """Reads a raw column as ``transform`` does. Its level or fill follows, and its reading."""
 
     column_kind: str
 
@@ -27,11 +27,16 @@ class _Read(sympy.Function):  # type: ignore[misc]
             values = [values[()] if isinstance(values, np.ndarray) else values]
         series = values if isinstance(values, pd.Series) else pd.Series(values)
         options: dict[str, Any] = {"level" if cls.column_kind == "level" else "fill": option}
-        if cut and cls.column_kind == "level":  # A missing value is this level.
+        reading: dict[str, Any] = {}
+        if cut and cls.column_kind in DATE_KINDS:
+            reading = {"zones": cut}
+        elif cut and cls.column_kind in ("number", "missing"):
+            reading = {"codes": cut}
+        elif cut and cls.column_kind == "level":  # A missing value is this level.
             options.update(fill=cut[0])
         elif cut:  # The level, and then all the levels in order.
             options.update(level=cut[0], order=cut[1:])
-        encoded = ColumnReader(series).read(cls.column_kind, **options)
+        encoded = ColumnReader(series, **reading).read(cls.column_kind, **options)
         return encoded[0] if single else encoded
 
     @classmethod
@@ -85,9 +90,12 @@ def exact_expressions(model: Model) -> list[Any]:
             return at_least_or(
                 symbol, number(column.fill), *map(Level, [column.level, *column.order])
             )
+        reading = model.encoder.reading(column.source)
+        codes = list(map(number, reading.get("codes", ())))
         if column.kind == "missing":
-            return is_missing(symbol)
-        return _FILLED[column.kind](symbol, number(column.fill))
+            return is_missing(symbol, *[number(0.0)] * bool(codes), *codes)
+        zones = map(Level, reading.get("zones") or ())
+        return _FILLED[column.kind](symbol, number(column.fill), *codes, *zones)
 
     features = model.chosen.features
     return [

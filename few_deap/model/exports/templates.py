@@ -2,8 +2,8 @@
 
 HEAD = '''"""A model exported by few-deap {version}. It needs only NumPy and pandas.
 
-Each public function takes a DataFrame, whose columns are found by name, or an array whose columns
-are in the order of COLUMNS.
+Each public function takes a table of pandas, polars or Arrow, whose columns are found by name, or
+an array whose columns are in the order of COLUMNS.
 """
 
 from __future__ import annotations
@@ -13,8 +13,8 @@ from __future__ import annotations
 COLUMNS = {columns}
 # Whether the training table had names. If not, columns are always found by position.
 NAMED = {named}
-# The columns in use, each with the kinds of dtype that it must not have.
-USED = {refused}
+# The columns in use, each with what the fit remembers of it.
+USED = {readings}
 FORMULAS = {formulas}
 LOWER = {lower}
 UPPER = {upper}'''
@@ -52,11 +52,14 @@ REGRESSION = '''def predict(X):
 
 SURVIVAL = '''TIMES = {times}
 CUMULATIVE_HAZARD = {hazard}
+FOLLOW_UP = {last}
 
 
 def predict_survival_function(X, times=TIMES):
-    """Return each row's probability of no event by each time."""
+    """Return each row's probability of no event by each time, or NaN after FOLLOW_UP."""
+    times = ColumnReader(pd.Series(times, name="times"), {kinds}).values("number")
     hazard = np.r_[0.0, CUMULATIVE_HAZARD][TIMES.searchsorted(times, "right")]
+    hazard[~(times <= FOLLOW_UP)] = np.nan
     with np.errstate(divide="ignore", over="ignore"):
         return np.exp(-np.exp(predict(X)[:, None] + np.log(hazard)))'''
 
@@ -98,8 +101,7 @@ LINKS = {
 
 READERS = '''def _readers(X):
     """Return a reader for each column in use, and the number of rows."""
-    if isinstance(X, dict):
-        X = pd.DataFrame(X)
+    X = to_frame(X)
     if isinstance(X, pd.DataFrame) and NAMED:
         names = [str(name) for name in X.columns.tolist()]
     else:
@@ -109,11 +111,8 @@ READERS = '''def _readers(X):
             raise ValueError(f"X must have {len(COLUMNS)} columns; got shape {X.shape}.")
         X, names = pd.DataFrame(X), COLUMNS
     table = {}
-    for name, refused in USED.items():
+    for name, reading in USED.items():
         if names.count(name) != 1:
             raise ValueError(f"X must have one column {name!r}; it has {names.count(name)}.")
-        series = X.iloc[:, names.index(name)].rename(name)
-        table[name] = reader = ColumnReader(series)
-        if series.dtype.kind in refused:
-            reader.refuse(~reader.missing, "the column had another type in training")
+        table[name] = ColumnReader(X.iloc[:, names.index(name)].rename(name), **reading)
     return table, len(X)'''

@@ -7,7 +7,7 @@ import zlib
 from typing import Any, BinaryIO
 
 FORMAT = "few-deap model"
-VERSION = 2
+VERSION = 3
 DOCUMENT, LEARNER, NUMBERS = "model.json", "learner.skops", "learner.bin"
 #: The most bytes that each member may unpack to.
 LIMITS = {DOCUMENT: 2**28, LEARNER: 2**31, NUMBERS: 2**31}

@@ -79,6 +79,7 @@ def _model(document: dict[str, Any], content: dict[str, bytes], decoder: Decoder
         _search(document["search"], pset, decoder),
         Findings(int(findings["n_repeats"]), warnings, suggestion, findings.get("weights")),
         Notices({name: frozenset(map(int, known)) for name, known in document["levels"].items()}),
+        {name: dict(spelling) for name, spelling in document["spellings"].items()},
     )
 
 
@@ -86,8 +87,10 @@ def _target(document: dict[str, Any], decoder: Decoder) -> Target:
     require(document["task"] in ("classification", "regression", "survival"), "the task")
     target = document["target"]
     require(isinstance(target["name"], str | None), "the target's name")
+    in_days = bool(target["in_days"])
     if document["task"] == "survival":
-        return Target(target["name"], None, None, Cox())
+        follow_up = _optional_number(target["follow_up"], decoder)
+        return Target(target["name"], None, None, Cox(), in_days=in_days, follow_up=follow_up)
     if document["task"] == "regression":
         low, high = map(float, decoder.decode(target["range"]))
         require(low <= high, "the target's range")
@@ -95,7 +98,7 @@ def _target(document: dict[str, Any], decoder: Decoder) -> Target:
         require(offsets.roles.keys() <= set(document["table"]["names"]), "the offset's column")
         require(not offsets.roles or offsets.link in ("identity", "log"), "the offset's link")
         loss = decoder.parameter(target.get("loss"))
-        return Target(target["name"], None, (low, high), loss, offsets)
+        return Target(target["name"], None, (low, high), loss, offsets, in_days)
     classes = decoder.decode(target["classes"])
     require(isinstance(classes, np.ndarray) and classes.ndim == 1, "the list of classes")
     require(len(set(classes.tolist())) == len(classes) >= 2, "the list of classes")

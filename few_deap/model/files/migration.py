@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ...tables.meanings import level_kinds
 from ..building import score_name
 from ..notices import checksums
 
@@ -38,4 +39,18 @@ def _from_1(old: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-_STEPS = (_from_1,)
+def _from_2(old: dict[str, Any]) -> dict[str, Any]:
+    """Work out what each category may hold. Time zones and the end of follow-up stay unknown."""
+    levels: dict[str, list[str]] = {}
+    for column in old["table"]["columns"]:
+        if column.get("level") is not None:
+            levels.setdefault(column["source"], []).append(column["level"])
+    readings = {name: {"kinds": level_kinds(known)} for name, known in levels.items()}
+    return old | {
+        "table": old["table"] | {"readings": readings},
+        "target": old["target"] | {"in_days": False, "follow_up": None},
+        "spellings": {},
+    }
+
+
+_STEPS = (_from_1, _from_2)

@@ -1,6 +1,8 @@
 """A fitted model to a file."""
 
+import copy
 import os
+from collections import Counter
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -9,11 +11,15 @@ import numpy as np
 from ... import gp
 from ..._version import __version__
 from ...gp.operators import EVERY_BUILTIN, Total
-from ...gp.trees import Tree
+from ...gp.trees import Tree, columns_read
+from ...tables.columns import PANDAS_MISSING, EncodedColumn
 from ..fitted import Fit, Model
 from . import archive, learner
 from .atomic import write_atomically
 from .values import encode, encode_all
+
+#: If a term reads a category of at most so many levels, the others say what it is compared with.
+_FEW_LEVELS = 10
 
 
 @dataclass(frozen=True)
@@ -41,7 +47,11 @@ def save(model: Model, settings: Settings, path: str | os.PathLike[str]) -> None
 def _document(model: Model, settings: Settings, saved: learner.Saved) -> dict[str, Any]:
     target, search, searched = model.target, model.search, model.chosen.features.pset
     own = _own_operators(searched)
-    pset = gp.make_pset([v.column for v in searched.variables], operators=[*EVERY_BUILTIN, *own])
+    kept = _needed_columns(model)
+    columns = [searched.variables[index].column for index in sorted(kept)]
+    pset = gp.make_pset(columns, operators=[*EVERY_BUILTIN, *own])
+    encoder = copy.copy(model.encoder)
+    encoder.columns_ = [encoder.columns_[index] for index in sorted(kept)]
     others = [(fit, learner.write(fit, target.classes)) for fit in model.others]
     if any(one.content for _, one in others):
         raise archive.Refusal("only the chosen model of a front may have a non-linear learner")
@@ -51,7 +61,7 @@ def _document(model: Model, settings: Settings, saved: learner.Saved) -> dict[st
         "parameters": encode_all(settings.parameters),
         "output": settings.output,
         "requests": settings.requests,
-        "table": {**model.encoder.to_dict(), "named": model.named},
+        "table": {**encoder.to_dict(), "named": model.named},
         "levels": {name: sorted(known) for name, known in model.notices.levels.items()},
         "target": {
             "name": target.name,
@@ -59,7 +69,10 @@ def _document(model: Model, settings: Settings, saved: learner.Saved) -> dict[st
             "range": encode(list(target.bounds or ())) or None,
             "loss": encode(target.loss),
             "offsets": asdict(target.offsets),
+            "in_days": target.in_days,
+            "follow_up": target.follow_up,
         },
+        "spellings": dict(model.spellings),
         "operators": encode(own),
         **_fit(model.chosen, saved, pset),
         "front": [_fit(fit, one, pset) for fit, one in others],
@@ -78,9 +91,30 @@ def _document(model: Model, settings: Settings, saved: learner.Saved) -> dict[st
                     "importance": encode(one.importance),
                 }
                 for one in search.population
+                if kept.issuperset(variable.index for variable in columns_read(one))
             ],
         },
     }
+
+
+def _needed_columns(model: Model) -> set[int]:
+    """Leave out the levels that no model of the front reads: they may be names or addresses."""
+    columns = model.encoder.columns_
+    used = {index for fit in model.front for index in fit.features.columns_used()}
+    read = {columns[index].source for index in used}
+    ordered = {columns[index].source for index in used if columns[index].order}
+    n_levels = Counter(one.source for one in columns if one.kind == "level")
+
+    def explains_a_term(one: EncodedColumn) -> bool:
+        is_gap = one.kind == "level" and one.level in PANDAS_MISSING
+        return n_levels[one.source] <= _FEW_LEVELS or one.source in ordered or is_gap
+
+    needed = used | {
+        index
+        for index, one in enumerate(columns)
+        if one.level is None or (one.source in read and explains_a_term(one))
+    }
+    return needed or {0}  # A primitive set needs one column.
 
 
 def _fit(fit: Fit, saved: learner.Saved, pset: Any) -> dict[str, Any]:

@@ -171,8 +171,10 @@ class CellColumn:
         others = [value for value, read in zip(self._counts, parsed, strict=True) if read is None]
         if not others:
             return True
-        n_others = sum(self._counts[value] for value in others)
-        if required or are_strays(sum(self._counts.values()) - n_others, n_others, len(others)):
+        strays = {value: self._counts[value] for value in others}
+        if required or are_strays(
+            {x: n for x, n in self._counts.items() if x not in strays}, strays
+        ):
             advice = "--missing, --skip-row or --categorical"
             advice = "--missing or --skip-row" if required else advice
             if noun == "a date" and read_number(others[0], ".") is not None:
