@@ -13,6 +13,7 @@ from ..estimators.loading import load
 from ..model.notices import checksums
 from ..tables import ReadOptions, TableFile, read_table
 from ..tables.columns import PANDAS_MISSING
+from ..tables.files.options import Spelling
 from ..tables.names import clean_text, list_names, name_key
 from .console import tell_notes
 from .dataset import find_columns
@@ -48,6 +49,17 @@ def role_kinds(model: Any) -> dict[str, str]:
     """Give the kinds of the exposure and the offset."""
     roles = model.model_.target.offsets.roles
     return {name: next(iter(model.encoder_.reading(name)["kinds"]), "number") for name in roles}
+
+
+def known_spellings(model: Any) -> dict[str, Spelling]:
+    """Tell how the training file wrote each column. A fit in Python left only the medians."""
+    guessed = {}
+    for one in model.encoder_.columns_:
+        if one.kind == "days":
+            guessed[one.source] = Spelling(year=1970 + int(one.fill // 365.25))
+        elif one.kind == "number" and abs(one.fill) > 1 and not model.model_.spellings:
+            guessed[one.source] = Spelling(sign="")
+    return guessed | dict(model.model_.spellings)
 
 
 def _predictions(model: Any, X: Any, probabilities: bool, times: Sequence[float]) -> pd.DataFrame:
@@ -95,9 +107,9 @@ def _apply(
 
 def _inputs(model: Any, table: TableFile) -> Any:
     """Read the model's columns as the kinds that they had in the fit, whatever they look like."""
-    kinds, columns = needed_columns(model), {}
+    kinds, spellings, columns = needed_columns(model), known_spellings(model), {}
     for name, found in zip(kinds, table.find(list(kinds)), strict=True):
-        columns[name] = table.column(found, kinds[name])
+        columns[name] = table.column(found, kinds[name], spellings.get(name))
         if len(table.row_numbers) > 1 and columns[name].isna().all():
             table.notes.append(f"Column {found!r} is empty, though the model uses it.")
         if kinds[name] == "category":

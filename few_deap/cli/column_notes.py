@@ -20,6 +20,7 @@ _NEARLY_NUMBER = re.compile(
     r"(?!0\d)(?:\W*[^\W\d]{1,4}(?:\W+|(?=\d+[.,]\d))|\W*)\d[\d.,' ]*(?:\D{1,8}[23]?)?"
 )
 _DAY_NUMBERS = (10_000, 60_000)  # 1927 to 2064
+_RECENT_DAY_NUMBERS = (36_526, 49_310)  # 2000 to 2034: few amounts stay in so narrow a span
 
 
 def suspect_columns(X: pd.DataFrame, labels: pd.Series | None) -> list[str]:
@@ -68,7 +69,8 @@ def nearly_numbers(X: pd.DataFrame, declared: Mapping[str, str]) -> list[str]:
 
 def _is_day_numbers(name: str, column: pd.Series) -> bool:
     named = not _DATE_WORDS.isdisjoint(name_key(name).split())
-    return named and column.count() > 0 and bool(column.dropna().between(*_DAY_NUMBERS).all())
+    span = _DAY_NUMBERS if named else _RECENT_DAY_NUMBERS
+    return column.count() > (0 if named else 20) and bool(column.dropna().between(*span).all())
 
 
 def _counts_rows(column: pd.Series) -> bool:

@@ -15,7 +15,7 @@ _SURVIVALS = ["epsilon_lexicase", "crowding", "tournament", "random"]
 @click.group(cls=Program, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="few-deap")
 def main() -> None:
-    """Learn a few readable features from a table: CSV, TSV, Parquet or xlsx.
+    """Learn a few readable features from a table: CSV, xlsx, Parquet, Stata, SPSS, SAS or ARFF.
 
     \b
     few-deap fit data.csv --target label -o model.few --report report.html

@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from ..data.survival import survival_target
 from ..data.table_evidence import table_evidence
 from ..gp.operators import Array
 from ..tables import ReadOptions, TableFile, read_table
+from ..tables.files.options import Spelling
 from ..tables.files.spelled_numbers import read_number
 from ..tables.names import clean_text, list_names, name_key
 from ..tables.readers import ColumnReader
@@ -36,6 +37,8 @@ class Dataset:
     notes: list[str]
     #: For survival, whether each row had its event. ``y`` is then the time.
     events: Array | None = None
+    #: How the file wrote each input.
+    spellings: Mapping[str, Spelling] = field(default_factory=dict)
 
     @property
     def target(self) -> Any:
@@ -66,8 +69,9 @@ def read_dataset(
     roles: Mapping[str, Any],
     reading: Mapping[str, Any],
     inputs: Mapping[str, str | None] | None = None,
+    known: Mapping[str, Spelling] | None = None,
 ) -> Dataset:
-    """Read a file. ``inputs`` fixes the input columns and their kinds, for an earlier model."""
+    """Read a file. ``inputs`` and ``known`` are an earlier model's kinds and spellings."""
     single = {
         role: roles[role]
         for role in ("target", "event", "group", "weight")
@@ -90,8 +94,9 @@ def read_dataset(
         raise ValueError(f"{path}: no column is left to predict {target!r} from.")
 
     y, classify, reason = read_target(table, target, roles["task"], kinds.get(target))
-    found = dict(zip(table.find(list(inputs)), inputs.values(), strict=True))
-    X = table.frame(found).set_axis(list(inputs), axis=1)
+    found = dict(zip(inputs, table.find(list(inputs)), strict=True))
+    columns = {x: table.column(found[x], kind, (known or {}).get(x)) for x, kind in inputs.items()}
+    X, spelled = pd.DataFrame(columns, copy=False), table.spellings()
     # After the inputs: a row of units has no label either, and their error says more.
     rows = _labelled_rows(table, y, roles["skip_unlabelled"])
     X = X.loc[rows]
@@ -109,6 +114,7 @@ def read_dataset(
             f"Task: survival, with {counted(int(events.sum()), 'event')} and the time {target!r}."
         )
     data = Dataset(X, y, weights, groups, classify, line, list(dict.fromkeys(notes)), events)
+    data = replace(data, spellings={name: spelled[found[name]] for name in inputs})
     if weights is None:
         return data
     # Counts are expanded here, so that the test holds observations and not whole cells.

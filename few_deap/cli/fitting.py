@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from ..estimators.loading import load
 from ..estimators.supervised import FEWClassifier, FEWRegressor
 from ..estimators.survival import FEWSurvival
 from ..losses.choice import choose_loss
-from .applying import role_kinds
+from .applying import known_spellings, role_kinds
 from .column_flags import column_parameters
 from .console import INTERRUPTED, tell, tell_notes
 from .dataset import Dataset, read_dataset
@@ -74,6 +75,7 @@ def fit(
         facts.append("The search was interrupted: this is the best model so far.")
         tell(facts[-1])
     model.set_params(verbose=0, warm_start=False)
+    model.model_ = replace(model.model_, spellings=dataset.spellings)
     # Files come before stdout, so that a reader who stops early loses nothing.
     if output is not None:
         model.save(output)
@@ -136,7 +138,7 @@ def _continue(
         raise ValueError("--warm-start keeps the model's seed, and so its test rows. Drop --seed.")
     inputs = {name: model.encoder_.kinds_.get(name, "category") for name in model.encoder_.names_}
     inputs |= role_kinds(model)
-    dataset = read_dataset(data, {**roles, "task": task}, reading, inputs)
+    dataset = read_dataset(data, {**roles, "task": task}, reading, inputs, known_spellings(model))
     if dataset.y.name in inputs:
         raise ValueError(f"the target {dataset.y.name!r} is an input of the --warm-start model.")
     model.set_params(warm_start=True)

@@ -1,5 +1,7 @@
 """Read the target column, and infer the task from it."""
 
+import contextlib
+
 import pandas as pd
 
 from ..tables import TableFile
@@ -17,7 +19,7 @@ def read_target(
     """Give the target without its missing rows, whether it holds classes, and the reason."""
     if task == "regression" and kind == "category":
         raise ValueError(f"--categorical makes {name!r} classes, but --task is regression.")
-    column = table.column(name, "number" if task == "regression" else kind)
+    column = _column(table, name, task, kind)
     column = column[~ColumnReader(column).missing]
     n_values = column.astype(str).nunique()
     if n_values < 2:
@@ -30,6 +32,8 @@ def read_target(
         column = pd.Series(ColumnReader(column).values("number"), column.index, name=name)
         whole = bool((column == column.round()).all() and column.abs().max() < 2**53)
         classify = n_values == 2 or (whole and n_values <= MOST_NUMBERED_CLASSES)
+        if held == "duration":
+            table.notes.append(f"Column {name!r} holds durations, which are counted in days.")
         reason = f"has {n_values:,} different {'whole ' * whole}numbers"
         if task == "regression" or not (task or classify):
             return column, False, reason
@@ -49,6 +53,18 @@ def read_target(
             f"{len(labels):,} rows: too many for classes. Check --target, or use --task regression."
         )
     return labels, True, reason
+
+
+def _column(table: TableFile, name: str, task: str | None, kind: str | None) -> pd.Series:
+    if task != "regression":
+        return table.column(name, kind)
+    try:
+        return table.column(name, "number")
+    except ValueError:
+        with contextlib.suppress(ValueError):
+            if (column := table.column(name)).dtype.kind == "m":
+                return column
+        raise
 
 
 def _as_written(texts: pd.Series, flags: pd.Series | None) -> pd.Series:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..tables.columns import looks_like_ids
@@ -13,6 +14,8 @@ from .repeats import Evidence, weigh_evidence
 
 def table_evidence(table: Table, y: Any, weights: Array | None) -> Evidence:
     """Weigh the rows as a fit would. IDs make no difference, since it sets them aside."""
+    if isinstance(table, np.ndarray) and table.dtype.kind in "biuf":
+        return weigh_evidence(y, table.T, weights)
     columns = []
     for position, name in enumerate(column_names(table)):
         reader = ColumnReader(column_at(table, position, name))

@@ -33,6 +33,16 @@ def weighted_rows(y: Array, weights: Array | None, classify: bool) -> Array:
     return rows
 
 
+def observations(cv: Any, X: Any, y: Array, weights: Array | None, groups: Array | None) -> Any:
+    """Expand a table of counts, so that folds divide its observations and not its cells."""
+    if weights is not None and isinstance(cv, Integral | None) and not sparse.issparse(X):
+        evidence = table_evidence(X, y, weights)
+        if evidence.from_counts:
+            rows = evidence.rows
+            return take(X, rows), y[rows], evidence.weights, take(groups, rows)
+    return X, y, weights, groups
+
+
 def make_folds(
     cv: Any,
     X: Any,

@@ -11,7 +11,7 @@ from sklearn.utils.parallel import delayed
 
 from ..data.checks import check_groups, check_weights
 from ..seeding import seeded
-from ._folds import Fold, bootstrap_folds, folds_with_two_classes, make_folds
+from ._folds import Fold, bootstrap_folds, folds_with_two_classes, make_folds, observations
 from ._inputs import (
     Array,
     Seed,
@@ -172,6 +172,7 @@ def evaluate_selection(
     X = as_table(X)
     y = check_target(X, y)
     weights, groups = check_weights(sample_weight, len(y)), check_groups(groups, len(y))
+    X, y, weights, groups = observations(cv, X, y, weights, groups)
     second = _second_sample(X, X_test, y_test, sample_weight_test)
     predictor = selector if estimator is None else estimator
     metric = make_metric(predictor, scoring)

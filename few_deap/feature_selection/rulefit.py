@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..data.checks import check_groups, check_weights
 from ._base import SupervisedSelector
-from ._folds import make_folds, weighted_rows
+from ._folds import make_folds, observations, weighted_rows
 from ._inputs import (
     Array,
     Seed,
@@ -114,6 +114,7 @@ class _RuleFit(SupervisedSelector):
         y, classify = check_target(X, y), is_classifier(self)
         y = y if classify else y.astype(float)
         given, groups = check_weights(sample_weight, len(y)), check_groups(groups, len(y))
+        X, y, given, groups = observations(self.cv, X, y, given, groups)
         weights = np.ones(len(y)) if given is None else given
         rows, seed = weighted_rows(y, weights, classify), draw_seed(self.random_state)
         if self.linear not in (True, False):

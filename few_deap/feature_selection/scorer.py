@@ -12,7 +12,7 @@ from sklearn.utils.parallel import delayed
 
 from ..data.checks import check_groups, check_weights
 from ..seeding import seeded
-from ._folds import folds_with_two_classes, make_folds, pack, unpack
+from ._folds import folds_with_two_classes, make_folds, observations, pack, unpack
 from ._inputs import (
     Array,
     ColumnIndex,
@@ -97,6 +97,7 @@ class SubsetScorer:
         X = as_table(X)
         y = check_target(X, y)
         weights, groups = check_weights(sample_weight, len(y)), check_groups(groups, len(y))
+        X, y, weights, groups = observations(cv, X, y, weights, groups)
         seed = draw_seed(random_state)
         metric, learner = make_metric(estimator, scoring), seeded(estimator, seed)
         if weights is not None:

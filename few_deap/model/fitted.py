@@ -20,6 +20,7 @@ from ..losses.choice import shifted
 from ..losses.cox import Cox
 from ..options import check_count
 from ..tables import TableEncoder
+from ..tables.files.options import Spelling
 from ..tables.inputs import Table
 from .notices import Notices
 from .offsets import Offsets
@@ -140,7 +141,7 @@ class Model:
     findings: Findings
     notices: Notices = field(default_factory=Notices)
     #: How the command's training file spelled each column, by which it reads new files.
-    spellings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    spellings: Mapping[str, Spelling] = field(default_factory=dict)
 
     @property
     def front(self) -> list[Fit]:

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsRegressor
 
 from few_deap import FEWClassifier, FEWRegressor, FEWSurvival, make_toolbox, stability
@@ -42,6 +43,14 @@ def test_halves_of_a_table_of_counts_are_halves_of_its_rows():
     model = FEWClassifier(max_engineered=0, **QUICK)
     found = stability(model, TABLE, SICK, sample_weight=10 * COUNTS, n_repeats=2, verbose=False)
     assert dict(zip(found["formula"], found["frequency"], strict=True)) == {"dose": 1, "smoker": 1}
+
+
+def test_a_selector_scores_counts_as_their_rows():
+    rows = np.repeat(np.arange(len(TABLE)), COUNTS)
+    counted = SubsetScorer(LogisticRegression(), TABLE, SICK, sample_weight=COUNTS)
+    assert counted(["dose"]) == SubsetScorer(LogisticRegression(), TABLE.iloc[rows], SICK[rows])(
+        ["dose"]
+    )
 
 
 def test_huge_counts_keep_their_total_in_a_bounded_number_of_rows():

@@ -13,6 +13,7 @@ from ...gp.trees import converted
 from ...learners.representation import Representation, make_pipeline
 from ...losses.cox import Cox
 from ...tables import TableEncoder
+from ...tables.files.options import Spelling
 from ..fitted import Findings, Fit, Model, Search, Target, make_logbook
 from ..notices import Notices
 from ..offsets import Offsets
@@ -79,8 +80,13 @@ def _model(document: dict[str, Any], content: dict[str, bytes], decoder: Decoder
         _search(document["search"], pset, decoder),
         Findings(int(findings["n_repeats"]), warnings, suggestion, findings.get("weights")),
         Notices({name: frozenset(map(int, known)) for name, known in document["levels"].items()}),
-        {name: dict(spelling) for name, spelling in document["spellings"].items()},
+        {name: _spelling(**spelling) for name, spelling in document["spellings"].items()},
     )
+
+
+def _spelling(missing: Any, year: Any, **texts: Any) -> Spelling:
+    require(all(isinstance(one, str | None) for one in texts.values()), "a column's spelling")
+    return Spelling(missing=tuple(map(str, missing)), year=year and int(year), **texts)
 
 
 def _target(document: dict[str, Any], decoder: Decoder) -> Target:

@@ -72,7 +72,7 @@ def _document(model: Model, settings: Settings, saved: learner.Saved) -> dict[st
             "in_days": target.in_days,
             "follow_up": target.follow_up,
         },
-        "spellings": dict(model.spellings),
+        "spellings": {name: asdict(spelling) for name, spelling in model.spellings.items()},
         "operators": encode(own),
         **_fit(model.chosen, saved, pset),
         "front": [_fit(fit, one, pset) for fit, one in others],

@@ -1,8 +1,4 @@
-"""The bytes of a text file to numbered rows of cells.
-
-The encoding and the separator are found here because the libraries that guess them misread
-ordinary tables. docs/tables.md has the examples.
-"""
+"""The bytes of a text file to numbered rows of cells."""
 
 import csv
 import io
@@ -13,6 +9,8 @@ from collections.abc import Iterable, Iterator
 from operator import contains
 from typing import Any
 
+import chardet
+
 from .layout import HEAD_ROWS, Row, count_names, looks_numeric
 from .options import ReadOptions
 
@@ -21,34 +19,29 @@ _SEPARATORS = "\t;|,"
 #: Stands for a tab or a run of spaces, between cells that may hold single spaces.
 _GAP = r"\s{2,}|\t"
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*\s*', re.IGNORECASE)
-# UTF-32's mark starts like UTF-16's, so it comes first.
-_MARKS = {"utf-32": (b"\xff\xfe\0\0", b"\0\0\xfe\xff"), "utf-16": (b"\xff\xfe", b"\xfe\xff")}
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 # Appended as a last line, so that an open quote shows by swallowing it. No cell holds a NUL.
 _END = "\0"
 
 
 def read_lines(data: bytes, encoding: str | None, notes: list[str]) -> Iterator[str]:
     """Decode a file line by line."""
-    encoding = encoding or next((name for name in _MARKS if data.startswith(_MARKS[name])), None)
-    if encoding is None:
-        start = data[:2000]
-        even, odd = start[::2].count(0), start[1::2].count(0)
-        if abs(even - odd) > len(start) / 8:  # UTF-16 with no mark: ASCII has a zero byte
-            encoding = "utf-16-be" if even > odd else "utf-16-le"
-        elif len(re.findall(rb"[\x01-\x08\x0e-\x1a]", start)) > len(start) / 50:
-            raise ValueError("this is not a CSV, TSV, ARFF, Parquet or xlsx file.")
-    for candidate in [encoding] if encoding else ["utf-8", "cp1252"]:
-        try:
-            data.decode(candidate)
-        except UnicodeError:
-            continue
-        except LookupError:
-            raise ValueError(f"--encoding {candidate!r} is not a known text encoding.") from None
-        if candidate == "cp1252" and not encoding:
-            notes.append("Not UTF-8, so read as Windows-1252. If text looks wrong, use --encoding.")
-        lines = (line.replace("\0", "") for line in io.TextIOWrapper(io.BytesIO(data), candidate))
-        return itertools.chain([next(lines, "").lstrip("\ufeff")], lines)
-    raise ValueError(f"the text is not valid {encoding or 'UTF-8'}. Name its --encoding.")
+    found = (
+        encoding
+        or chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
+    )
+    if found is None:
+        raise ValueError("this is not a CSV, TSV, ARFF, Parquet, xlsx, Stata, SPSS or SAS file.")
+    try:
+        data.decode(found)
+    except UnicodeError:
+        raise ValueError(f"the text is not valid {found}. Name its --encoding.") from None
+    except LookupError:
+        raise ValueError(f"--encoding {found!r} is not a known text encoding.") from None
+    if found == "Windows-1252" and not encoding and not data.isascii():
+        notes.append("Not UTF-8, so read as Windows-1252. If text looks wrong, use --encoding.")
+    lines = (line.replace("\0", "") for line in io.TextIOWrapper(io.BytesIO(data), found))
+    return itertools.chain([next(lines, "").lstrip("\ufeff")], lines)
 
 
 def read_head(lines: Iterator[str]) -> tuple[list[str], list[str]]:

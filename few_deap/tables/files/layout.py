@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 from ..names import clean_text, name_key
 from .options import ReadOptions
+from .spelled_numbers import Cell as Cell
 
-Cell: TypeAlias = str | float
 Row: TypeAlias = tuple[int, Sequence[Cell]]
 
 HEAD_ROWS = 100
@@ -17,10 +17,7 @@ HEAD_ROWS = 100
 UNCOMPUTED = "=…"
 _CHUNK_CELLS = 200_000
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d")
-_UNIT = re.compile(r"\(\D*\)|\[\D*\]|[-=–]+")
-_TOTAL = re.compile(
-    r"(grand |sub)?totals?|sum|summe|gesamt|totale|totaal|average|合计|合計|итого", re.IGNORECASE
-)
+_NOTE = re.compile(r"\s*([*†‡#¹²³(\[]|\w+( \w+)?: |(\S+ ){3})")
 
 
 class Grid:
@@ -48,28 +45,34 @@ class Grid:
         self.row_numbers: list[int] = []
         width = max(named) + 1
         self._chunks: list[list[str | Sequence[Cell]]] = [[] for _ in range(width)]
-        data = self._data_rows(body, width, ragged, notes)
-        first: Sequence[Cell] = ()
+        data = self._data_rows(_above_notes(body, width, notes), width, ragged, notes)
+        #: The first rows, and the last one.
+        self.head: list[Sequence[Cell]] = []
+        self._kept = slice(None)
         while chunk := list(itertools.islice(data, max(100, _CHUNK_CELLS // width))):
             for store, cells in zip(self._chunks, zip(*chunk, strict=True), strict=True):
                 # One string takes a fraction of the memory of many small ones.
                 store.append(cells if ragged else "\0".join(cells))
-            first, last = first or chunk[0], chunk[-1]
+            self.head, self.last = self.head or chunk[:HEAD_ROWS], chunk[-1]
         if not self.row_numbers:
             raise ValueError(f"there are no rows below the header (row {header_number}).")
         for at in range(width):
-            if at not in named and any(map(_is_filled, self._cells_at(at))):
+            if at not in named and any(map(_is_filled, self.cells_at(at))):
                 notes.append(f"Column {at + 1} has no name, and is left out.")
-        self._refuse_units(first)
-        self._refuse_totals(last)
+
+    def leave_out(self, end: int) -> None:
+        """Drop the first row (0) or the last (-1)."""
+        self._kept = slice(None, -1) if end else slice(1, None)
+        self.row_numbers = self.row_numbers[self._kept]
 
     def cells(self, name: str) -> list[Cell]:
         """Return one column."""
-        return self._cells_at(self._positions[name])
+        return self.cells_at(self._positions[name])
 
-    def _cells_at(self, position: int) -> list[Cell]:
+    def cells_at(self, position: int) -> list[Cell]:
+        """Return the column at a position, named or not."""
         chunks = (x.split("\0") if isinstance(x, str) else x for x in self._chunks[position])
-        return list(itertools.chain.from_iterable(chunks))
+        return list(itertools.chain.from_iterable(chunks))[self._kept]
 
     def _data_rows(
         self, rows: Iterable[Row], width: int, ragged: bool, notes: list[str]
@@ -99,33 +102,33 @@ class Grid:
         if n_overhanging:
             notes.append("Cells to the right of the last named column are left out.")
 
-    def _refuse_units(self, first: Sequence[Cell]) -> None:
-        """Catch the units that no number column would report, since "-" counts as missing."""
-        texts = [str(cell).strip() for cell in first if _is_filled(cell)]
-        if len(self.names) > 1 and len(self.row_numbers) > 1 and all(map(_UNIT.fullmatch, texts)):
-            number = self.row_numbers[0]
-            raise ValueError(
-                f"row {number} looks like units, not data. Leave it out with --skip-row {number}."
-            )
-
-    def _refuse_totals(self, last: Sequence[Cell]) -> None:
-        at, first = next(((at, cell) for at, cell in enumerate(last) if _is_filled(cell)), (0, ""))
-        number = self.row_numbers[-1]
-        if (
-            _TOTAL.fullmatch(str(first).strip(": "))
-            and len(self.row_numbers) > 2
-            and self._cells_at(at).count(first) == 1
-            and all(looks_numeric(cell) for cell in last[at + 1 :] if _is_filled(cell))
-        ):
-            raise ValueError(
-                f"row {number} ({first!r}) looks like a row of totals. "
-                f"Leave it out with --skip-row {number}; if it is data, move it up."
-            )
-
 
 def count_names(cells: Sequence[Cell], keys: set[str]) -> int:
     """Return how many of the expected names, given by `name_key`, a row holds."""
     return len(keys.intersection(name_key(str(cell)) for cell in cells))
+
+
+def _above_notes(rows: Iterable[Row], width: int, notes: list[str]) -> Iterator[Row]:
+    """Leave out the notes under a table: lone texts after a blank row, or that read like notes."""
+    held: list[Row] = []
+    wordy_data = False
+    for row in rows:
+        cells = row[1]
+        if width > 1 and not (
+            len(cells) >= width and _is_filled(cells[0]) and _is_filled(cells[1])
+        ):
+            filled = [cell for cell in cells if _is_filled(cell)]
+            is_lone = len(filled) == 1 or len(cells) < width
+            is_text = not any(map(looks_numeric, filled)) and (len(filled) == 1 or width > 2)
+            if not filled or (
+                is_lone and is_text and not wordy_data and (held or _NOTE.match(str(filled[0])))
+            ):
+                held.append(row)
+                continue
+        yield from (*held, row)
+        held, wordy_data = [], width < 3 and bool(cells) and bool(_NOTE.match(str(cells[0])))
+    if numbers := [number for number, cells in held if any(map(_is_filled, cells))]:
+        notes.append(f"Left out the notes under the table, from row {numbers[0]} on.")
 
 
 def _split_at_header(

@@ -3,11 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .layout import Cell
+Cell: TypeAlias = str | float
 
 _CURRENCY = (
     r"[A-Z]{0,3}[$¢-¥֏؋৳฿៛₠-⃀](?: ?[A-Z]{3})?|[円元원]|руб\.?|грн\.?|zł|Kč|lei|S/\.?"
@@ -28,6 +29,9 @@ _DECORATED = re.compile(
     r"(?P<open>\()? *(?P<sign>[-+])? *(?P<digits>[\d.,](?:[\d.,' ]*[\d.,])?)"
     r"(?:(?<=[.,])--?|(?P<exponent>[eE][-+]?\d+))?"  # 12,- is a whole amount
     r" *(?P<percent>%)?(?(open) *\)|(?P<minus>-)?)"
+)
+_FLAGGED = re.compile(
+    r"(?:(?P<below>[<≤]=?)|[>≥]=?|~)? *(?P<number>.*?) *(?:[*†‡]+|[(\[][a-z][)\]])?", re.I
 )
 _SIGNS = str.maketrans("−–’", "--'")
 
@@ -59,6 +63,14 @@ def read_number(cell: Cell, mark: str) -> float | None:
         exponent = f"e{int(exponent[1:9] or 0) - 2}"
     number = float(digits + exponent)
     return -number if signs and signs != ["+"] else number
+
+
+def read_measured(cell: Cell, mark: str) -> float | None:
+    """Read a number that may be flagged, or beyond a limit. "<x" is x / 2, as laboratories do."""
+    if not isinstance(cell, str) or not (parts := _FLAGGED.fullmatch(cell[:100])):
+        return read_number(cell, mark)
+    number = read_number(parts["number"], mark)
+    return number / 2 if number and number > 0 and parts["below"] else number
 
 
 def read_plain_numbers(cells: Sequence[Cell], mark: str | None) -> NDArray[np.float64] | None:

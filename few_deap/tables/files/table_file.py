@@ -1,26 +1,29 @@
-"""A CSV, TSV, ARFF, Parquet or xlsx file to typed columns."""
+"""A file of any format that we read to typed columns."""
 
 import contextlib
 import functools
 import gzip
-import io
 import os
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from ..inputs import as_table
+from ..meanings import is_numbering
 from ..names import clean_text, match_names, name_key
-from ..readers import ColumnReader, level_text
+from ..readers import ColumnReader, level_text, value_kind
 from .attribute_relation import read_arff
 from .cells import CellColumn
 from .delimited import read_delimited, read_head, read_lines
 from .layout import Cell, Grid
-from .options import ReadOptions
+from .odd_rows import check_ends
+from .options import ReadOptions, Spelling
 from .spelled_numbers import evident_mark
+from .typed_files import read_typed
 from .workbook import read_workbook
 
 
@@ -46,8 +49,11 @@ class TableFile:
         #: What was assumed or left out so far, for the user to see.
         self.notes: list[str] = []
         self._separator: str | None = None
+        self._spellings: dict[str, Spelling] = {}
         with self._naming_the_file():
             self._source = self._open(_read_bytes(path), set(map(name_key, expected)))
+            if isinstance(self._source, Grid):
+                check_ends(self._source, self.notes)
         if isinstance(self._source, Grid):
             self.names, self.row_numbers = self._source.names, self._source.row_numbers
         else:
@@ -65,18 +71,34 @@ class TableFile:
         columns = {name: self.column(name, kind) for name, kind in kinds.items()}
         return pd.DataFrame(columns, index=self._index, copy=False)
 
-    def column(self, name: str, kind: str | None = None) -> pd.Series:
+    def spellings(self) -> dict[str, Spelling]:
+        """Tell how the columns that were read are written. They share the file's decimal mark."""
+        marks = {one.decimal for one in self._spellings.values()} - {None}
+        shared = marks.pop() if len(marks) == 1 else self._options.decimal
+        return {
+            name: replace(one, decimal=one.decimal or shared, separator=self._separator)
+            for name, one in self._spellings.items()
+        }
+
+    def column(
+        self, name: str, kind: str | None = None, known: Spelling | None = None
+    ) -> pd.Series:
         """Return a column as "number", "duration", "flag", "category" or "date", or as it looks.
 
-        "category" keeps the text as it was written.
+        "category" keeps the text as it was written. `known` is how a training file wrote it.
         """
+        known = known or Spelling()
+        known = replace(known, missing=(*dict.fromkeys([*known.missing, *self._options.missing]),))
         with self._naming_the_file():
-            cells = self._cells(name, kind)
+            cells = self._cells(name, kind, known.missing)
             if not isinstance(cells, pd.Series):
-                marks = functools.partial(self._likely_marks, name)
-                column = CellColumn(name, cells, self.row_numbers, self._options, marks, self.notes)
-                values = column.read(kind)
+                marks = functools.partial(self._likely_marks, name, known)
+                column = CellColumn(
+                    name, cells, self.row_numbers, self._options, marks, self.notes, known
+                )
+                values, known = column.read(kind), column.spelling
                 cells = pd.Series(values, index=self._index, name=name, dtype=values.dtype)
+        self._spellings[name] = known
         if cells.dtype.kind == "f":
             self.refuse(np.isinf(cells), name, "is infinite", "Correct it, or use --missing")
         return cells
@@ -90,8 +112,8 @@ class TableFile:
 
     def _open(self, data: bytes, keys: set[str]) -> Grid | pd.DataFrame:
         options, notes = self._options, self.notes
-        if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\0" in data[:100]):
-            return _tidy(_read_parquet(data), options.skip_row)
+        if (typed := read_typed(data, self.path, options.encoding)) is not None:
+            return _tidy(typed, options.skip_row)
         if data.startswith(b"\xd0\xcf\x11\xe0"):
             raise ValueError("this is an old or encrypted Excel file. Save it as xlsx or CSV.")
         if data.startswith(b"PK\x03\x04"):
@@ -104,20 +126,29 @@ class TableFile:
         rows, self._separator = read_delimited(comments, head, lines, options, keys, notes)
         return Grid(rows, options, keys, notes, ragged=False)
 
-    def _cells(self, name: str, kind: str | None) -> Sequence[Cell] | pd.Series:
+    def _cells(
+        self, name: str, kind: str | None, missing: Sequence[str] = ()
+    ) -> Sequence[Cell] | pd.Series:
         """Return a column's cells, or the column itself if the file has already typed it."""
         if isinstance(self._source, Grid):
             return self._source.cells(name)
-        series = self._source[name]
-        if kind != "category" and pd.api.types.infer_dtype(series) != "string":
-            if not self._options.missing:
-                return series
-            return series.mask(series.astype(object).map(level_text).isin(self._options.missing))
-        codes, texts = ColumnReader(series).levels
+        reader = ColumnReader(series := self._source[name])
+        is_text = pd.api.types.infer_dtype(series) in ("string", "time")
+        is_typed = not is_text and (kind is None or value_kind(series) != "category")
+        if kind != "category" and (is_typed or (kind is None and is_numbering(reader))):
+            return (
+                series.mask(series.astype(object).map(level_text).isin(missing))
+                if missing
+                else series
+            )
+        codes, texts = reader.levels
         return list(np.append(texts, "")[codes])
 
-    def _likely_marks(self, name: str) -> set[str]:
+    def _likely_marks(self, name: str, known: Spelling) -> set[str]:
         """Return the decimal marks that are plausible for a column of values such as 1.234."""
+        saved_alike = known.separator == self._separator or len(self.names) == 1
+        if known.decimal and saved_alike and not self._evident_marks:
+            return {known.decimal}
         marks = self._evident_marks | ({"."} if self._separator == "," else set())
         if marks or self._separator == ";":
             return marks
@@ -144,23 +175,6 @@ def _read_bytes(path: Path) -> bytes:
         return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
     except (OSError, EOFError, zlib.error) as error:
         raise ValueError(f"the gzip data is damaged ({error}).") from None
-
-
-def _read_parquet(data: bytes) -> pd.DataFrame:
-    try:
-        import pyarrow.parquet
-    except ImportError:
-        raise ValueError("reading Parquet needs pyarrow: pip install pyarrow") from None
-    # The defaults turn integers with a null into floats, and wrap INT96 dates after 2262.
-    exact = {pyarrow.int64(): pd.Int64Dtype(), pyarrow.uint64(): pd.UInt64Dtype()}
-    try:
-        file = pyarrow.parquet.ParquetFile(io.BytesIO(data), coerce_int96_timestamp_unit="us")
-        frame = file.read().to_pandas(types_mapper=exact.get)
-    except (pyarrow.ArrowException, OSError) as error:
-        raise ValueError(f"this is not a readable Parquet file ({error}).") from None
-    if named := [name for name in frame.index.names if name is not None and name not in frame]:
-        frame = frame.reset_index(named)
-    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
 
 
 def _tidy(frame: pd.DataFrame, skipped: Sequence[int]) -> pd.DataFrame:

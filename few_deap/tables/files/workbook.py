@@ -5,7 +5,6 @@ import io
 import itertools
 import warnings
 from typing import Any
-from xml.etree import ElementTree
 
 from ..names import list_names, name_key
 from .layout import HEAD_ROWS, UNCOMPUTED, Cell, Row, count_names
@@ -34,7 +33,8 @@ def read_workbook(data: bytes, sheet: str | None, keys: set[str], notes: list[st
         try:
             rows = _rows(book[title], None)
             header = max(heads[title], key=lambda row: count_names(row[1], keys), default=[0])[0]
-            _fill_in(book[title], rows, header, notes)
+            formulas = openpyxl.load_workbook(io.BytesIO(data), keep_links=False)[title]
+            _fill_in(book[title], formulas, rows, header, notes)
             return rows
         except Exception as error:
             raise ValueError(f"sheet {title!r} is damaged ({error}).") from None
@@ -61,30 +61,25 @@ def _rows(page: Any, limit: int | None) -> list[Row]:
     return [(number, [_cell(cell) for cell in row]) for number, row in enumerate(rows, start=1)]
 
 
-def _fill_in(page: Any, rows: list[Any], header: int, notes: list[str]) -> None:
-    """Fill merged cells and mark uncomputed formulas. openpyxl's stream shows both as empty."""
-    from openpyxl.utils import coordinate_to_tuple, range_boundaries
-
+def _fill_in(values: Any, formulas: Any, rows: list[Any], header: int, notes: list[str]) -> None:
+    """Mark uncomputed formulas and fill merged cells. The stream of values shows both as empty."""
+    places = {(x.row, x.column) for row in formulas.iter_rows() for x in row if x.data_type == "f"}
     results = set()
-    for _, element in ElementTree.iterparse(page._get_source()):
-        if element.tag.endswith("}c") and element.find("{*}f") is not None:
-            results.add(result := element.findtext("{*}v"))
-            if not result and element.get("t") != "str":  # A result of "" is stored as text.
-                row, column = coordinate_to_tuple(element.get("r"))
-                rows[row - 1][1][column - 1] = UNCOMPUTED
-        elif element.tag.endswith("}mergeCell"):
-            left, top, right, bottom = range_boundaries(element.get("ref"))
-            for number, cells in rows[top - 1 : bottom]:
-                # A title, a note or the rest of a tall row has no cell of its own beside it.
-                if sum(cell != "" for cell in cells) > (number == top):
-                    end = right if number > header else left
-                    value = rows[top - 1][1][left - 1 : left]
-                    cells += [""] * (end - len(cells))
-                    cells[left - 1 : end] = (value or [""]) * (end - left + 1)
-        elif element.tag.endswith("}row"):
-            element.clear()
-    if results == {"0"}:  # as XlsxWriter leaves them
+    for cell in (x for row in values.iter_rows() for x in row) if places else ():
+        if (getattr(cell, "row", 0), getattr(cell, "column", 0)) in places:
+            results.add(cell.value)
+            if cell.value is None and cell.data_type != "str":  # A result of "" is stored as text.
+                rows[cell.row - 1][1][cell.column - 1] = UNCOMPUTED
+    if results == {0}:  # as XlsxWriter leaves them
         notes.append("Every formula has the stored value 0. Recalculate and save the file.")
+    for left, top, right, bottom in sorted(area.bounds for area in formulas.merged_cells.ranges):
+        for number, cells in rows[top - 1 : bottom]:
+            # A title, a note or the rest of a tall row has no cell of its own beside it.
+            if sum(cell != "" for cell in cells) > (number == top):
+                end = right if number > header else left
+                value = rows[top - 1][1][left - 1 : left]
+                cells += [""] * (end - len(cells))
+                cells[left - 1 : end] = (value or [""]) * (end - left + 1)
 
 
 def _cell(cell: Any) -> Cell:
