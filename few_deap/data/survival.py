@@ -21,9 +21,10 @@ def as_frame(y: Any) -> Any:
     """Return a structured array, or a table of polars or Arrow, as a DataFrame."""
     if getattr(getattr(y, "dtype", None), "names", None) and y.ndim == 1:
         return pd.DataFrame(y)
-    if hasattr(type(y), "to_pandas") and hasattr(type(y), "schema"):
-        names = getattr(y, "column_names", y.columns)
-        return pd.DataFrame({name: np.asarray(y[name]) for name in names})
+    if hasattr(type(y), "get_columns"):
+        return pd.DataFrame(y.to_dict(as_series=False))
+    if hasattr(type(y), "to_pydict"):
+        return y.to_pandas()
     return y
 
 

@@ -60,6 +60,7 @@ def missing_codes(values: NDArray[np.float64]) -> list[float]:
     low, high = float(rest.min()), float(rest.max())
     found, counts = np.unique(values[listed].round(2), return_counts=True)
     far = np.maximum(low - found, found - high) > _CODE_RANGES * (high - low)
+    far &= (counts > 1) | (found < 0) | (found >= 999)  # A lone 99 may end a long tail.
     return list(found[far | ((found < 0) & (low >= 0) & (counts > 1))].tolist())
 
 

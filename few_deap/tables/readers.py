@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 DATE_KINDS = ("days", "year", "month", "weekday", "hour")
 # What a missing value turns into when a column is converted to text.
 _BLANK_TEXTS = ("", "nan", "NaN")
-_ONE_DAY, _NO_TIME = np.timedelta64(1, "D"), np.timedelta64("NaT", "us")
+_ONE_DAY = np.timedelta64(1, "D")
 _KINDS = {"b": "flag", "i": "number", "u": "number", "f": "number", "m": "duration", "M": "date"}
 # The same, by the start of what pandas infers about a column of objects.
 _KINDS |= dict.fromkeys(["inte", "floa", "deci"], "number") | {"bool": "flag", "date": "date"}
@@ -41,10 +41,15 @@ def _from_polars(column: Any) -> Any:
     if kind in ("Enum", "Categorical"):
         order = column.dtype.categories.to_list() if kind == "Enum" else None
         return pd.Categorical(column.to_list(), order, ordered=kind == "Enum")
-    if kind == "Datetime" and column.dtype.time_zone:
-        return pd.DatetimeIndex(column.to_numpy(), tz="UTC").tz_convert(column.dtype.time_zone)
-    if kind in ("Float32", "Float64", "Duration", "Datetime"):
-        return column.to_numpy()
+    if kind in ("Datetime", "Duration"):  # From ticks, since Python's own types lose nanoseconds.
+        ticks = np.array(column.to_physical().fill_null(-(2**63)).to_list(), np.int64)
+        values = pd.Series(
+            ticks.view(f"{'m' if kind == 'Duration' else 'M'}8[{column.dtype.time_unit}]")
+        )
+        zone = getattr(column.dtype, "time_zone", None)
+        return values.dt.tz_localize("UTC").dt.tz_convert(zone) if zone else values
+    if kind in ("Float32", "Float64"):
+        return np.array(column.to_list(), kind.lower())
     return pd.Series(column.to_list(), dtype=object if column.null_count() else None)
 
 
@@ -210,9 +215,11 @@ class ColumnReader:
     def _numbers(self) -> NDArray[np.float64]:
         series = self.series
         if series.dtype.kind == "m":
-            ticks = series.to_numpy(getattr(series.dtype, "numpy_dtype", None), na_value=_NO_TIME)
+            ticks = series.fillna(pd.Timedelta(0)).to_numpy(
+                getattr(series.dtype, "numpy_dtype", None)
+            )
             coarse = ticks.astype("m8[us]")  # Apart, so that every resolution gives the same float.
-            return np.asarray(coarse / _ONE_DAY + (ticks - coarse) / _ONE_DAY)
+            return np.where(series.isna(), np.nan, coarse / _ONE_DAY + (ticks - coarse) / _ONE_DAY)
         if series.dtype.kind not in "biuf":
             values = self._convert_cells(parse_number, "this column holds numbers")
         elif isinstance(series.dtype, np.dtype):

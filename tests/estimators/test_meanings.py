@@ -136,7 +136,7 @@ def test_survival_takes_durations_and_ends_with_its_follow_up(exported, caplog):
         for predict in exported(FEWSurvival(**QUICK).fit(X, table), "predict_survival_function"):
             np.testing.assert_allclose(predict(X, times), expected)
     for predict in exported(plain, "predict_survival_function"):
-        with pytest.raises(ValueError, match=r"times.* duration"):
+        with pytest.raises(ValueError, match=r"times.*duration"):
             predict(X, times)
 
 

@@ -123,7 +123,7 @@ class CellColumn:
             self._note("has '-', read as missing. If it is 0, write 0")
         return self._spread(every[mark]).astype(np.float64)
 
-    def _sign(self, numbers: dict[Cell, float]) -> str | None:
+    def _sign(self, numbers: dict[Cell, Any]) -> str | None:
         """Return the column's currency, if it and any percent sign agree with the fit's."""
         used: dict[str, Cell] = {}
         has_percent = any("%" in str(cell) for cell in numbers)
@@ -148,7 +148,7 @@ class CellColumn:
 
     def _dates(self, required: bool) -> Any:
         given = self.options.date_order
-        every = {
+        every: dict[str, list[Any]] = {
             order: [read_date(value, order, guessing=order != given) for value in self._counts]
             for order in DATE_ORDERS
         }

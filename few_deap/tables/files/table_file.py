@@ -136,11 +136,9 @@ class TableFile:
         is_text = pd.api.types.infer_dtype(series) in ("string", "time")
         is_typed = not is_text and (kind is None or value_kind(series) != "category")
         if kind != "category" and (is_typed or (kind is None and is_numbering(reader))):
-            return (
-                series.mask(series.astype(object).map(level_text).isin(missing))
-                if missing
-                else series
-            )
+            if not missing:
+                return series
+            return series.mask(series.astype(object).map(level_text).isin(missing))
         codes, texts = reader.levels
         return list(np.append(texts, "")[codes])
 
