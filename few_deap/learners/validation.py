@@ -56,9 +56,12 @@ def check_scoring(scoring: Any) -> Any:
 
 
 def prediction_range(y: Array) -> tuple[float, float]:
-    """Give the bounds on a regressor's predictions. A target of one sign keeps that sign."""
+    """Give the bounds on a regressor's predictions. A sign is kept, and a share stays a share."""
     low, high = float(y.min()), float(y.max())
     margin = CLIP_MARGIN * (high - low)
+    is_percentage = high == 100 and np.count_nonzero(y == high) > 1
+    if low >= 0 and (high <= 1 or is_percentage):
+        return max(low - margin, 0.0), min(high + margin, max(high, 1.0))
     return (
         max(low - margin, 0.0) if low >= 0 else low - margin,
         min(high + margin, 0.0) if high <= 0 else high + margin,
@@ -67,7 +70,7 @@ def prediction_range(y: Array) -> tuple[float, float]:
 
 def scorer_for(task: Task, scorer: Any) -> Any:
     """Keep the counts of repeated rows from a scorer, which need take no weights unless given."""
-    counts_only = task.all_rows.weights is None and task.sample.weights is not None
+    counts_only = not task.is_weighted and task.sample.weights is not None
     return partial(_unweighted, scorer) if counts_only and scorer is not None else scorer
 
 

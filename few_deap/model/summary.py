@@ -65,6 +65,12 @@ def remarks(model: Model, *, clip: bool) -> list[str]:
         form = linear_form(model.chosen, None)
         if form is not None and form.link == "exp":
             lines.append("The link is the logarithm: the prediction is exp of the terms' total.")
+    if model.target.in_days:
+        lines.append("The target's durations are counted in days.")
+    for name, codes in model.encoder.codes().items():
+        lines.append(f"In {quote_name(name)}, {codes} is read as missing.")
+    if model.target.follow_up is not None:
+        lines.append(f"Follow-up ended at {model.target.follow_up:.6g}.")
     roles = model.target.offsets.roles
     lines += [f"The {role} is {quote_name(name)}." for name, role in roles.items()]
     if clip and (bounds := model.target.bounds) is not None:
@@ -74,6 +80,10 @@ def remarks(model: Model, *, clip: bool) -> list[str]:
         )
     if model.findings.suggestion is not None:
         lines.append(model.findings.suggestion)
+    if model.findings.weights == "counts":
+        lines.append("The weights are taken for counts: a weight of 2 is two rows.")
+    elif model.findings.weights is not None:
+        lines.append("The weights are taken for sampling weights, whose unit does not matter.")
     if count := model.findings.n_repeats:
         lines.append(
             f"{count:,} training {'row repeats' if count == 1 else 'rows repeat'} an earlier row. "

@@ -13,6 +13,7 @@ from ...gp.trees import converted
 from ...learners.representation import Representation, make_pipeline
 from ...losses.cox import Cox
 from ...tables import TableEncoder
+from ...tables.files.options import Spelling
 from ..fitted import Findings, Fit, Model, Search, Target, make_logbook
 from ..notices import Notices
 from ..offsets import Offsets
@@ -69,6 +70,7 @@ def _model(document: dict[str, Any], content: dict[str, bytes], decoder: Decoder
     _require_operators(chosen.features, decoder)
     findings = document["findings"]
     require(isinstance(suggestion := findings.get("suggestion"), str | None), "the suggestion")
+    warnings = tuple(map(str, findings["warnings"]))
     return Model(
         encoder,
         document["table"]["named"],
@@ -76,17 +78,25 @@ def _model(document: dict[str, Any], content: dict[str, bytes], decoder: Decoder
         chosen,
         [_fit(saved, {}, target, pset, decoder) for saved in document["front"]],
         _search(document["search"], pset, decoder),
-        Findings(int(findings["n_repeats"]), tuple(map(str, findings["warnings"])), suggestion),
+        Findings(int(findings["n_repeats"]), warnings, suggestion, findings.get("weights")),
         Notices({name: frozenset(map(int, known)) for name, known in document["levels"].items()}),
+        {name: _spelling(**spelling) for name, spelling in document["spellings"].items()},
     )
+
+
+def _spelling(missing: Any, year: Any, **texts: Any) -> Spelling:
+    require(all(isinstance(one, str | None) for one in texts.values()), "a column's spelling")
+    return Spelling(missing=tuple(map(str, missing)), year=year and int(year), **texts)
 
 
 def _target(document: dict[str, Any], decoder: Decoder) -> Target:
     require(document["task"] in ("classification", "regression", "survival"), "the task")
     target = document["target"]
     require(isinstance(target["name"], str | None), "the target's name")
+    in_days = bool(target["in_days"])
     if document["task"] == "survival":
-        return Target(target["name"], None, None, Cox())
+        follow_up = _optional_number(target["follow_up"], decoder)
+        return Target(target["name"], None, None, Cox(), in_days=in_days, follow_up=follow_up)
     if document["task"] == "regression":
         low, high = map(float, decoder.decode(target["range"]))
         require(low <= high, "the target's range")
@@ -94,7 +104,7 @@ def _target(document: dict[str, Any], decoder: Decoder) -> Target:
         require(offsets.roles.keys() <= set(document["table"]["names"]), "the offset's column")
         require(not offsets.roles or offsets.link in ("identity", "log"), "the offset's link")
         loss = decoder.parameter(target.get("loss"))
-        return Target(target["name"], None, (low, high), loss, offsets)
+        return Target(target["name"], None, (low, high), loss, offsets, in_days)
     classes = decoder.decode(target["classes"])
     require(isinstance(classes, np.ndarray) and classes.ndim == 1, "the list of classes")
     require(len(set(classes.tolist())) == len(classes) >= 2, "the list of classes")
