@@ -189,7 +189,7 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
     Parameters
     ----------
     estimator : regressor, "auto" or None, default=None
-        The learner. None is a ridge regression on few features. With ``"auto"``, validation
+        The learner. None is a shrunk regression on few features. With ``"auto"``, validation
         chooses among that, an RBF SVR, forests, boosting and nearest neighbours.
     search, population_size, generations, max_depth, output_type, operators
         As for :class:`FEWClassifier`.

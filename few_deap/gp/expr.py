@@ -174,7 +174,7 @@ class Expr(Formula):
         """
         if not path:
             return new
-        args = list(self.args)
+        args: list[Expr] = list(self.args)
         args[path[0]] = args[path[0]].replaced(path[1:], new)
         return call(self.operator, *args)
 

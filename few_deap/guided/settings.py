@@ -11,6 +11,61 @@ class Settings:
     of the loss that is left, or for classes of a fixed part of the intercept's. They keep
     a long table from collecting effects that are significant but negligible. Each operator's own
     prices are on its record.
+
+    Parameters
+    ----------
+    entry_penalty : float, default=5
+        Paid once by a model with any formula. It keeps tables of noise empty.
+    constant_penalty, digit_penalty, digit_share : float, default=3.5, 2 and 0.0003
+        For a fitted constant, and for its further digits, so that knots are round.
+    wave_penalty : float, default=6
+        Times the log of a sine's half cycles: the more there are, the more frequencies could fit.
+    mixing_penalty, mixing_rarity : float, default=3 and 0.3
+        For adding or comparing different columns, which seldom have the same unit.
+    term_share, node_share, column_share : float, default=0.001, 0.00018 and 0.0005
+        What each term, each further node and each further column must explain. They count more
+        the less is left to explain, so that nobody gets a term for the fourth digit of R².
+    crowding_share : float, default=0.00001
+        Times the square of the number of terms: each further one is harder to take in.
+    rarity_share : float, default=0.025
+        By how much a sine must beat the best formula without one. Other operators pay a part.
+    free_length : float, default=5
+        The length up to which a formula reads at a glance.
+    length_share, constant_share : float, default=0.001 and 0.006
+        Times the square of the excess length, and of the number of constants after the first.
+    cancelling_share : float, default=0.015
+        For terms that are large beside their sum, whose coefficients cannot be read alone.
+    pole_share : float, default=6
+        For dividing across zero. Only a law cuts the loss by a factor of e**6.
+    ridge_weight : float, default=0.5
+        The part of a ridge's code length that counts. Real tables have many weak effects.
+    block_penalty : float, default=8
+        For a ridge with bends, with products, or with the columns on another scale.
+    least_gain : float, default=0.1
+        How much closer to the reference model a raw column must bring the result.
+    scrutiny : float, default=0.25
+        The part of its code length that a formula pays there, unless the reference has it too.
+    dense_terms, dense_share : int and float, default=25 and 0.04
+        A result with all raw columns pays for so many terms, and must gain this share of the
+        intercept's loss. Tables of pixels need one.
+    parsimony : float, default=320
+        The factor on length in the small rival, where there may be a law. Without noise any
+        correction pays for itself, and the short formulas that lead to a law would die out.
+    precise_share : float, default=0.05
+        If the best model leaves less of the loss than this, there may be a law. Emitters then try
+        many more formulas on fewer rows.
+    least_rows : int, default=5
+        A term, and each test in it, must make a difference on this many rows.
+    most_terms : int, default=40
+        The largest model of the front, other than the one with all raw columns.
+    most_nodes : int, default=40
+        The largest formula.
+    short_nodes : int, default=7
+        A longer formula stands in a model of the front only if the reference has it too.
+    max_depth : int, default=5
+        The depth limit where the user sets none. Laws need the room; penalties keep others flat.
+    elite_share : float, default=0.5
+        The most of the population that members of the front may take.
     """
 
     entry_penalty: float = 5.0
@@ -18,31 +73,32 @@ class Settings:
     digit_penalty: float = 2.0
     digit_share: float = 0.0003
     wave_penalty: float = 6.0
-    term_share: float = 0.0009
-    node_share: float = 0.00018
-    column_share: float = 0.0005
-    rarity_share: float = 0.025
     mixing_penalty: float = 3.0
     mixing_rarity: float = 0.3
+    term_share: float = 0.001
+    node_share: float = 0.00018
+    column_share: float = 0.0005
+    crowding_share: float = 0.00001
+    rarity_share: float = 0.025
     free_length: float = 5.0
     length_share: float = 0.001
     constant_share: float = 0.006
-    crowding_share: float = 0.00001
+    cancelling_share: float = 0.015
     pole_share: float = 6.0
-    dense_terms: int = 25
+    ridge_weight: float = 0.5
+    block_penalty: float = 8.0
     least_gain: float = 0.1
     scrutiny: float = 0.25
-    block_penalty: float = 8.0
-    occam: float = 0.5
+    dense_terms: int = 25
     dense_share: float = 0.04
     parsimony: float = 320.0
+    precise_share: float = 0.05
     least_rows: int = 5
     most_terms: int = 40
     most_nodes: int = 40
     short_nodes: int = 7
     max_depth: int = 5
     elite_share: float = 0.5
-    precise_share: float = 0.05
 
 
 DEFAULT = Settings()

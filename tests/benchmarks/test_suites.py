@@ -53,7 +53,8 @@ def test_a_peer_reads_the_same_rows_and_gives_the_same_score(script, applied):
     )
     table = script("suites").applied_tables(applied, ["claims"])[0]
     split = table.split(0)
-    model = FEWRegressor(generations=1, random_state=0).fit(split.X_train, split.y_train)
+    model = FEWRegressor(generations=1, random_state=0, loss="poisson", exposure=split.exposure)
+    model.fit(split.X_train, split.y_train)
     assert peer["score"] == pytest.approx(table.score(model, split))
 
 

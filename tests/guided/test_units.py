@@ -2,6 +2,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+import pint
 import pytest
 from click.testing import CliRunner
 

@@ -29,9 +29,9 @@ class _Option(NamedTuple):
 
 
 def with_new_constants(fit: Fit) -> list[Fit]:
-    """Give a fit with the one constant that gains most, and one with up to three.
+    """Give a fit with up to three more constants, and one with the best offset or scale alone.
 
-    Far from the minimum, several may only stand in for a long step of one.
+    Far from the minimum, several constants may only stand in for a long step of that one.
     """
     space = fit.rival.space
     if fit.deviance == np.inf or not {"add", "mul"} <= space.names:
@@ -45,7 +45,8 @@ def with_new_constants(fit: Fit) -> list[Fit]:
         plain * (1 + one.exotic) + one.exotic * settings.rarity_share * unit for _, one in options
     ]
     rows = fit.beside_terms([*fit.jacobian(), *(fit.coef[at] * one.slope for at, one in options)])
-    subsets = _selected(fit, rows, np.array(costs))
+    plain_only = [np.inf if one.exotic else plain for _, one in options]
+    subsets = _selected(fit, rows, [(costs, _MOST_NEW), (plain_only, 1)])
     return [_inserted([options[at] for at in subset], fit) for subset in subsets]
 
 
@@ -87,10 +88,15 @@ def _plus(column: Expr, part: Expr) -> Expr:
     return part + 0.0 * column
 
 
-def _selected(fit: Fit, rows: Array, costs: Array) -> list[tuple[int, ...]]:
-    """Pick among the last rows, with the first ones, the present constants', projected out."""
+def _selected(
+    fit: Fit, rows: Array, offers: list[tuple[list[float], int]]
+) -> list[tuple[int, ...]]:
+    """Pick among the last rows, with the first ones, the present constants', projected out.
+
+    Each offer is a list of prices, and the most to pick at those.
+    """
     rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-200
-    present, rows = np.split(np.nan_to_num(rows), [len(rows) - len(costs)])
+    present, rows = np.split(np.nan_to_num(rows), [len(rows) - len(offers[0][0])])
     vectors, sizes, _ = np.linalg.svd(present.T, full_matrices=False)
     basis = vectors[:, sizes > 1e-6]
     rows -= rows @ basis @ basis.T
@@ -101,8 +107,9 @@ def _selected(fit: Fit, rows: Array, costs: Array) -> list[tuple[int, ...]]:
     def deviance(explained: Any) -> Any:
         return fit.rival.deviance(squares - explained)
 
-    found = best_subsets(
-        Selection(gram[None], (rows @ fit.residual)[None], deviance, costs), _MOST_NEW
-    )
-    best = min(found, key=found.__getitem__)
-    return [subset for subset in found if subset == best or len(subset) == 1] if best else []
+    picks = []
+    for costs, most in offers:
+        problem = Selection(gram[None], (rows @ fit.residual)[None], deviance, np.array(costs))
+        found = best_subsets(problem, most)
+        picks.append(min(found, key=found.__getitem__))
+    return [pick for pick in dict.fromkeys(picks) if pick]

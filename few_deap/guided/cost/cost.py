@@ -116,6 +116,19 @@ class Cost:
         entry = self.space.settings.entry_penalty * (searched and not self.projected)
         return float(self.terms(terms, None, design_effects).sum()) + self.size(len(terms)) + entry
 
+    def cancelling(self, terms: Sequence[Expr], slopes: Array, scores: Array) -> float:
+        """Give what formulas pay for being large beside their sum, so that none reads alone.
+
+        ``slopes`` are the standardised coefficients, and ``scores`` the fitted values.
+        """
+        space = self.space
+        read = {
+            at for term in terms if term.args and term not in space.given for at in term.columns
+        }
+        squares = np.square(slopes[:, [not read.isdisjoint(term.columns) for term in terms]]).sum()
+        excess = max(squares / (scores.var(axis=1).sum() + 1e-9) - 1, 0)
+        return space.settings.cancelling_share * math.log1p(excess) * space.likelihood.unit
+
     @property
     def coefficient(self) -> float:
         """The code length of a coefficient: log n, less the 2 that held-out rows charge anyway."""
@@ -140,18 +153,18 @@ def _price(term: Expr, space: Space) -> _Price:
     if term in space.given:
         return _Price(0.0, frozenset(), 0, 0.0, 0.0)
     if term.name in ("add", "sub"):  # Each summand is to be a term.
-        parts = [
-            _price(space.simplifier.feature(one), space)
-            if one.name not in ("add", "sub")
-            else _price(one, space)
-            for one in summands(term)
-            if one.columns
+        summed = [one for one in summands(term) if one.columns]
+        plain = [
+            one if one.name in ("add", "sub") else space.simplifier.feature(one) for one in summed
         ]
-        code, _, n_leaves, length, strain = zip(
-            *parts, _Price(0, frozenset(), 0, 0, 0), strict=True
+        parts = [_price(one, space) for one in plain]
+        return _Price(
+            sum(one.code for one in parts),
+            frozenset().union(*(one.columns for one in parts)),
+            sum(one.n_leaves for one in parts),
+            sum(one.length for one in parts),
+            sum(one.strain for one in parts),
         )
-        columns = frozenset().union(*(one.columns for one in parts))
-        return _Price(sum(code), columns, sum(n_leaves), sum(length), sum(strain))
     settings, found = space.settings, describe(term, space)
     n_sources = len({space.columns[at].column.name for at in found.leaves})
     nodes = found.nodes - 1 + _CONSTANT_NODES * max(found.constants - 0.5, 0)

@@ -32,7 +32,7 @@ class Description(NamedTuple):
 
     def plus(self, other: "Description") -> "Description":
         """Describe two parts together."""
-        return Description(*(own + more for own, more in zip(self, other, strict=True)))  # type: ignore[operator, arg-type]
+        return Description(*(own + more for own, more in zip(self, other, strict=True)))  # type: ignore[operator]
 
 
 def describe(term: Expr, space: Space) -> Description:

@@ -47,9 +47,9 @@ class Interactions(Emitter):
             return
         factors = list(sources)
         numeric = [one for one in factors[:8] if not space.is_flag(one) and one.size < 6]
-        for factor in rng.sample(numeric, min(len(numeric), 2)):
-            for levels in level_sets(rival, factor, rng):
-                yield Candidate(factor * levels, sources[factor])
+        for term in rng.sample(numeric, min(len(numeric), 2)):
+            for levels in level_sets(rival, term, rng):
+                yield Candidate(term * levels, sources[term])
         for _ in range(min(len(rival.tests), 2)):
             narrow = rival.narrowed(_ROWS, rng)
             scores = _scores(narrow, factors)

@@ -36,7 +36,7 @@ def level_sets(rival: Rival, factor: Expr | None, rng: random.Random) -> list[Ex
     }
     used = [one.category for one in rival.members if one.category in found]
     names = sorted(found, key=lambda name: -strengths[name])[:_MOST_CATEGORIES]
-    sets = []
+    sets: list[list[Expr]] = []
     for name in dict.fromkeys([*names, *rng.sample(used, min(len(used), _MOST_CATEGORIES))]):
         own = [one for one in rival.members if one.category == name]
         # With the category's own terms out, one set can take the place of several.

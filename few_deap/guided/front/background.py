@@ -105,7 +105,7 @@ def _level_scales(raw: list[Expr], space: Space) -> Array:
         own = [at for at, one in enumerate(raw) if one.category == name]
         variances = space.table[[raw[at].index for at in own]].var(axis=1) + 1e-12
         shares[own] = variances / variances.sum() * np.sqrt(len(own))
-    return np.sqrt(shares / shares.mean())
+    return np.asarray(np.sqrt(shares / shares.mean()))
 
 
 def _leading(space: Space) -> list[int]:

@@ -18,6 +18,9 @@ from .rival import Rival
 from .selection import Selector
 from .subsets import likely_columns, subsets, walked
 
+#: A ridge spreads over many columns, so its projection must have many to choose from.
+_PROJECTED_COLUMNS = 400
+
 
 class Front:
     """What some formulas and the raw columns give, within limits on the numbers of terms."""
@@ -30,7 +33,7 @@ class Front:
         max_engineered: int | None = None,
     ) -> None:
         self.space = space = selector.space
-        self._selector, self._max_engineered = selector, max_engineered
+        self._max_engineered = max_engineered
         self._max_terms = max_terms or space.n_columns + space.settings.most_terms
         self.pool = pool_of(formulas, space) if max_engineered != 0 else []
         self.selected = selector.select(self.pool)
@@ -43,9 +46,12 @@ class Front:
         space, reference, required = self.space, self.reference, required_terms(self.space)
         rival = reference.rival()
         # A long formula that the reference lacks could only pack several effects into one term.
-        earned = {*reference.best.members, *space.given}
+        earned = {*reference.best.members, *(reference.cost.proven or ()), *space.given}
         pool = [one for one in self.pool if one in earned or one.size <= space.settings.short_nodes]
-        columns = {*likely_columns(rival), *(one for one in earned if not one.args)}
+        columns = {
+            *likely_columns(rival, _PROJECTED_COLUMNS),
+            *(one for one in earned if not one.args),
+        }
         most = self._max_terms - len(required)
         room = self._max_engineered and self._max_engineered - sum(bool(t.args) for t in required)
         candidates = [*sorted(columns, key=order), *pool]
@@ -58,9 +64,8 @@ class Front:
         by_size = sorted(whole, key=lambda model: model.n_terms)
         models = {one: whole[one] for one in by_size if 0 < one.n_terms <= self._max_terms}
         # A learner needs one input, even if it explains nothing.
-        return models or {
-            LinearModel.of(space, (likely_columns(rival) or raw_columns(space))[:1]): 0
-        }
+        anything = (likely_columns(rival) or raw_columns(space))[:1]
+        return models or {LinearModel.of(space, anything): 0.0}
 
     def _with_main_effects(self, terms: tuple[Expr, ...]) -> list[Expr]:
         """Add the columns of each product, unless the target has shown that it stands alone."""
@@ -111,7 +116,8 @@ class Front:
         options = walked(list(self._projections), start, self.cost)[:1]
         best = self.reference.best
         # Rows that a term separates have no curvature, so the projection may overlook that term.
-        options += [LinearModel.of(self.space, best.members), self.selected.sparse]
+        for model in (best, self.selected.sparse):
+            options.append(LinearModel.of(self.space, self._with_main_effects(model.members)))
         lowest = min(map(self.cost, filter(self._fits, options)))
         if best.dense and lowest > self._price_of_columns:
             options.append(LinearModel.of(self.space, best.engineered, Background()))
@@ -126,7 +132,7 @@ class Front:
         """What the search minimises: the reference's cost, and the chosen model's on top."""
         best = self.reference.best
         # The reader meets only the chosen model's terms.
-        return best.objective - self._price(best) + self.cost(self.chosen)
+        return best.objective - self._price(best) - best.cancelling + self.cost(self.chosen)
 
     def models(self) -> list[LinearModel]:
         """List the models that beat all smaller ones, up to the chosen."""

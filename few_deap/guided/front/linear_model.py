@@ -48,6 +48,12 @@ class LinearModel:
         key = tuple(sorted(members, key=order))
         return space.models.get((key, background), lambda: cls(space, key, background))  # type: ignore[no-any-return]
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, LinearModel) and other.__reduce__() == self.__reduce__()
+
+    def __hash__(self) -> int:
+        return hash((self.members, self.background))
+
     def __reduce__(self) -> tuple[object, ...]:
         return LinearModel, (self.space, self.members, self.background)
 
@@ -59,7 +65,9 @@ class LinearModel:
     @property
     def is_plain_ridge(self) -> bool:
         """Whether it has all raw columns, and no other block."""
-        return self.background is not None and not any(self.background[1:3])
+        return self.background is not None and not (
+            self.background.bends or self.background.products
+        )
 
     def _design(self) -> Array:
         outputs = self.space.outputs(self.members)
@@ -71,30 +79,31 @@ class LinearModel:
     def _fit(self) -> tuple[Array, Array, Array, Array]:
         """The scores, the ridge penalties, the coefficients and the held-out scores."""
         likelihood, design = self.space.likelihood, self._design()
-        coef, ridge = self._start()
-        tune = self.background is None or self.background.linear is None
-        if likelihood.loss.is_quadratic and not (self.dense and tune):
-            ridge = np.full(len(design) + 1, 1e-15 * likelihood.n_rows) if tune else ridge
+        is_fixed = self.background is not None and self.background.linear is not None
+        if likelihood.loss.is_quadratic and (is_fixed or not self.dense):
+            ridge = (
+                self._start()[1]
+                if is_fixed
+                else np.full(len(design) + 1, 1e-15 * likelihood.n_rows)
+            )
             tests = score_tests(likelihood, design, 0 * likelihood.target, ridge)
             coef = tests[0].coef[None]
             scores = coef[:, 1:] @ design + coef[:, :1]
         else:
-            fit = fit_ridge(design.T, likelihood, coef, ridge, tune=tune)
+            fit = fit_ridge(design.T, likelihood, *self._start(), tune=not is_fixed)
             scores, ridge, coef = fit.scores, fit.penalty, fit.coef
             tests = score_tests(likelihood, design, scores, ridge)
         self.space.tests.get((self.members, self.background), lambda: tests)
         return scores, ridge, coef, held_out_scores(likelihood, tests, scores, self.space.folds)
 
-    def _start(self) -> tuple[Array, Array] | tuple[None, None]:
+    def _start(self) -> tuple[Array, ...]:
         """Give coefficients and penalties to start from, or nothing for a cold start."""
         space, likelihood, added = self.space, self.space.likelihood, (0, len(self.members))
         if self.background is None or (self.background.linear is None and not self.members):
-            return None, None
+            return ()
         if self.background.linear is None:
-            bare = space.models.get(
-                ((), self.background), lambda: LinearModel(space, (), Background())
-            )
-            _, ridge, coef, _ = bare._fit
+            bare = LinearModel(space, (), self.background)
+            _, ridge, coef, _ = space.models.get(((), self.background), lambda: bare)._fit
             fresh = 0.01 if likelihood.loss.has_dispersion else 1.0
             return np.pad(coef, ((0, 0), added)), np.pad(ridge, added, constant_values=fresh)
         curvature = likelihood.curvature(likelihood.null_scores).sum(axis=1).mean()
@@ -186,7 +195,14 @@ class LinearModel:
         space = self.space
         effects = self.design_effects(self.members)
         deviance = float(space.likelihood.deviance(self.held_out_loss))
-        return deviance + self.cost.model(self.members, effects) + self._background_cost()
+        total = deviance + self.cost.model(self.members, effects) + self._background_cost()
+        total += self.cancelling
+        return float(np.nan_to_num(total, nan=np.inf))
+
+    @property
+    def cancelling(self) -> float:
+        """The part of the cost that is for terms which cancel."""
+        return self.cost.cancelling(self.members, self.slopes, self.scores)
 
     def _background_cost(self) -> float:
         """Give the code length of the ridge's coefficients, less what held-out rows charge."""
@@ -196,8 +212,9 @@ class LinearModel:
         shares = np.array([test.prior_shares for test in tests]).clip(1e-12, 1)
         shares = shares[:, 1 : shares.shape[1] - len(self.members)]
         occam = float((shares - 1 - np.log(shares)).sum()) / len(tests)
-        return settings.occam * occam + settings.block_penalty * self.background.n_departures(
-            self.space
+        return (
+            settings.ridge_weight * occam
+            + settings.block_penalty * self.background.n_departures(self.space)
         )
 
     @cached_property

@@ -22,19 +22,17 @@ class Reference:
     """
 
     def __init__(self, models: Sequence[LinearModel]) -> None:
-        costs = np.array([model.objective for model in models])
-        weights = np.exp(np.nan_to_num((np.nanmin(costs) - costs) / 2, nan=-np.inf))
-        weights /= weights.sum()
-        self.best = models[int(weights.argmax())]
+        self.best = min(models, key=lambda model: model.objective)
         self.space = self.best.space
-        weighted = [(w, model) for w, model in zip(weights.tolist(), models, strict=True) if w > 0]
-        self.scores: Array = sum(weight * model.scores for weight, model in weighted)  # type: ignore[assignment]
-        # Several spellings of one effect would divide its weight, so terms go by their columns.
+        self.scores: Array = sum(weight * model.scores for model, weight in _weighted(models))  # type: ignore[assignment]
+        # A block of bends or products has no say in which formula is true. Several spellings of
+        # one effect would divide its weight, so terms go by their columns.
+        explicit = _weighted([one for one in models if one.is_plain_ridge or not one.dense])
         self._support: Counter[frozenset[int]] = Counter()
-        for weight, model in weighted:
+        for model, weight in explicit:
             self._support.update({frozenset(term.columns): weight for term in model.engineered})
-        proven = frozenset(filter(self.supports, self.best.engineered))
-        self.cost = replace(self.best.cost, proven=proven)
+        terms = [*self.best.engineered, *max(explicit, key=lambda pair: pair[1])[0].engineered]
+        self.cost = replace(self.best.cost, proven=frozenset(filter(self.supports, terms)))
 
     def supports(self, term: Expr) -> bool:
         """Tell whether the truth more probably than not has a formula of a term's columns."""
@@ -52,8 +50,18 @@ class Reference:
         return Rival("reference", required, space, tests, self.best, self.cost, noise=noise)
 
     def distance(self, terms: Sequence[Expr]) -> float:
-        """Give the deviance that is lost if some terms imitate this model as well as they can."""
+        """Give the deviance that is lost if some terms imitate this model, and what cancels."""
         likelihood, loss = self.space.likelihood, self.best.held_out_loss
-        scores = project(self.space.outputs(terms).T, likelihood, self.scores).scores
-        lost = likelihood.divergence(scores, self.scores)
-        return float(likelihood.deviance(loss + lost) - likelihood.deviance(loss))
+        fit = project(self.space.outputs(terms).T, likelihood, self.scores)
+        lost = likelihood.deviance(loss + likelihood.divergence(fit.scores, self.scores))
+        cancelling = self.cost.cancelling(terms, fit.coef[:, 1:], fit.scores)
+        return float(lost - likelihood.deviance(loss)) + cancelling
+
+
+def _weighted(models: Sequence[LinearModel]) -> list[tuple[LinearModel, float]]:
+    """Give the models that have any posterior weight, with that weight."""
+    costs = np.array([model.objective for model in models])
+    weights = np.exp((costs.min() - costs) / 2)
+    return [
+        (one, w) for one, w in zip(models, (weights / weights.sum()).tolist(), strict=True) if w
+    ]

@@ -15,11 +15,14 @@ from .rival import Rival
 from .subsets import likely_columns, subsets, walked
 
 _OBJECTIVE = attrgetter("objective")
-_MOST_PASSES, _MOST_CELLS, _MOST_LOGS = 4, 2000, 100
+_MOST_PASSES = 4
+#: A target of more numbers than this is long. A table of more columns is not tried on logs.
+_MOST_CELLS, _MOST_LOGS = 2000, 100
 #: A pass that gains less than this, and this share, has hardly changed the weights.
 _SETTLED, _SETTLED_SHARE = 10.0, 0.03
 #: A lead of this share is out of reach for the formulas that a ridge has no use for.
 _FAR = 0.1
+#: Formulas that leave this fraction of what all columns leave have no use for those.
 _FRACTION = 0.25
 #: The ratios of signal to noise that the linear block is tried with, and each further block.
 _LINEAR_RATIOS = (0.003, 0.02, 0.07, 0.25, 1.0, 4.0, 20.0, 150.0)
@@ -60,19 +63,14 @@ class Selector:
         if pool and lead < reach + _FAR * self.space.likelihood.unit:
             sparse = self._sparse(pool, raw.sparse)
         models = [*raw.models, *ridges, *beside, *sparse.models]
-        # Formulas that leave a fraction of what all columns leave have no use for those.
         if sparse.sparse.held_out_loss > _FRACTION * dense.held_out_loss:
             leaders = sorted([sparse.sparse, beside[0]], key=_OBJECTIVE)
-            for members in dict.fromkeys(
-                one.members for one in leaders[: 1 if self._is_long else 2]
-            ):
-                models += self._ridges(members)
-        if not (best := min(models, key=_OBJECTIVE)).is_precise:
-            return Selected(list(dict.fromkeys(models)), sparse.sparse, sparse.path)
-        parsimonious = self._parsimonious(pool, best)
-        return Selected(
-            list(dict.fromkeys([*models, parsimonious])), sparse.sparse, sparse.path, parsimonious
-        )
+            for leader in leaders[: 1 if self._is_long else 2]:
+                models += self._ridges(leader.members)
+        best = min(models, key=_OBJECTIVE)
+        parsimonious = self._parsimonious(pool, best) if best.is_precise else None
+        distinct = list(dict.fromkeys(filter(None, [*models, parsimonious])))
+        return Selected(distinct, sparse.sparse, sparse.path, parsimonious)
 
     @property
     def _is_long(self) -> bool:
@@ -99,7 +97,7 @@ class Selector:
         # With many rows, a product can pay for itself.
         for block in ("bends", "products")[: 1 if self._is_long else 2]:
             best = min(models, key=_OBJECTIVE).background or Background()
-            grid = [best._replace(**{block: ratio}) for ratio in _BLOCK_RATIOS]
+            grid = [best._replace(**{block: ratio}) for ratio in _BLOCK_RATIOS]  # type: ignore[arg-type]
             models += walked([LinearModel.of(space, members, one) for one in grid], 0, _OBJECTIVE)
         return models
 

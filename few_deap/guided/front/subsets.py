@@ -20,6 +20,10 @@ Terms = tuple[Expr, ...]
 _SCREENED_COLUMNS = 100
 #: Backward elimination starts from at most so many of the cheapest candidates.
 _MOST_AT_ONCE = 90
+#: With less than this share of the loss left, even a slight ridge would hide an exact law.
+_NO_RIDGE = 1e-3
+#: Beside a model that explains nothing, that ridge would hide even a perfect term.
+_LEAST_VARIANCE = 0.1
 #: A walk along the sizes stops after this many that fail.
 _PATIENCE = 2
 #: It also stops at a model that is this much worse, whose weight is under 1%.
@@ -42,8 +46,10 @@ def subsets(
     def deviance(explained: Any) -> Any:
         return base.deviance(base.squares - explained)
 
+    gram, moments = normal_equations(base.tests, outputs)
     problem = Selection(
-        *normal_equations(base.tests, outputs),
+        gram + np.diag(_ridge(base) * np.array([one not in space.given for one in candidates])),
+        moments,
         deviance,
         costs,
         np.array([bool(one.args) for one in candidates]),
@@ -58,11 +64,21 @@ def subsets(
     return {tuple(candidates[at] for at in subset): cost for subset, cost in found.items()}
 
 
-def likely_columns(rival: Rival) -> list[Expr]:
+def _ridge(base: Rival) -> float:
+    """Give the ridge that stands in for the price of terms which cancel."""
+    leader, likelihood = base.leader, base.space.likelihood
+    if not leader.engineered or base.unexplained < _NO_RIDGE:
+        return 0.0
+    unit = leader.held_out_loss if likelihood.loss.has_dispersion else likelihood.unit
+    variance = max(float(leader.scores.var(axis=1).sum()), _LEAST_VARIANCE)
+    return base.space.settings.cancelling_share / 2 * unit / variance
+
+
+def likely_columns(rival: Rival, most: int = _SCREENED_COLUMNS) -> list[Expr]:
     """List the raw columns that may be terms: of very many, those most like a rival's residual."""
     space = rival.space
     scores = np.square(space.standard_columns @ rival.residual.T).sum(axis=1)
-    count = _SCREENED_COLUMNS // (1 if space.n_columns <= _SCREENED_COLUMNS else 2)
+    count = most if space.n_columns <= most else most // 2
     ranked = np.argsort(-scores, kind="stable")[:count].tolist()
     columns = [one for at in ranked if may_be_term(one := space.columns[at], space)]
     # The other levels' coefficients are read against the reference level, so it has none.

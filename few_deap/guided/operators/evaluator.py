@@ -1,7 +1,7 @@
 """Select a front of models from a population, and let the learner validate it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -84,7 +84,7 @@ def rivals_of(ensemble: Ensemble) -> list[Rival]:
 
 
 class GuidedEvaluator(EnsembleEvaluator):
-    """Select the best model of each size from a population, and choose one of them.
+    """Average a population's models into a reference, and project it onto a few terms.
 
     Register the object as ``evaluate_ensemble``, and its :meth:`baseline` as ``baseline``. The
     result depends only on the population's formulas, whatever their order. Raw columns are
@@ -93,8 +93,8 @@ class GuidedEvaluator(EnsembleEvaluator):
     Parameters
     ----------
     task, learner, scoring, max_engineered, max_terms, n_jobs
-        As for :class:`few_deap.tools.EnsembleEvaluator`. With no ``scoring``, ensembles are
-        compared by their loss on held-out rows plus their penalty.
+        As for :class:`few_deap.tools.EnsembleEvaluator`. Ensembles are compared by their loss or
+        score on held-out rows, with a penalty on each term.
     given : sequence of deap.gp.PrimitiveTree, default=()
         Formulas that the user proposed. They are always candidates, and pay no penalty.
     settings : Settings, optional
@@ -182,9 +182,8 @@ class GuidedEvaluator(EnsembleEvaluator):
             for terms in (paid, min(found, key=found.__getitem__)):
                 options.append(LinearModel.of(self._space, terms, Background()))
         elif not self._by_leave_one_out:
-            options += [one for one in front.models() if one.n_terms <= options[0].n_terms // 2][
-                -1:
-            ]
+            halves = [one for one in front.models() if 2 * one.n_terms <= front.chosen.n_terms]
+            options += halves[-1:]
         cap = self._max_terms or np.inf
         return [model for model in dict.fromkeys(options) if model.n_terms <= cap]
 
@@ -202,24 +201,20 @@ class GuidedEvaluator(EnsembleEvaluator):
         ensemble, results = self._validated.get(key, lambda: self._validate(trees, self._learner))
         likelihood, linear = self._space.likelihood, is_default(self._learner)
         if self._by_leave_one_out:
-            name, value = (
-                f"leave-one-out {likelihood.loss.name}",
-                -front.objective / likelihood.n_rows,
-            )
+            name = f"leave-one-out {likelihood.loss.name}"
+            value = -front.objective / likelihood.n_rows
         elif self._scorer is None:
             name, value = loss_criterion(results, model, linear)
         else:
             name, value = "validation score", score_criterion(ensemble.score, results, model)
-        return GuidedEnsemble(
-            **{field.name: getattr(ensemble, field.name) for field in fields(Ensemble)}
-            | {
-                "criterion": value,
-                "criterion_name": f"the {name}, with a penalty on each term",
-                "reference": _scores_of(front) if linear and not model.dense else None,
-                "find_front": partial(self._validated_front, front),
-            },
-            models=front,
+        judged = replace(
+            ensemble,
+            criterion=value,
+            criterion_name=f"the {name}, with a penalty on each term",
+            reference=_scores_of(front) if linear and not model.dense else None,
+            find_front=partial(self._validated_front, front),
         )
+        return GuidedEnsemble(**vars(judged), models=front)
 
     def _trees(self, model: LinearModel) -> list[Feature]:
         pset, required = self._task.pset, required_terms(self._space)
