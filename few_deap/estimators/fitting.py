@@ -86,7 +86,10 @@ def make_pset(model: Any, encoder: TableEncoder) -> PrimitiveSetTyped:
 
 
 def _refuse_codes(y: Array, name: str | None) -> None:
-    if codes := [code for code in missing_codes(y) if code in PLAIN_CODES]:
+    # A lone one is an outlier like any other, which the summary names.
+    if codes := [
+        code for code in missing_codes(y) if code in PLAIN_CODES and (y == code).sum() > 1
+    ]:
         raise ValueError(
             f"{'y' if name is None else f'y ({name!r})'} has {codes[0]:g}, which looks like a code "
             "for a missing value. Drop those rows (for the command, use --missing and "

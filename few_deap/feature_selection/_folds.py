@@ -20,6 +20,9 @@ from ._inputs import Array, check_integer, take
 
 Fold: TypeAlias = tuple[Array, Array]
 
+#: So small a share of copies cannot flatter a score, so the folds stay scikit-learn's plain ones.
+_FEW_COPIES = 0.02
+
 
 def weighted_rows(y: Array, weights: Array | None, classify: bool) -> Array:
     """Return the rows whose weight is not zero, after checking that they can be split."""
@@ -84,11 +87,12 @@ def make_folds(
 
 
 def _copies(X: Any, y: Array, least: int) -> Array | None:
-    """Put each row in one group with its copies, if it has any and enough groups remain."""
+    """Put each row in one group with its copies, if they matter and enough groups remain."""
     if sparse.issparse(X):
         return None
     first = table_evidence(X, y, None).first
-    return None if first is None or len(np.unique(first)) < least else first
+    matters = first is not None and least <= len(np.unique(first)) < (1 - _FEW_COPIES) * len(y)
+    return first if matters else None
 
 
 def bootstrap_folds(

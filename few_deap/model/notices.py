@@ -63,7 +63,7 @@ class Notices:
                 )
         if all(one.kind != "missing" for one in columns):
             filled = "no level" if columns[0].kind == "level" else "the training median"
-            what = f"a missing value, which the fit never saw there. It counts as {filled}"
+            what = f"a missing value, which the fit never saw there and counts as {filled},"
             self._tell_rows(reader, "gap", reader.missing, what)
 
     def _tell_rows(self, reader: ColumnReader, kind: str, rows: Array, what: str) -> None:

@@ -33,7 +33,8 @@ def to_frame(X: Any) -> Any:
     if hasattr(type(X), "column_names") and hasattr(X, "to_pandas"):
         return X.to_pandas(integer_object_nulls=True)  # Floats would round large codes.
     is_records = isinstance(X, np.ndarray) and X.dtype.names and X.ndim == 1
-    return pd.DataFrame(X) if is_records or isinstance(X, Mapping) else X
+    is_dict = isinstance(X, Mapping) and not hasattr(X, "shape")  # as a sparse matrix may be
+    return pd.DataFrame(X) if is_records or is_dict else X
 
 
 def _from_polars(column: Any) -> Any:

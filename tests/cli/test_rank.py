@@ -44,10 +44,15 @@ def test_an_xor_pair_leads_interacts_and_is_suggested(run, xor):
 def test_the_ranking_never_sees_the_test_rows_or_their_groups(run, xor, monkeypatch):
     seen, fit = [], ColumnRanker.fit
     monkeypatch.setattr(ColumnRanker, "fit", lambda *given: seen.append(given) or fit(*given))
-    xor.assign(g=np.arange(240) % 8, w=2).to_csv("t.csv", index=False)
+    xor.assign(g=np.arange(240) % 8, w=2.5).to_csv("t.csv", index=False)
     result = run(f"{RANK} --group g --weight w --ignore noise -q")
     ((_, X, _, weights, groups),) = seen
-    assert (len(X), len(set((X.index - 2) % 8)), len(set(groups)), set(weights)) == (180, 6, 6, {2})
+    assert (len(X), len(set((X.index - 2) % 8)), len(set(groups)), set(weights)) == (
+        180,
+        6,
+        6,
+        {2.5},
+    )
     assert "on 60 test rows" in result.stdout
     assert "Learning" not in result.stderr
 

@@ -110,7 +110,7 @@ def test_a_target_of_dates_or_with_a_code_is_refused():
     with pytest.raises(ValueError, match="holds dates"):
         FEWRegressor().fit(A[:, None], WHEN.tz_localize(None))
     with pytest.raises(ValueError, match="-999, which looks like a code"):
-        FEWRegressor().fit(A[:, None], np.r_[-999, A[1:]])
+        FEWRegressor().fit(A[:, None], np.r_[-999, -999, A[2:]])
 
 
 def test_an_exposure_keeps_its_kind(exported):

@@ -70,6 +70,7 @@ def test_groups_stay_whole(method):
     rng = np.random.default_rng(0)
     groups = np.repeat(np.arange(30), 6)
     X, y = rng.normal(size=(30, 2))[groups], rng.normal(size=30)[groups]
+    X += rng.normal(0, 1e-6, X.shape)  # Exact copies would stay together with no groups.
     arguments, options = (top(1), KNeighborsRegressor(1), X, y), {"cv": 3, "n_bootstrap": 3}
     assert evaluate_selection(*arguments, method=method, **options).honest_score > 0.8
     assert evaluate_selection(*arguments, method=method, groups=groups, **options).honest_score < 0

@@ -62,10 +62,11 @@ def test_weights_reach_every_step_and_the_score(linear, routing):
     assert found == pytest.approx(roc_auc_score(y[45:], decision, sample_weight=weights[45:]))
 
 
-def test_groups_keep_copies_of_a_row_on_one_side():
+def test_groups_keep_near_copies_of_a_row_on_one_side():
     rng = np.random.default_rng(0)
     groups = np.repeat(np.arange(40), 4)
     X, y = rng.normal(size=(40, 1))[groups], rng.normal(size=40)[groups]
+    X += rng.normal(0, 1e-6, X.shape)  # Exact copies would stay together with no groups.
     assert SubsetScorer(KNeighborsRegressor(1), X, y)(["x0"]) > 0.9
     assert SubsetScorer(KNeighborsRegressor(1), X, y, groups=groups)(["x0"]) < 0
 

@@ -135,11 +135,11 @@ def test_an_operator_of_another_model_is_needed_only_for_that_model(best_of, tmp
 
 
 @pytest.mark.parametrize("name", ["default_regressor", "default_classifier", "svc", "auto"])
-def test_a_version_1_file_has_a_front_of_one_and_saves_as_version_2(name, tmp_path):
+def test_a_version_1_file_has_a_front_of_one_and_saves_as_version_3(name, tmp_path):
     old = load(VERSION_1 / f"{name}.few")
     old.save(path := tmp_path / "new.few")
     with zipfile.ZipFile(path) as file:
-        assert json.loads(file.read("model.json"))["version"] == 2
+        assert json.loads(file.read("model.json"))["version"] == 3
     for model in (old, load(path)):
         ((terms, _, score, formulas, chosen),) = model.front_.itertuples(index=False)
         assert (score, formulas, chosen) == (old.best_score_, old.features_.formula.tolist(), True)

@@ -64,7 +64,9 @@ def test_unseen_levels_are_counted_once_and_rare_ones_are_not_unseen(caplog, tmp
     for _ in range(2):
         model.predict(pd.DataFrame({"shop": ["s49", "new", None, "new", "other"]}))
     assert caplog.messages == [
-        "Column 'shop' has a value that the fit never saw in 3 rows, first 'new' in row 1."
+        "Column 'shop' has a value that the fit never saw in 3 rows, first 'new' in row 1.",
+        "Column 'shop' has a missing value, which the fit never saw there and counts as no level, "
+        "in 1 row, first in row 2.",
     ]
 
 
