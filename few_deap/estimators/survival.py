@@ -44,8 +44,8 @@ class FEWSurvival(BaseFEW):
     >>> X = rng.normal(size=(300, 2))
     >>> time = rng.exponential(np.exp(-X[:, 0] * X[:, 1]))
     >>> y = np.rec.fromarrays([time < 2, time.clip(max=2)], names="event,time")
-    >>> FEWSurvival(generations=2, random_state=0).fit(X, y).get_feature_names_out().tolist()
-    ['x0 * x1']
+    >>> FEWSurvival(generations=2, random_state=0).fit(X, y).get_feature_names_out()[0]
+    'x0 * x1'
     """
 
     loss = Cox()

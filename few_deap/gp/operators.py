@@ -276,7 +276,7 @@ LOGIC = _table(
         "xor", np.logical_xor, _GATE, lambda v, a, b: (1 - 2 * b, 1 - 2 * a),
         "np.logical_xor(a, b)", r"\oplus", lambda s, a, b: s.Xor(a, b),
         exact=lambda s, a, b: s.is_equal(a + b, 1), symbol="XOR", binding=XOR, penalty=3.0,
-        units="any", rarity=0.9,
+        units="any", rarity=0.6,
     ),
     _builtin(
         "not_", np.logical_not, (bool, bool), lambda v, a: (-1.0,),

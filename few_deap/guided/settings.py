@@ -21,7 +21,8 @@ class Settings:
     wave_penalty : float, default=6
         Times the log of a sine's half cycles: the more there are, the more frequencies could fit.
     mixing_penalty, mixing_rarity : float, default=3 and 0.3
-        For adding or comparing different columns, which seldom have the same unit.
+        For adding or comparing different columns, which seldom have the same unit. A fraction
+        within a fraction pays twice.
     term_share, node_share, column_share : float, default=0.001, 0.00018 and 0.0005
         What each term, each further node and each further column must explain. They count more
         the less is left to explain, so that nobody gets a term for the fourth digit of R².
@@ -33,8 +34,9 @@ class Settings:
         The length up to which a formula reads at a glance.
     length_share, constant_share : float, default=0.001 and 0.006
         Times the square of the excess length, and of the number of constants after the first.
-    cancelling_share : float, default=0.015
-        For terms that are large beside their sum, whose coefficients cannot be read alone.
+    cancelling_share, free_cancelling : float, default=0.015 and 10
+        For terms whose variances are so many times their sum's, and cannot be read alone. A product
+        and its main effects stay below that.
     pole_share : float, default=6
         For dividing across zero. Only a law cuts the loss by a factor of e**6.
     ridge_weight : float, default=0.5
@@ -45,9 +47,6 @@ class Settings:
         How much closer to the reference model a raw column must bring the result.
     scrutiny : float, default=0.25
         The part of its code length that a formula pays there, unless the reference has it too.
-    dense_terms, dense_share : int and float, default=25 and 0.04
-        A result with all raw columns pays for so many terms, and must gain this share of the
-        intercept's loss. Tables of pixels need one.
     parsimony : float, default=320
         The factor on length in the small rival, where there may be a law. Without noise any
         correction pays for itself, and the short formulas that lead to a law would die out.
@@ -84,13 +83,12 @@ class Settings:
     length_share: float = 0.001
     constant_share: float = 0.006
     cancelling_share: float = 0.015
+    free_cancelling: float = 10.0
     pole_share: float = 6.0
     ridge_weight: float = 0.5
     block_penalty: float = 8.0
     least_gain: float = 0.1
     scrutiny: float = 0.25
-    dense_terms: int = 25
-    dense_share: float = 0.04
     parsimony: float = 320.0
     precise_share: float = 0.05
     least_rows: int = 5

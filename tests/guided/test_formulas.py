@@ -99,6 +99,7 @@ def test_depth_counts_a_chain_once(lab, formula, levels):
         ("log((x0 - 2)**2)", "log(x0)"),
         ("x0 / (x4 * x1 + 1e-9)", "x0 / (x4 * x1 + 1)"),
         ("(x1 > 2) / x0", "x2 * (x1 > 2) / x0"),
+        ("x4 * x0 > 0", "x4 * x0 > 1"),
         ("x4 / x0", "x4 * x0"),
         ("x4 * x5", "nonzero(x4) AND nonzero(x5)"),
         ("x0 * sqrt(x4)", "x4 * sqrt(x0)"),

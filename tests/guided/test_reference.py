@@ -14,6 +14,7 @@ from few_deap.data.scaling import standard_rows
 from few_deap.guided.front.front import Front
 from few_deap.guided.front.reference import Reference
 from few_deap.guided.front.selection import Selector
+from few_deap.guided.space.forms import conflicts
 from few_deap.linear.likelihood import Likelihood
 from few_deap.linear.ridge import project
 from few_deap.losses import Poisson, Quantile
@@ -120,13 +121,11 @@ def test_a_product_that_is_only_hinted_at_comes_with_its_main_effects(make_lab):
     assert set(map(str, front.chosen.members)) >= {"x0", "x1"}
 
 
-def test_a_column_has_one_scale(make_lab):
-    rng = np.random.default_rng(0)
-    table = rng.uniform(1, 5, (150, 2))
-    lab = make_lab(table, np.abs(table[:, 0] - 3) + rng.normal(0, 0.7, 150))
-    front = Front(Selector(lab.space), [lab.term("log(x0)"), lab.term("x0**2")])
-    assert {"x0", "x0**2"} <= set(map(str, front.chosen.members))
-    assert all(len(model.engineered) < 2 for model in front.models())
+def test_a_column_has_one_scale_unless_the_target_paid_for_two(lab):
+    terms = [lab.term(one) for one in ("x0", "x0**2", "max(x0 - 2, 0)", "log(x0)", "log(x1)")]
+    pairs = np.argwhere(np.triu(conflicts(terms, [], lab.space))).tolist()
+    assert pairs == [[0, 3], [1, 3], [2, 3]]
+    assert not conflicts(terms, [terms[0], terms[3]], lab.space)[0, 3]
 
 
 def test_noise_that_grows_with_a_column_brings_no_feature():

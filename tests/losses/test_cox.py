@@ -43,7 +43,9 @@ def test_the_concordance_counts_every_pair():
 
 
 def test_a_planted_formula_and_its_survival_curves_are_recovered(model):
-    assert sorted(model.get_feature_names_out()) == ["a * b", "c"]
+    importances = model.features_.set_index("formula")["importance"]
+    assert model.features_.query("engineered")["formula"].tolist() == ["a * b"]
+    assert importances[["a * b", "c"]].sum() > 0.95
     np.testing.assert_allclose(
         model.transform(X) @ model.coef_ + model.intercept_, model.predict(X)
     )

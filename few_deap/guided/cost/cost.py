@@ -24,6 +24,8 @@ _CONSTANT_NODES, _RARE_NODES = 6, 8
 _STEEPEST = 6
 #: The log of the most precision that still makes a model's length dearer.
 _MOST_PRECISION = 6.0
+#: Classes that a model separates count as leaving this much.
+_LEAST_LEFT = 0.15
 
 
 class _Price(NamedTuple):
@@ -66,6 +68,8 @@ class Cost:
             # Under a log link, much of the deviance goes with the mere scale of the counts.
             weight = 0.12 if space.rows.link == "identity" else 0.02
             precision += weight * min(explained, _MOST_PRECISION) ** 4
+        else:  # Shares are of a fixed part of the loss, which nearly separated classes undercut.
+            precision *= min(max(loss / space.likelihood.unit, _LEAST_LEFT), 1.0)
         return cls(space, precision)
 
     def parsimonious(self) -> "Cost":
@@ -127,7 +131,11 @@ class Cost:
         }
         squares = np.square(slopes[:, [not read.isdisjoint(term.columns) for term in terms]]).sum()
         excess = max(squares / (scores.var(axis=1).sum() + 1e-9) - 1, 0)
-        return space.settings.cancelling_share * math.log1p(excess) * space.likelihood.unit
+        return (
+            space.settings.cancelling_share
+            * math.log1p(excess / space.settings.free_cancelling)
+            * space.likelihood.unit
+        )
 
     @property
     def coefficient(self) -> float:

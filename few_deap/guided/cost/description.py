@@ -75,8 +75,10 @@ def _described(expr: Expr, chain: str | None, space: Space) -> Description:
     if operator.units == "same" and expr.type is bool and not _is_jump(expr, space):
         rarity = 0.0
     sides = {frozenset(one.columns) for one in expr.args if one.columns}
-    if operator.units == "same" and len(sides) > 1:  # Two columns seldom have the same unit.
-        code, rarity = code + settings.mixing_penalty, rarity + settings.mixing_rarity
+    is_stacked = expr.name == "div" and any(part.name == "div" for _, part in expr.args[1].parts())
+    # Two columns seldom have the same unit. A fraction within a fraction often only hides that.
+    mixing = 2 * is_stacked + (operator.units == "same" and len(sides) > 1)
+    code, rarity = code + mixing * settings.mixing_penalty, rarity + mixing * settings.mixing_rarity
     if family is not None and family == chain:  # The order of a chain's links is no choice.
         code = rarity = 0.0
     if expr.name in ("sin", "cos"):  # The more cycles, the more frequencies could have fitted.

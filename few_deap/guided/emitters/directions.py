@@ -18,8 +18,8 @@ from .atoms import atoms_of, centred, level_tests, matched, positive_columns
 from .base import Emitter
 
 _ROWS, _MOST_ITEMS, _STARTS = 1500, 60, 3
-#: A longer sum than this, or one with larger weights, cannot be read.
-_LONGEST, _MOST_WEIGHT = 9, 3
+#: A shorter sum is a pair. A longer one, or one with larger weights, cannot be read.
+_SHORTEST, _LONGEST, _MOST_WEIGHT = 3, 9, 3
 
 
 class Directions(Emitter):
@@ -54,13 +54,15 @@ def _sums(space: Space) -> Iterator[Expr]:
     tests = [
         test
         for one in leading
-        for test in ([one] if space.levels(one) == [0, 1] else level_tests(one, space))
+        for test in ([one] if space.levels(one) == [0, 1] else level_tests(one, space))[
+            : 1 if space.is_flag(one) else None
+        ]
     ]
     bases = [tests, [matched(one, numeric[0], space) for one in numeric]]
     bases.append([call("log", one) for one in positive_columns(space)])
     targets = standard_rows(space.likelihood.residual(space.likelihood.null_scores)[:, :_ROWS])
     for basis in dict.fromkeys(tuple(one[: min(_MOST_ITEMS, space.n_rows // 5)]) for one in bases):
-        if len(basis) < 2:
+        if len(basis) < _SHORTEST:
             continue
         values = np.array([space.values(one)[:_ROWS] for one in basis])
         values -= values.mean(axis=1, keepdims=True)
@@ -87,7 +89,7 @@ def _best_weights(values: Array, targets: Array, most: int) -> list[Array]:
     output = np.square(hessians).sum(axis=(1, 2)).argmax()
     curvatures, axes = np.linalg.eigh(hessians[output])
     starts = [
-        np.sign(axis) * (np.abs(axis) >= np.sort(np.abs(axis))[-min(3, len(axis))])
+        np.sign(axis) * (np.abs(axis) >= np.sort(np.abs(axis))[-_SHORTEST])
         for axis in axes.T[np.argsort(-np.abs(curvatures))[:_STARTS]]
     ]
     steepest = np.abs(slopes[output]).max() + 1e-30
@@ -96,7 +98,7 @@ def _best_weights(values: Array, targets: Array, most: int) -> list[Array]:
     climbs = [_climb(start, values, residuals[output], most) for start in [*starts, *rounded]]
     score, weights = max(climbs, key=lambda climb: climb[0])
     # Across a sharp edge, a plane points more surely than a cubic does.
-    return [weights, *rounded] if score > 2 * math.log(2 * len(values)) else []
+    return [weights, *rounded] if score > 0 else []
 
 
 def _climb(weights: Array, values: Array, residual: Array, most: int) -> tuple[float, Array]:
@@ -112,10 +114,13 @@ def _climb(weights: Array, values: Array, residual: Array, most: int) -> tuple[f
         sums = standard_rows(weights.astype(np.float32) @ values + moves).clip(-3, 3)
         squares = np.square(sums)
         cubes = sums * (squares - np.square(squares).mean(axis=1, keepdims=True))
-        gains = sum(np.square(standard_rows(one) @ residual) for one in (squares, cubes)) / n_rows
+        bend, step = (np.square(standard_rows(one) @ residual) / n_rows for one in (squares, cubes))
+        gains = bend + np.maximum(step - cost, 0)
         scores = gains - cost * np.abs(neighbours).sum(axis=1) / 2
         sizes = np.count_nonzero(neighbours, axis=1)
-        scores[(np.abs(neighbours).max(axis=1) > most) | (sizes > _LONGEST) | (sizes < 2)] = -np.inf
+        scores[
+            (np.abs(neighbours).max(axis=1) > most) | (sizes > _LONGEST) | (sizes < _SHORTEST)
+        ] = -np.inf
         if not scores.max() > best + 1e-3:
             return best - cost * np.abs(weights).sum() / 2, weights
         best, weights = float(scores.max()), neighbours[scores.argmax()]

@@ -9,6 +9,7 @@ from ...data.scaling import standard_rows
 from ...gp.expr import Expr, call
 from ...gp.operators import Array
 from ...gp.simplify import chain, links
+from ..constants.tuning import tuned
 from ..cost.cost import Cost
 from ..front.rival import Rival
 from ..space.limits import may_be_term
@@ -18,8 +19,10 @@ from .base import Candidate, Emitter
 from .level_sets import level_sets
 
 _ROWS = 4000
-#: The rough screen passes this many atoms for each multiplier to the score test.
-_SHORTLIST = 4
+#: The rough screen passes this many functions, and tests, for each multiplier to the score test.
+_SHORTLIST = 3
+#: So many products with a cut or a hinge have their knots fitted.
+_TUNED = 3
 
 
 class Interactions(Emitter):
@@ -59,7 +62,14 @@ class Interactions(Emitter):
             pairs: dict[tuple[int, int], int] = {}
             for factor, atom in zip(*np.divmod(best, len(known.atoms)), strict=True):
                 pairs.setdefault((factor, known.columns[atom]), atom)
-            for (factor, _), atom in list(pairs.items())[: self.budget(self.count, rng)]:
+            leading = list(pairs.items())[: self.budget(self.count, rng)]
+            bent = [(factors[at], known.atoms[atom]) for (at, _), atom in leading]
+            for term, cut in [pair for pair in bent if pair[1].name in ("gt", "max")][:_TUNED]:
+                # Knots are coarse, and the model's terms in these columns may be patches for that.
+                read = {*term.columns, *cut.columns}
+                patches = [one for one in rival.members if one.args and set(one.columns) <= read]
+                yield Candidate(tuned(term * cut, narrow.without(patches)), sources[term])
+            for (factor, _), atom in leading:
                 for form in product_forms(factors[factor], known.atoms[atom], space):
                     yield Candidate(form, sources[factors[factor]])
 
@@ -96,8 +106,13 @@ def _scores(rival: Rival, factors: list[Expr]) -> Array:
     slopes = (middle * test.probes[-1].astype(np.float32)) @ atoms.T
     norms = (np.square(middle) * weights) @ np.square(atoms).T
     rough = rival.gain(np.square(slopes) / (norms + 1e-3 * weights.sum() + 1e-9)) - known.costs
-    count = min(_SHORTLIST, len(atoms))
-    shortlist = np.argpartition(-rough, count - 1, axis=1)[:, :count]
+    # A test also brings a step of its own, which the rough screen does not see.
+    is_test = np.array([atom.type is bool for atom in known.atoms])
+    kinds = [np.flatnonzero(is_test == wanted) for wanted in (False, True)]
+    shortlist = np.hstack(
+        [own[np.argsort(-rough[:, own], kind="stable")[:, :_SHORTLIST]] for own in kinds]
+    )
+    count = shortlist.shape[1]
     scores = np.full(rough.shape, -np.inf)
     rows, columns = np.repeat(np.arange(len(factors)), count), shortlist.ravel()
     chosen = atoms[columns]

@@ -1,6 +1,5 @@
 """Project the reference onto the best terms of each size, and choose a size."""
 
-import math
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -96,14 +95,18 @@ class Front:
 
     @cached_property
     def _price_of_columns(self) -> float:
-        """What a model pays for having every raw column."""
-        space, cost = self.space, self.reference.cost
-        listed = cost.model(raw_columns(space)[: space.settings.dense_terms])
-        # It cannot be read, so it must gain a share of the whole loss, and not of what is left.
-        likelihood, whole = space.likelihood, 1.0
-        if likelihood.loss.has_dispersion:
-            whole = likelihood.null_loss / (self.reference.best.held_out_loss + 1e-300)
-        return listed + likelihood.unit * math.log1p(space.settings.dense_share * whole)
+        """What a model pays for having every raw column.
+
+        Nobody reads a coefficient for each pixel, so numbers count as the largest other model's
+        terms. Each level counts too, since sets of levels would say it shorter.
+        """
+        cost, most, columns = (
+            self.reference.cost,
+            self.space.settings.most_terms,
+            raw_columns(self.space),
+        )
+        count = most + sum(one.category is not None for one in columns)
+        return count * float(cost.terms(columns[:1])[0]) + cost.size(most)
 
     def _price(self, model: LinearModel) -> float:
         effects = self.reference.best.design_effects(model.members)

@@ -71,7 +71,8 @@ def _ridge(base: Rival) -> float:
         return 0.0
     unit = leader.held_out_loss if likelihood.loss.has_dispersion else likelihood.unit
     variance = max(float(leader.scores.var(axis=1).sum()), _LEAST_VARIANCE)
-    return base.space.settings.cancelling_share / 2 * unit / variance
+    settings = base.space.settings
+    return settings.cancelling_share / settings.free_cancelling * unit / variance
 
 
 def likely_columns(rival: Rival, most: int = _SCREENED_COLUMNS) -> list[Expr]:

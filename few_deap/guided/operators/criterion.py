@@ -55,7 +55,7 @@ def score_criterion(score: float, results: Sequence[FoldResult], model: LinearMo
 
 def _price(model: LinearModel, cost: Cost) -> float:
     """Price the engineered terms in full, and the raw columns only for their reading."""
-    columns = [one for one in model.terms if not one.args][: model.space.settings.dense_terms]
+    columns = [one for one in model.terms if not one.args][: model.space.settings.most_terms]
     return cost.model(model.engineered) + replace(cost, proven=frozenset()).model(columns)
 
 

@@ -193,7 +193,11 @@ def _is_plain(expr: Expr, space: Space) -> bool:
     if name in (*COMPARISONS, "eq") and not last.columns:
         inner = [one for one in first.args if one.columns]
         is_monotone = getattr(first.operator, "is_monotone", False) and len(inner) == 1
-        return first.type is float and not is_monotone
+        # Whether a product is 0 is an AND in disguise.
+        is_gate = (
+            first.name == "mul" and np.unique(space.values(expr)[space.values(first) != 0]).size < 2
+        )
+        return first.type is float and not is_monotone and not is_gate
     if (
         expr.type is float
         and len(expr.columns) == 1
