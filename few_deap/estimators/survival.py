@@ -25,7 +25,7 @@ class FEWSurvival(BaseFEW):
     Parameters
     ----------
     estimator : None
-        The learner is always a Cox model with a ridge penalty.
+        The learner is always a Cox model with shrunk coefficients.
     search, population_size, generations, max_depth, output_type, operators
         As for :class:`FEWClassifier`.
     fitness, survival, crossover_rate, max_engineered, max_terms, initial_features, units

@@ -16,7 +16,7 @@ class Settings:
     ----------
     entry_penalty : float, default=5
         Paid once by a model with any formula. It keeps tables of noise empty.
-    constant_penalty, digit_penalty, digit_share : float, default=3.5, 2 and 0.0003
+    constant_penalty, digit_penalty, digit_share : float, default=5, 2 and 0.0003
         For a fitted constant, and for its further digits, so that knots are round.
     wave_penalty : float, default=6
         Times the log of a sine's half cycles: the more there are, the more frequencies could fit.
@@ -45,7 +45,7 @@ class Settings:
         For a ridge with bends, with products, or with the columns on another scale.
     least_gain : float, default=0.1
         How much closer to the reference model a raw column must bring the result.
-    scrutiny : float, default=0.25
+    scrutiny : float, default=0.33
         The part of its code length that a formula pays there, unless the reference has it too.
     parsimony : float, default=320
         The factor on length in the small rival, where there may be a law. Without noise any
@@ -68,7 +68,7 @@ class Settings:
     """
 
     entry_penalty: float = 5.0
-    constant_penalty: float = 3.5
+    constant_penalty: float = 5.0
     digit_penalty: float = 2.0
     digit_share: float = 0.0003
     wave_penalty: float = 6.0
@@ -88,7 +88,7 @@ class Settings:
     ridge_weight: float = 0.5
     block_penalty: float = 8.0
     least_gain: float = 0.1
-    scrutiny: float = 0.25
+    scrutiny: float = 0.33
     parsimony: float = 320.0
     precise_share: float = 0.05
     least_rows: int = 5

@@ -146,10 +146,20 @@ class Likelihood:
         """Give the weighted sum of the losses."""
         return float(self.losses(scores) @ self.weights)
 
+    def around(self, reference: Array) -> Self:
+        """Give the likelihood whose divergence from a reference's scores is to be measured.
+
+        A Tweedie loss need not be convex in the scores, so its target becomes their means.
+        """
+        if not isinstance(self.loss, Tweedie) or self.loss.power == 1:
+            return self
+        return replace(self, target=self.loss.inverse_link(self._whole(reference)))
+
     def divergence(self, scores: Array, reference: Array) -> float:
         """Give the rise in the total loss from a reference's scores, less its linear part."""
-        slope = 2 * float(np.vdot(self.residual(reference), scores - reference))
-        return max(self.total(scores) - self.total(reference) + slope, 0.0)
+        own = self.around(reference)
+        slope = 2 * float(np.vdot(own.residual(reference), scores - reference))
+        return max(own.total(scores) - own.total(reference) + slope, 0.0)
 
     def held_out(self, scores: Array) -> Array:
         """Give each row's loss, for scores from fits that did not see it."""

@@ -83,6 +83,7 @@ def project(X: Array, likelihood: Likelihood, reference: Array) -> RidgeFit:
     The reference's own gradient is taken off the loss, which leaves its Bregman divergence from
     the reference. For least squares, classes and counts that is the Kullback-Leibler divergence.
     """
+    likelihood = likelihood.around(reference)
     slight = 1e-14 if likelihood.loss.has_dispersion else _WEAKEST_PENALTY
     penalty = np.r_[1e-14, np.full(X.shape[1], slight)]
     design = np.column_stack([np.ones(len(X)), X])

@@ -15,9 +15,10 @@ from few_deap.guided.front.front import Front
 from few_deap.guided.front.reference import Reference
 from few_deap.guided.front.selection import Selector
 from few_deap.guided.space.forms import conflicts
+from few_deap.guided.space.limits import may_be_term
 from few_deap.linear.likelihood import Likelihood
 from few_deap.linear.ridge import project
-from few_deap.losses import Poisson, Quantile
+from few_deap.losses import Poisson, Quantile, Tweedie
 from few_deap.losses.cox import Cox
 
 pytestmark = pytest.mark.usefixtures("quietly")
@@ -38,8 +39,13 @@ QUICK = {"generations": 1, "population_size": 20, "random_state": 0}
             sm.families.Poisson(),
             np.exp(SCORES[0]),
         ),
+        (
+            Likelihood.under(Tweedie(3), RNG.gamma(1, 1, 150), None),
+            sm.families.InverseGaussian(sm.families.links.Log()),
+            np.exp(SCORES[0]),
+        ),
     ],
-    ids=["squared", "logistic", "poisson"],
+    ids=["squared", "logistic", "poisson", "tweedie"],
 )
 def test_a_projection_is_a_fit_to_the_references_means(likelihood, family, mean):
     expected = sm.GLM(mean, sm.add_constant(X[:, :2]), family).fit()
@@ -108,6 +114,27 @@ def test_a_law_is_not_shrunk():
     model = FEWRegressor(**QUICK).fit(table, y)
     assert model.features_["formula"][0] == "a / b"
     assert model.coef_[0] == pytest.approx(np.polyfit(table.a / table.b, y, 1)[0], rel=0.01)
+
+
+def test_a_law_under_a_link_is_exact():
+    table = np.random.default_rng(0).uniform(1, 4, (150, 5))
+    model = FEWRegressor(loss="gamma", **QUICK).fit(table, table[:, 0] * table[:, 1])
+    np.testing.assert_allclose(model.predict(table), table[:, 0] * table[:, 1], rtol=1e-7)
+
+
+def test_a_cap_keeps_as_many_equal_effects_as_it_allows():
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(700, 60))
+    y = table.sum(axis=1) + rng.normal(size=700)
+    model = FEWRegressor(max_terms=50, **QUICK).fit(table[:200], y[:200])
+    assert (len(model.features_), model.features_["engineered"].sum()) == (50, 0)
+    assert model.score(table[200:], y[200:]) > 0.65
+
+
+def test_a_cap_is_not_met_by_a_sum_in_disguise(lab):
+    pool = [lab.term("exp(0.02 * (x0 + x1 + x2))"), lab.term("sqrt(x0 + x1 + 40)")]
+    assert all(may_be_term(one, lab.space) for one in pool)
+    assert not Front(Selector(lab.space), pool, max_terms=1).chosen.engineered
 
 
 def test_a_product_that_is_only_hinted_at_comes_with_its_main_effects(make_lab):

@@ -146,7 +146,7 @@ class Cost:
         """Give about what one more constant must gain, on a share of the rows."""
         settings = self.space.settings
         share = 3 * settings.length_share + self.precision * settings.node_share * _CONSTANT_NODES
-        return settings.constant_penalty + 1.5 + share * self.space.likelihood.unit * rows
+        return settings.constant_penalty + share * self.space.likelihood.unit * rows
 
     def _price(self, term: Expr) -> _Price:
         return self.space.memo.get(("price", term), lambda: _price(term, self.space))  # type: ignore[no-any-return]

@@ -8,6 +8,7 @@ import numpy as np
 from ...gp.expr import Expr
 from ...gp.simplify import links, order
 from ..space.constraints import required_terms
+from ..space.forms import is_sum_in_disguise
 from ..space.limits import is_defined_on_all_rows, may_be_term
 from ..space.space import Space
 from .background import Background, raw_columns
@@ -47,6 +48,7 @@ class Front:
         # A long formula that the reference lacks could only pack several effects into one term.
         earned = {*reference.best.members, *(reference.cost.proven or ()), *space.given}
         pool = [one for one in self.pool if one in earned or one.size <= space.settings.short_nodes]
+        pool = [one for one in pool if not self._is_disguised(one)]
         columns = {
             *likely_columns(rival, _PROJECTED_COLUMNS),
             *(one for one in earned if not one.args),
@@ -121,12 +123,29 @@ class Front:
         # Rows that a term separates have no curvature, so the projection may overlook that term.
         for model in (best, self.selected.sparse):
             options.append(LinearModel.of(self.space, self._with_main_effects(model.members)))
-        lowest = min(map(self.cost, filter(self._fits, options)))
-        if best.dense and lowest > self._price_of_columns:
-            options.append(LinearModel.of(self.space, best.engineered, Background()))
-        return min(filter(self._fits, options), key=self.cost)
+        sparse = min(filter(self._fits, options), key=self.cost)
+        if not best.dense or self.cost(sparse) < self._price_of_columns:
+            return sparse
+        dense = LinearModel.of(self.space, best.engineered, Background())
+        if self.cost(sparse) <= self.cost(dense):
+            return sparse
+        if self._fits(dense):
+            return dense
+        # Every column is worth its place, so as many stay as there is room for.
+        room = self._max_terms - len(required_terms(self.space))
+        leading = likely_columns(self.reference.rival(), _PROJECTED_COLUMNS)[:room]
+        options = [sparse, LinearModel.of(self.space, leading)]
+        return min(options, key=lambda model: self.reference.distance(model.members))
+
+    def _is_disguised(self, term: Expr) -> bool:
+        """Only a law may be nearly a sum of its columns, as it is over a narrow range."""
+        best = self.reference.best
+        is_law = best.is_precise and term in best.members
+        return not is_law and is_sum_in_disguise(term, self.space)
 
     def _fits(self, model: LinearModel) -> bool:
+        if any(map(self._is_disguised, model.engineered)):
+            return False
         room = np.inf if self._max_engineered is None else self._max_engineered
         return 0 < model.n_terms <= self._max_terms and len(model.engineered) <= room
 

@@ -36,7 +36,7 @@ from .criterion import loss_criterion, score_criterion
 #: A smaller table has no rows to spare: all of them are searched, and all validate in turn.
 FEW_ROWS = 4000
 #: Shares of the loss that the best model leaves.
-_NOTHING_FOUND, _NEARLY_A_LAW = 0.97, 0.005
+_NOTHING_FOUND, _NEARLY_A_LAW, _LAW = 0.97, 0.005, 1e-4
 #: A model with more engineered terms than this is built a few at a time, so it gets longer.
 _MANY_TERMS = 12
 #: The most terms that are selected to mend another learner's residual.
@@ -256,9 +256,14 @@ class GuidedEvaluator(EnsembleEvaluator):
         ]
 
 
-def _scores_of(front: Front) -> Array:
-    """Give the reference's scores in the order of the task's rows, and in the target's unit."""
+def _scores_of(front: Front) -> Array | None:
+    """Give the reference's scores in the order of the task's rows, and in the target's unit.
+
+    A law has no noise to shrink, and is fitted to the target itself.
+    """
     space = front.space
+    if front.chosen.is_precise and front.chosen.held_out_loss < _LAW * space.likelihood.null_loss:
+        return None
     scores = front.reference.scores[:, np.argsort(space.order)]
     return np.asarray(space.likelihood.origin + space.likelihood.scale * scores)
 
