@@ -2,7 +2,7 @@
 
     python benchmarks/score_against_size.py APPLIED.jsonl BLACKBOX.jsonl PUBLISHED.csv
 
-The first holds the methods default, linear, boosting and ebm on the applied suite, and the second
+The first holds the methods default and those of --others on the applied suite, and the second
 default on the black-box suite. The third has SRBench's published results.
 """
 
@@ -63,8 +63,8 @@ def draw_applied(axis, records: pd.DataFrame) -> None:
     axis.plot(curve, "o-", color=OURS, markersize=4, label="few-deap, at most this many terms")
     chosen = summary.loc["default"]
     axis.plot(*chosen[["size", "score"]], "*", color=OURS, ms=14, label="few-deap's own choice")
-    for index, (name, (label, unit)) in enumerate(OTHERS.items()):
-        score, size = summary.loc[name]
+    for index, name in enumerate(summary.index.drop("default")):
+        (label, unit), (score, size) = OTHERS[name], summary.loc[name]
         axis.axhline(score, color=f"C{index}", linestyle="--", label=f"{label}, {size:.0f} {unit}")
     axis.set(xscale="log", xlabel="terms", ylabel="mean test score")
     axis.set_xticks(curve.index, curve.index)
@@ -98,8 +98,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         parser.add_argument(name, type=Path)
     default = Path(__file__).parents[1] / "docs" / "images" / "score_against_size.png"
     parser.add_argument("--output", type=Path, default=default, metavar="FILE")
+    parser.add_argument("--others", nargs="+", choices=OTHERS, default=list(OTHERS))
     args = parser.parse_args(arguments)
-    applied = finished(args.applied, ["default", *OTHERS])
+    applied = finished(args.applied, ["default", *args.others])
     blackbox = finished(args.blackbox, ["default"])
     figure, (left, right) = plt.subplots(1, 2, figsize=(11, 4.5), layout="constrained")
     draw_applied(left, applied)
