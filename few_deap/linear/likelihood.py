@@ -47,7 +47,10 @@ class Likelihood:
     def of(cls, target: Array, n_classes: int, weights: Array | None) -> "Likelihood":
         """Wrap classes coded 0..k-1 or, if ``n_classes`` is 0, standardised numbers."""
         loss = Logistic(n_classes) if n_classes else SquaredError()
-        return cls(loss, loss.encode(target), effective_weights(weights, len(target)))
+        scaled = effective_weights(weights, len(target))
+        if n_classes and weights is not None:
+            scaled = scaled * _light_class_factor(target, scaled)
+        return cls(loss, loss.encode(target), scaled)
 
     @classmethod
     def under(
@@ -252,6 +255,23 @@ class PartialLikelihood(Likelihood):
         events = self.target[0] > 0
         expected = self.loss.curvature(self.target, self.null_scores)[0, events]
         return max(float(-2 * np.log(expected) @ self.weights[events]), 1.0)
+
+
+def _light_class_factor(classes: Array, weights: Array) -> float:
+    """Give how many times as much the rows say as their effective number, if a class is light.
+
+    That is a useless column's information over the variance of its score (Rao and Scott, 1984),
+    up to where the rows of some class would have more loss to gain than without weights.
+    """
+    classes, weights = classes[weights > 0], weights[weights > 0]
+    _, codes, counts = np.unique(classes, return_inverse=True, return_counts=True)
+    totals = np.bincount(codes, weights)
+    shares = totals / totals.sum()
+    if shares.max() == 1:
+        return 1.0
+    squares = (1 - 2 * shares + shares @ shares)[codes]
+    limits = counts * np.log(counts / len(codes)) / (totals * np.log(shares))
+    return max(float(min(squares @ weights / (squares @ weights**2), limits.min())), 1.0)
 
 
 def effective_weights(weights: Array | None, n_rows: int) -> Array:

@@ -164,11 +164,20 @@ def test_noise_that_grows_with_a_column_brings_no_feature():
     assert false <= 1
 
 
-def test_a_class_of_small_weights_is_fitted():
-    table = RNG.normal(size=(1500, 3))
-    y = RNG.random(1500) < expit(2 * table[:, 0] * table[:, 1])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_class_of_small_weights_is_fitted(seed):
+    rng = np.random.default_rng(seed)
+    table = rng.normal(size=(1500, 3))
+    y = rng.random(1500) < expit(2 * table[:, 0] * table[:, 1])
     model = FEWClassifier(**QUICK).fit(table, y, sample_weight=np.where(y, 0.01, 1))
     assert model.features_["formula"][0] == "x0 * x1"
+
+
+def test_a_light_class_has_as_much_loss_to_gain_as_without_weights():
+    y = np.arange(600) < 300
+    likelihood = Likelihood.of(y, 2, np.where(y, 0.01, 1))
+    losses = likelihood.losses(np.full((1, 600), np.log(0.01))) * likelihood.weights
+    assert losses[y].sum() == pytest.approx(300 * 2 * np.log(2))
 
 
 @pytest.mark.parametrize("scoring", [None, "neg_mean_absolute_error"])

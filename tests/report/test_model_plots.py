@@ -130,6 +130,7 @@ def test_a_map_of_dates(ax, regressor, table, formulas):
 
 
 def test_an_array_is_drawn_on_a_new_figure():
+    plt.close("all")
     plt.switch_backend("agg")
     X = np.random.default_rng(0).normal(size=(60, 2))
     model = FEWRegressor(search="paper", generations=0, initial_features=["x0 * x1"])

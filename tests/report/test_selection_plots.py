@@ -65,6 +65,7 @@ def test_sizes_show_the_path_and_ring_the_choice(ax):
     ("plot", "table"), [(plot_subset_importance, importance), (plot_interactions, interactions)]
 )
 def test_names_are_drawn_as_plain_text_on_a_new_figure(plot, table):
+    plt.close("all")
     plt.switch_backend("agg")
     ax = plot(table([r"$\oops$", "start" + "-" * 200 + "end", 7]))
     ax.figure.savefig(io.BytesIO(), dpi=20)
