@@ -135,7 +135,7 @@ def whole_model(model) -> sympy.Expr:
 
 def count_nodes(model) -> int:
     """Count SymPy's nodes in the whole model, as SRBench does."""
-    return _size(whole_model(model))
+    return size(whole_model(model))
 
 
 @dataclass(frozen=True)
@@ -175,7 +175,7 @@ class Law:
         X, _ = self.rows(500, seed=10_000)
         found, truth = whole_model(model), self.expression().evalf()
         forms = [(_rounded(found), truth), (_rounded(found), _rounded(truth))]
-        forms += [(found, truth)] * bool(model.features_["size"].sum() <= 2 * _size(truth))
+        forms += [(found, truth)] * bool(model.features_["size"].sum() <= 2 * size(truth))
         try:
             return any(_agree(_computed(one, X), _computed(other, X)) for one, other in forms)
         except (TypeError, NameError):  # The model has a condition in it.
@@ -189,7 +189,8 @@ def _agree(found: np.ndarray, truth: np.ndarray) -> bool:
     return bool(by_constant or by_factor)
 
 
-def _size(expression: sympy.Expr) -> int:
+def size(expression: sympy.Expr) -> int:
+    """Count an expression's nodes."""
     return sum(1 for _ in sympy.preorder_traversal(expression))
 
 

@@ -18,9 +18,12 @@ from .gp.trees import from_tree
 from .guided.operators import offspring
 from .guided.operators.evaluator import FEW_ROWS
 from .learners.constraints import check_learner
+from .learners.names import is_default
 from .linear.estimators import default_learner
 from .losses import Loss
 from .losses.choice import choose_loss
+from .nonlinear.given import may_be_proportional, with_fitted_constants
+from .nonlinear.sample import NOISES
 from .options import check_count, check_jobs, check_real, learner_kind, look_up, make_seed
 from .tools.fitness import MEASURES
 
@@ -42,6 +45,7 @@ def make_toolbox(
     search: str = "guided",
     classification: bool | None = None,
     loss: str | Loss | None = None,
+    noise: str = "auto",
     offset: Any = None,
     pset: PrimitiveSetTyped | None = None,
     max_depth: int | None = None,
@@ -52,6 +56,7 @@ def make_toolbox(
     crossover_rate: float = 0.5,
     max_engineered: int | None = None,
     max_terms: int | None = None,
+    by: str | None = None,
     initial_features: Iterable[str] | None = None,
     include: Sequence[str] | None = None,
     adjust_for: Sequence[str] | None = None,
@@ -82,6 +87,8 @@ def make_toolbox(
         By default what ``estimator`` does. Without one, labels and whole numbers are classes.
     loss : str or few_deap.losses.Loss, optional
         As for :class:`FEWRegressor`. Naming one makes the task a regression.
+    noise, by
+        As for :class:`FEWRegressor`.
     offset : array-like of shape (n_rows,), optional
         What each row adds to its score, such as the logarithm of its exposure. The result
         predicts at an offset of 0.
@@ -126,9 +133,8 @@ def make_toolbox(
     constraints: dict[str, Any] = {"include": include, "adjust_for": adjust_for}
     constraints |= {"monotonic_cst": monotonic_cst, "interaction_cst": interaction_cst}
     if search == "paper":
-        _refuse_for_paper(**constraints, units=units, target_unit=target_unit)
+        _refuse_for_paper(**constraints, units=units, target_unit=target_unit, by=by)
     pset = _primitive_set(search, X, pset, output_type, operators, initial_features is not None)
-    seeds = _parsed(initial_features, pset)
 
     toolbox = Toolbox()
     toolbox.pset, toolbox.crossover_rate, toolbox.n_jobs = pset, crossover_rate, n_jobs
@@ -149,6 +155,10 @@ def make_toolbox(
     )
     if estimator is None:
         estimator = default_learner(classification, task.loss, prune=search == "paper")
+    _check_curve_options(task, estimator, search, noise, by)
+    toolbox.by = by
+    seeds = _parsed(with_fitted_constants("initial_features", initial_features, task), pset)
+    constraints["include"] = with_fitted_constants("include", include, task)
     _state_units(task, units, target_unit)
     task.constraints = read_constraints(
         task, [from_tree(one, pset) for one in seeds], **constraints
@@ -163,6 +173,7 @@ def make_toolbox(
         _register_paper(toolbox, seeds, measure)
         toolbox.register("survive", survive, **draws)
     else:
+        judging |= {"noise": noise, "by": by, "max_depth": max_depth}
         evaluator = guided.GuidedEvaluator(task, estimator, given=seeds, n_jobs=n_jobs, **judging)
         _register_guided(toolbox, seeds, measure)
         toolbox.register("survive", guided.selElitist, survive=survive, **draws)
@@ -241,6 +252,27 @@ def _state_units(
     if task.sample.link != "identity":  # The terms then add up to a pure number.
         target_unit = None
     task.units = read_units(units, target_unit, [one.column for one in variables(task.pset)])
+
+
+def _check_curve_options(
+    task: tools.Task, estimator: Any, search: str, noise: str, by: str | None
+) -> None:
+    look_up("noise", noise, dict.fromkeys(("auto", *NOISES)))
+    if by is not None and (
+        not is_default(estimator) or (task.classes is not None and len(task.classes) > 2)
+    ):
+        raise ValueError("by needs the default learner, and a number, survival or two classes.")
+    if noise != "auto" and (task.classes is not None or task.loss is not None):
+        raise ValueError(
+            f"noise={noise!r} is for the squared error with no offset. Any other loss has its own."
+        )
+    if noise == "proportional" and (not is_default(estimator) or search == "paper"):
+        raise ValueError(
+            "noise='proportional' needs the default learner and search. Try loss='gamma'."
+        )
+    if noise == "proportional" and not may_be_proportional(task):
+        least = task.all_rows.y.min()
+        raise ValueError(f"noise='proportional' needs a target above zero, but y has {least:.6g}.")
 
 
 def _refuse_for_paper(**options: Any) -> None:

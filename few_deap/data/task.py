@@ -1,8 +1,9 @@
 """The data of one run, and the rows that each step may see."""
 
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -129,6 +130,8 @@ class Task:
     #: What the user has stated about the columns. `make_toolbox` sets it.
     units: Units | None = None
     constraints: Constraints | None = None
+    #: For a term that the user wrote with named constants, the form that has those names.
+    named_forms: Mapping[Any, Any] = MappingProxyType({})
 
     def __init__(
         self,

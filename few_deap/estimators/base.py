@@ -46,6 +46,8 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         crossover_rate: float = 0.5,
         max_engineered: int | None = None,
         max_terms: int | None = None,
+        form: str | None = None,
+        by: str | None = None,
         initial_features: Sequence[str] | None = None,
         include: Sequence[str] | None = None,
         adjust_for: Sequence[str] | None = None,
@@ -73,6 +75,8 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         self.crossover_rate = crossover_rate
         self.max_engineered = max_engineered
         self.max_terms = max_terms
+        self.form = form
+        self.by = by
         self.initial_features = initial_features
         self.include = include
         self.adjust_for = adjust_for
@@ -246,15 +250,15 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         -------
         str
             The validation scores before and after, the features by importance with a linear
-            learner's coefficients, the front, the bounds of ``clip``, warnings about the training
-            rows, and the columns that were dropped.
+            learner's coefficients, the front, the constants with their errors, what ``clip``
+            holds, warnings about the training rows, and the columns that were dropped.
         """
         check_is_fitted(self)
-        return summary_text(self.model_, type(self).__name__, clip=getattr(self, "clip", False))
+        return summary_text(self.model_, type(self).__name__, clip=getattr(self, "clip", "auto"))
 
     def _features(self, X: Any) -> Array:
         check_is_fitted(self)
-        return self.model_.transform(check_table(self, X))
+        return self.model_.transform(check_table(self, X), getattr(self, "clip", "auto"))
 
     def _apply(self, method: str, X: Any) -> Array:
         check_is_fitted(self)
@@ -288,6 +292,8 @@ def adopt(estimator: BaseFEW, model: Model) -> None:
     optional = {
         "coef_": coef,
         "intercept_": intercept,
+        "constants_": fit.constants and fit.constants.table(),
+        "noise_": model.noise,
         "classes_": model.target.classes,
         "feature_names_in_": np.array(names, dtype=object) if model.named else None,
     }

@@ -1,11 +1,12 @@
 """Options that name columns: from the user's table to the columns that the search sees."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from ..data.constraint_options import by_name
+from ..data.constraint_options import by_name, column_names
 from ..data.unit_names import duration_unit, read_units
 from ..gp.nodes import Column
+from ..nonlinear.parsing import grouping_columns
 from ..tables import TableEncoder
 
 
@@ -15,7 +16,8 @@ def column_options(model: Any, encoder: TableEncoder, in_days: bool) -> dict[str
     target_unit = getattr(model, "target_unit", None)
     if in_days and target_unit is not None:
         target_unit = duration_unit(target_unit, "the target")
-    return {"units": units, "target_unit": target_unit, **_constraints(model, encoder)}
+    by = None if model.by is None else column_names("by", [model.by], encoder.names_)[0]
+    return {"units": units, "target_unit": target_unit, "by": by, **_constraints(model, encoder)}
 
 
 def required_columns(model: Any, names: Sequence[str]) -> list[str]:
@@ -23,6 +25,14 @@ def required_columns(model: Any, names: Sequence[str]) -> list[str]:
     options = _by_name(model, names)
     required = [*(options["include"] or ()), *(options["adjust_for"] or ())]
     return [name for name in names if name in required]
+
+
+def level_columns(model: Any, names: Sequence[str]) -> list[str]:
+    """List the columns by which a constant may differ. They too need every level."""
+    lists = (own for own in (model.include, model.initial_features) if isinstance(own, Collection))
+    formulas = [model.form, *(formula for own in lists for formula in own)]
+    named = [name for formula in formulas for name in grouping_columns(formula)]
+    return named if model.by is None else [*named, *column_names("by", [model.by], names)]
 
 
 def _by_name(model: Any, names: Sequence[str]) -> dict[str, Any]:

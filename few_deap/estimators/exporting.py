@@ -66,7 +66,7 @@ class ExportMixin:
         if exact:
             from ..model.exports.sympy_columns import exact_expressions
 
-            return exact_expressions(self.model_)
+            return exact_expressions(self.model_, getattr(self, "clip", "auto"))
         features = self.model_.chosen.features
         return [gp.to_sympy(tree, features.pset) for tree in features.trees]
 
@@ -96,7 +96,7 @@ class ExportMixin:
             If a formula uses an operator of yours whose source cannot be copied.
         """
         check_is_fitted(self)
-        return module_source(self.model_, clip=getattr(self, "clip", False))
+        return module_source(self.model_, clip=getattr(self, "clip", "auto"))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, which :func:`few_deap.load` opens. It holds no pickle.

@@ -37,7 +37,8 @@ from ..toolbox import OUTPUT_TYPES, make_toolbox
 from ..tools import BestEnsemble, Ensemble
 from ..tools.ensemble import refit
 from .auto.contest import Contest
-from .column_options import column_options, required_columns
+from .column_options import column_options, level_columns, required_columns
+from .given_form import check_form_options, form_ensemble
 from .stopping import Monitor
 
 _TOOLBOX_OPTIONS = (
@@ -67,7 +68,10 @@ def check_parameters(model: Any) -> None:
     if isinstance(model.initial_features, Iterator):  # A second fit would find it empty.
         raise ValueError("initial_features must be a list of formulas, not an iterator.")
     check_flag("warm_start", model.warm_start)
-    check_flag("clip", getattr(model, "clip", True))
+    if not isinstance(clip := getattr(model, "clip", True), bool | np.bool_) and clip != "auto":
+        raise ValueError(f"clip must be 'auto', True or False; got {clip!r}.")
+    if model.form is not None:
+        check_form_options(model)
 
 
 def make_pset(model: Any, encoder: TableEncoder) -> PrimitiveSetTyped:
@@ -137,7 +141,7 @@ class Run:
         if self.warm and roles != model.model_.target.offsets.roles:
             raise ValueError("warm_start needs the exposure and the offset of the last fit.")
         weights = check_weights(sample_weight, len(table))
-        required = required_columns(model, names)
+        required = [*required_columns(model, names), *level_columns(model, names)]
         if self.warm:
             self.encoder = _with_levels(model.encoder_, table, weights, required)
             self.seed = model.model_.search.seed  # The same splits, so that scores stay comparable.
@@ -151,6 +155,7 @@ class Run:
             None if self.auto else model.estimator,
             classification=is_classifier(model),
             loss=loss,
+            noise=getattr(model, "noise", "auto"),
             offset=self.offsets.read(table, self.encoder, fitting=True),
             pset=make_pset(model, self.encoder),
             sample_weight=weights,
@@ -168,6 +173,9 @@ class Run:
         model, toolbox = self.model, self.toolbox
         limit = math.inf if model.max_time is None else model.max_time
         with one_thread():
+            if model.form is not None:
+                self.best.update(form_ensemble(model, toolbox))
+                return
             self._check_time(limit)
             self.best.update(toolbox.baseline())
             population = self._first_population()
@@ -207,6 +215,7 @@ class Run:
                 offsets=self.offsets,
                 records=self._records(),
                 population=self.monitor.population if self.monitor else [],
+                holding=self.model.search == "guided",
             )
         model = replace(model, target=replace(model.target, in_days=self.in_days))
         return watching_levels(model, self.table)

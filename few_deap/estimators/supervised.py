@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..data.checks import in_days
 from ..gp.operators import Array, Operator
 from ..losses import Loss
+from ..model.fitted import Clip
 from .base import BaseFEW, check_table
 
 
@@ -60,9 +61,16 @@ class FEWClassifier(ClassifierMixin, BaseFEW):  # type: ignore[misc]
         The most engineered features in the result.
     max_terms : int, optional
         The most rows in ``features_``, raw columns included.
+    form : str, optional
+        The whole model, or under a link its linear predictor, with constants to fit in braces:
+        ``"{Vmax} * conc / ({K} + conc)"``. ``{K=0.1}`` has a starting value, which is seldom
+        needed, and ``{K[state]}`` a value for each level of a column. Nothing is searched.
+    by : str, optional
+        A column of levels. One formula is sought for all of them, and a constant differs by level
+        where the data asks for that.
     initial_features : list of str, optional
         Formulas to start from, such as ``"weight / height**2"``. The population grows to hold
-        them all.
+        them all. They may have named constants, as may those of ``include``.
     include : list of str, optional
         Columns or formulas that are in every model.
     adjust_for : list of str, optional
@@ -104,6 +112,10 @@ class FEWClassifier(ClassifierMixin, BaseFEW):  # type: ignore[misc]
     front_ : DataFrame
         The best model of each size, the smallest first: ``terms``, ``nodes``, the validation
         ``score``, ``formulas``, and ``chosen``, which marks this model. :meth:`at` takes another.
+    constants_ : DataFrame
+        With the default learner, every fitted constant: ``name``, ``level``, ``value``,
+        ``std_err``, and the 95% interval from ``low`` to ``high``. After a search they are from a
+        fit with no penalty, which takes the formula as given.
     column_importances_ : ndarray of shape (n_columns,)
         Each feature's importance, shared equally among the input columns that it reads.
     baseline_score_, best_score_ : float
@@ -185,6 +197,7 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
 
     The attributes are those of :class:`FEWClassifier`, without ``classes_``. ``coef_`` and
     ``intercept_`` reproduce :meth:`predict` before ``clip``, or its logarithm under a log link.
+    ``noise_`` is the kind of noise that the fit took its errors for.
 
     Parameters
     ----------
@@ -193,7 +206,7 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
         chooses among that, an RBF SVR, forests, boosting and nearest neighbours.
     search, population_size, generations, max_depth, output_type, operators
         As for :class:`FEWClassifier`.
-    fitness, survival, crossover_rate, max_engineered, max_terms, initial_features
+    fitness, survival, crossover_rate, max_engineered, max_terms, form, by, initial_features
         As for :class:`FEWClassifier`. ``"fisher"`` and ``"silhouette"`` need classes.
     include, adjust_for, monotonic_cst, interaction_cst, units
         As for :class:`FEWClassifier`.
@@ -211,10 +224,14 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
         feature.
     offset : str, optional
         A column of X that is added to the score, before the link. It is no feature.
-    clip : bool, default=True
-        Hold predictions to the training range of y, widened by a tenth on each side but never
-        across zero, nor past 1 for a share. Formulas can explode on new rows; turn this off if you
-        trust them to extrapolate. An exposure or an offset is applied afterwards.
+    clip : "auto" or bool, default="auto"
+        With ``"auto"`` a trend or a law extrapolates as printed, and any other column is held to
+        its training range. :meth:`summary` says which. True holds predictions to the training range
+        of y, widened by a tenth on each side but never across zero, nor past 1 for a share. False
+        holds nothing. An exposure or an offset is applied afterwards.
+    noise : {"auto", "additive", "proportional"}, default="auto"
+        How errors grow with the target, under the squared error. Proportional errors are fitted on
+        the log scale, so that small values count as much as large ones.
 
     Examples
     --------
@@ -240,6 +257,8 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
         crossover_rate: float = 0.5,
         max_engineered: int | None = None,
         max_terms: int | None = None,
+        form: str | None = None,
+        by: str | None = None,
         initial_features: Sequence[str] | None = None,
         include: Sequence[str] | None = None,
         adjust_for: Sequence[str] | None = None,
@@ -255,7 +274,8 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: int = 0,
-        clip: bool = True,
+        clip: Clip = "auto",
+        noise: str = "auto",
         loss: str | Loss | None = None,
         exposure: str | None = None,
         offset: str | None = None,
@@ -273,6 +293,8 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
             crossover_rate=crossover_rate,
             max_engineered=max_engineered,
             max_terms=max_terms,
+            form=form,
+            by=by,
             initial_features=initial_features,
             include=include,
             adjust_for=adjust_for,
@@ -290,6 +312,7 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
         )
         self.target_unit = target_unit
         self.clip = clip
+        self.noise = noise
         self.loss = loss
         self.exposure = exposure
         self.offset = offset

@@ -31,7 +31,7 @@ class FEWSurvival(BaseFEW):
     fitness, survival, crossover_rate, max_engineered, max_terms, initial_features, units
         As for :class:`FEWRegressor`. ``survival`` is the step of the search. A fitness is given
         the martingale residuals as its target.
-    include, adjust_for, monotonic_cst, interaction_cst
+    form, by, include, adjust_for, monotonic_cst, interaction_cst
         As for :class:`FEWClassifier`. Monotony is that of the risk.
     scoring, cv, patience, max_time, warm_start, n_jobs, random_state, verbose
         As for :class:`FEWClassifier`. By default scores are the concordance.

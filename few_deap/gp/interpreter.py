@@ -96,6 +96,18 @@ def apply_bare(operator: Operator, arguments: Sequence[Any]) -> Any:
     return apply(operator, arguments)
 
 
+def slopes_of(operator: Operator, value: Any, *arguments: Any) -> Sequence[Any]:
+    """Differentiate an operator by each argument: by its record, or else by differences."""
+    if operator.derivative is not None:
+        return operator.derivative(value, *arguments)
+    slopes = []
+    for at, kind in enumerate(operator.inputs):
+        step = 1e-7 * (np.abs(arguments[at]).mean() or 1.0) * (kind is float)
+        moved = apply_bare(operator, [*arguments[:at], arguments[at] + step, *arguments[at + 1 :]])
+        slopes.append((moved - value) / (step or 1.0))
+    return slopes
+
+
 def call(name: str, function: Callable[..., Any], output: type, arguments: list[Any]) -> Any:
     """Apply an operator, and make a user's function total."""
     if isinstance(function, Total):

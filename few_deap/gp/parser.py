@@ -48,25 +48,26 @@ def parse(formula: str, pset: PrimitiveSetTyped) -> Feature:
     ValueError
         If the formula is malformed, or names an unknown column or operator.
     """
-    if not isinstance(formula, str):
-        raise TypeError(f"A formula must be text; got {formula!r}.")
-    if len(formula) > MAX_LENGTH:
-        raise ValueError(
-            f"The formula has {len(formula):,} characters; the limit is {MAX_LENGTH:,}."
-        )
-    return Feature(_Parser(formula, pset).whole())
+    return Feature(Parser(formula, pset).whole())
 
 
-class _Parser(Scanner):
+class Parser(Scanner):
     """Precedence climbing over a list of tokens."""
 
     def __init__(self, formula: str, pset: PrimitiveSetTyped) -> None:
+        if not isinstance(formula, str):
+            raise TypeError(f"A formula must be text; got {formula!r}.")
+        if len(formula) > MAX_LENGTH:
+            raise ValueError(
+                f"The formula has {len(formula):,} characters; the limit is {MAX_LENGTH:,}."
+            )
         self.pset = pset
         if not hasattr(pset, "variable_of"):
             pset.variable_of = {variable.column: variable for variable in variables(pset)}
         super().__init__(formula)
 
     def whole(self) -> list[Node]:
+        """Read the formula to its end."""
         nodes = self.expression(0, 0)
         token = self.tokens.pop()
         if token.kind != "end":
@@ -76,11 +77,13 @@ class _Parser(Scanner):
         return nodes
 
     def operator_name(self, token: Token) -> str:
+        """Name the operator that a token spells, if any."""
         if token.kind == "symbol" or (token.kind == "word" and token.text in KEYWORDS):
             return NAME_OF_SYMBOL.get(token.text.upper(), "")
         return ""
 
     def expression(self, binding: int, nesting: int) -> list[Node]:
+        """Read operands for as long as their operators bind more tightly than this."""
         if nesting > 2 * MAX_NESTING:  # An operator and its parentheses each nest once.
             self.fail(f"it is nested more than {MAX_NESTING} deep", self.tokens[-1])
         left = self.operand(nesting + 1)
@@ -101,6 +104,7 @@ class _Parser(Scanner):
         self.fail(f"it is nested more than {MAX_NESTING} deep", token)
 
     def power(self, base: list[Node], sign: Token, nesting: int) -> list[Node]:
+        """Read what follows ``**``."""
         token = self.tokens[-1]
         name = NAME_OF_EXPONENT.get(float(token.text)) if token.kind == "number" else None
         has_pow = operators_of(self.pset).get("pow") is EXTENDED["pow"]
@@ -115,6 +119,7 @@ class _Parser(Scanner):
         return nodes
 
     def operand(self, nesting: int) -> list[Node]:
+        """Read a number, a column, a call, or a formula in parentheses."""
         if self.accept("("):
             inner = self.expression(0, nesting)
             self.expect(")")
@@ -132,13 +137,22 @@ class _Parser(Scanner):
             if not math.isfinite(float(token.text)):
                 self.fail("the number is too large", token)
             return [constant(float(token.text))]
+        if token.kind == "constant":
+            return self.named_constant(token)
         if token.kind == "word" and token.text in ("True", "False"):
             return [constant(token.text == "True")]
         if token.kind == "word" and not name and self.accept("("):
             return self.call(token, nesting)
         return self.column(token)
 
+    def named_constant(self, token: Token) -> list[Node]:
+        """Read a name in braces, which only a column may have here."""
+        if Column(token.text) not in self.pset.variable_of:
+            self.fail(f"{token.text} is a constant to fit, which needs an estimator", token)
+        return self.variable(Column(token.text), token)
+
     def call(self, token: Token, nesting: int) -> list[Node]:
+        """Read a function's arguments."""
         if token.text == "date" and self.tokens[-1].kind == "string":
             return self.date(token)
         if token.text in ACCESSORS:
@@ -152,6 +166,7 @@ class _Parser(Scanner):
         return self.apply(token.text, arguments, token)
 
     def apply(self, name: str, arguments: list[list[Node]], token: Token) -> list[Node]:
+        """Give an operator its arguments, each converted to its type."""
         if not has_operator(self.pset, name):
             self.fail(f"the operator {name!r} is not among the operators in use", token)
         primitive = self.pset.mapping[name]
@@ -163,6 +178,7 @@ class _Parser(Scanner):
         return nodes
 
     def date(self, token: Token) -> list[Node]:
+        """Read a date as its number of days."""
         text = self.string()
         try:
             days = days_of(text)
@@ -172,6 +188,8 @@ class _Parser(Scanner):
         return [constant(days)]
 
     def level_set(self, name: str, token: Token) -> list[Node]:
+        """Read the levels in braces, as a test for any of them."""
+
         def either(left: list[Node], right: list[Node]) -> list[Node]:
             return self.apply("or_", [left, right], token)
 
@@ -184,6 +202,7 @@ class _Parser(Scanner):
         return reduce(either, [reduce(either, tests[at : at + _LONGEST_CHAIN]) for at in starts])
 
     def level_cut(self, name: str, sign: str, level: str, token: Token) -> list[Node]:
+        """Read a comparison of an ordered category with one of its levels."""
         cuts = [c for c in self.pset.variable_of if c.name == name and c.kind == "at_least"]
         if not cuts:
             self.fail(f"{sign} needs an ordered category, and {name!r} is not one", token)
@@ -198,6 +217,7 @@ class _Parser(Scanner):
         return self.apply("not_", [nodes], token) if sign[0] == "<" else nodes
 
     def column(self, token: Token) -> list[Node]:
+        """Read a column, with any test of its levels."""
         name = self.name(token)
         if self.accept_words("in {", "in{"):
             return self.level_set(name, token)
@@ -213,6 +233,7 @@ class _Parser(Scanner):
         return self.variable(flag if flag in self.pset.variable_of else Column(name), token)
 
     def variable(self, column: Column, token: Token) -> list[Node]:
+        """Look a column up in the primitive set."""
         if column in self.pset.variable_of:
             return [self.pset.variable_of[column]]
         named = self.pset.mapping.get(column.name)
@@ -221,4 +242,5 @@ class _Parser(Scanner):
         forms = [column_text(c) for c in self.pset.variable_of if c.name == column.name]
         if forms:
             self.fail(f"{column_text(column)} is not available; use {', '.join(forms[:8])}", token)
-        self.fail(f"there is no usable column {column.name!r}", token)
+        hint = "; write a power with **" * ("^" in column.name)
+        self.fail(f"there is no usable column {column.name!r}{hint}", token)

@@ -53,6 +53,20 @@ class Settings:
     precise_share : float, default=0.05
         If the best model leaves less of the loss than this, there may be a law. Emitters then try
         many more formulas on fewer rows.
+    tempering_rows, most_tempered_rows : int, default=60 and 180
+        A whole formula's prices grow by their own size for each so many rows, up to so many. Real
+        residuals are never quite independent, and would otherwise pay for any small correction.
+    operator_weight : float, default=0.5
+        The part of an operator's penalty that it pays in a whole formula, where few are tried.
+    kink_penalty : float, default=10
+        What is added there for a hinge, a test or a rare function.
+    noise_penalty : float, default=3
+        For taking errors to be proportional.
+    fault_penalty : float, default=3
+        For a pole, a turn or a change of sign just past the rows, which nothing in them shows.
+    patch_share : float, default=0.3
+        A further summand in the same column must add this share of the evidence that the best
+        single curve has.
     least_rows : int, default=5
         A term, and each test in it, must make a difference on this many rows.
     most_terms : int, default=40
@@ -91,6 +105,13 @@ class Settings:
     scrutiny: float = 0.33
     parsimony: float = 320.0
     precise_share: float = 0.05
+    tempering_rows: int = 60
+    most_tempered_rows: int = 180
+    operator_weight: float = 0.5
+    kink_penalty: float = 10.0
+    noise_penalty: float = 3.0
+    fault_penalty: float = 3.0
+    patch_share: float = 0.3
     least_rows: int = 5
     most_terms: int = 40
     most_nodes: int = 40

@@ -11,11 +11,12 @@ from sklearn.preprocessing import StandardScaler
 
 from ..data.scaling import standardise
 from ..data.task import OUTPUT_LIMIT, Rows
-from ..gp.interpreter import run
+from ..gp.expr import Expr
+from ..gp.interpreter import compute, run
 from ..gp.nodes import Variable
 from ..gp.operators import Array
 from ..gp.printers.text import to_text
-from ..gp.trees import Feature, Tree, columns_read
+from ..gp.trees import Feature, Tree, columns_read, from_tree
 from ..linear.estimators import LinearRegressor
 from ..linear.rounding import law_coefficients
 from .rows import fit_on
@@ -55,8 +56,18 @@ class Representation:
 
         return [to_text([renamed(node) for node in tree]) for tree in self.trees]
 
-    def transform(self, columns: Mapping[int, Array] | Array, n_rows: int) -> Array:
-        """Compute the bounded outputs from columns that are looked up by index."""
+    @property
+    def terms(self) -> list[Expr]:
+        """The trees as formulas."""
+        return [from_tree(tree, self.pset) for tree in self.trees]
+
+    def transform(
+        self, columns: Mapping[int, Array] | Array, n_rows: int, guarded: Sequence[Expr] = ()
+    ) -> Array:
+        """Compute the bounded outputs from columns that are looked up by index.
+
+        ``guarded`` formulas, whose flags must be 0 or 1, take the places of the trees.
+        """
         outputs = np.empty((n_rows, len(self.trees)), order="F")
         used = self.columns_used()
         # Blocks of rows keep every intermediate result in the processor's cache.
@@ -64,7 +75,10 @@ class Representation:
             rows = slice(start, min(start + _BLOCK_ROWS, n_rows))
             block = {index: np.ascontiguousarray(columns[index][rows]) for index in used}
             for j, tree in enumerate(self.trees):
-                output = run(tree, self.pset, block, rows.stop - start)
+                if guarded and guarded[j].columns:
+                    output = compute(guarded[j], block)
+                else:
+                    output = run(tree, self.pset, block, rows.stop - start)
                 output.clip(self.lower[j], self.upper[j], out=outputs[rows, j])
         return outputs
 

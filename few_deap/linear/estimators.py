@@ -68,6 +68,12 @@ class LinearClassifier(ClassifierMixin, _Linear):  # type: ignore[misc]
         self.intercept_, self.coef_ = coef[:, 0].copy(), coef[:, 1:].copy()
         return self
 
+    def assume(self, coef: Array, intercept: float, X: Any, y: Any, sample_weight: Any) -> Self:
+        """Take log odds of two classes that were fitted elsewhere."""
+        self.classes_, self.n_features_in_ = np.unique(y), len(coef)
+        self.intercept_, self.coef_ = np.array([intercept]), coef[None]
+        return self
+
     def decision_function(self, X: Any) -> Array:
         """Give the log odds, or for several classes one score each."""
         scores = self._scores(X)
@@ -115,9 +121,13 @@ class LinearRegressor(RegressorMixin, _Linear):  # type: ignore[misc]
         if not likelihood.is_default:  # With an approximate curvature, steps shrink slowly.
             likelihood = replace(likelihood, tolerance=1e-3)
         coef = self._fit(X, likelihood, reference)[0] * likelihood.scale
-        self.intercept_, self.coef_ = float(coef[0] + likelihood.origin), coef[1:]
+        intercept = 0.0 if isinstance(self.loss, Cox) else float(coef[0] + likelihood.origin)
+        return self.assume(coef[1:], intercept, X, y, sample_weight)
+
+    def assume(self, coef: Array, intercept: float, X: Any, y: Any, sample_weight: Any) -> Self:
+        """Take coefficients that were fitted to these rows."""
+        self.intercept_, self.coef_, self.n_features_in_ = intercept, coef, len(coef)
         if isinstance(self.loss, Cox):
-            self.intercept_ = 0.0
             times, hazard = RiskSets(y, sample_weight).baseline(self.predict(X))
             kept = np.linspace(0, len(times) - 1, min(len(times), _MOST_TIMES)).round().astype(int)
             self.times_, self.cumulative_hazard_ = times[kept], hazard[kept]

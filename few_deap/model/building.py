@@ -21,13 +21,17 @@ from ..tables.inputs import Table, column_at
 from ..tables.readers import ColumnReader
 from ..tools.ensemble import Ensemble, alternatives
 from .attributes import coefficients, importance_shares
+from .constants import curve_constants, term_constants
 from .findings import examine
 from .fitted import Fit, Model, Search, Target, make_logbook
+from .holds import find_holds
 from .notices import Notices, checksums
 from .offsets import Offsets
 
 #: A class is rare if it has less than this part of an equal share: of two classes, 20% of the rows.
 _RARE = 0.4
+#: On a longer table, only the chosen model is worth the time of a refit for standard errors.
+_FRONT_CONSTANTS_ROWS = 4000
 
 
 def build_model(
@@ -43,12 +47,19 @@ def build_model(
     offsets: Offsets | None = None,
     records: Sequence[dict[str, Any]] = (),
     population: Sequence[Any] = (),
+    holding: bool = True,
 ) -> Model:
     """Describe the result, which is refitted already, and fit the rest of its front."""
     task, rest = result.task, alternatives(result)
     reference = rest[0].reference if rest else None
     fitted = fit_front(task, [(one.used(), one.learner) for one in rest], reference)
-    fits = [_fit(*pair) for pair in zip([result, *rest], [refitted, *fitted], strict=True)]
+    fits = []
+    for ensemble, own in zip([result, *rest], [refitted, *fitted], strict=True):
+        fit = _fit(ensemble, own)
+        with np.errstate(all="ignore"):
+            fit = _with_holds(fit, ensemble) if holding else fit
+        is_wanted = ensemble is result or len(task.all_rows) < _FRONT_CONSTANTS_ROWS
+        fits.append(_with_constants(fit, ensemble) if is_wanted else fit)
     baseline_auc = None
     if scoring in (None, "accuracy") and _has_rare_class(task):
         baseline_auc, *areas = _areas_under_roc([baseline, result, *rest])
@@ -105,6 +116,30 @@ def _fit(ensemble: Ensemble, refitted: tuple[Representation, Pipeline]) -> Fit:
         ensemble.score,
         units=None if units is None else tuple(map(units.text, formulas)),
     )
+
+
+def _with_holds(fit: Fit, ensemble: Ensemble) -> Fit:
+    task, curve = ensemble.task, ensemble.curve
+    is_regressor = task.classes is None and not isinstance(task.loss, Cox)
+    holds = find_holds(
+        fit.features.terms,
+        task,
+        (lambda features: fit.apply("predict", features.copy())) if is_regressor else None,
+        is_linear=fit.linear is not None,
+        source=None if curve is None else curve.source,
+    )
+    return replace(fit, holds=holds)
+
+
+def _with_constants(fit: Fit, ensemble: Ensemble) -> Fit:
+    if (curve := ensemble.curve) is not None:
+        name = fit.learner_name.replace("ridge regression", "nonlinear regression")
+        is_proportional = curve.noise == "proportional"
+        constants = curve_constants(curve)
+        return replace(fit, learner_name=name, constants=constants, is_proportional=is_proportional)
+    if fit.linear is None or not fit.default_learner or getattr(fit.pipeline[-1], "prune", False):
+        return fit
+    return replace(fit, constants=term_constants(fit.features.terms, fit.linear, ensemble.task))
 
 
 def _has_rare_class(task: Task) -> bool:

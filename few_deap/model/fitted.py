@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -11,19 +11,26 @@ from deap.tools import Logbook
 from sklearn.pipeline import Pipeline
 
 from ..data.survival import has_durations
+from ..gp.expr import Expr
 from ..gp.operators import Array
 from ..gp.printers.text import to_text
 from ..gp.trees import Feature, columns_read, is_raw, size
 from ..learners.front import extent, front_table
 from ..learners.representation import Representation
+from ..losses import SquaredError
 from ..losses.choice import shifted
 from ..losses.cox import Cox
+from ..losses.robust import RobustLoss
 from ..options import check_count
 from ..tables import TableEncoder
 from ..tables.files.options import Spelling
 from ..tables.inputs import Table
+from .constants import Constants
+from .holds import Holds
 from .notices import Notices
 from .offsets import Offsets
+
+Clip = bool | Literal["auto"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +80,11 @@ class Fit:
     auc: float | None = None
     #: Each feature's unit, if the user stated any.
     units: tuple[str | None, ...] | None = None
+    #: What ``clip="auto"`` holds. The published search has none, nor have files before format 3.
+    holds: Holds | None = None
+    constants: Constants | None = None
+    #: Whether it was fitted to the target's logarithm.
+    is_proportional: bool = False
 
     @property
     def terms(self) -> int:
@@ -83,6 +95,18 @@ class Fit:
     def leading_score(self) -> float:
         """The score to compare by."""
         return self.score if self.auc is None else self.auc
+
+    def formulas(self, clip: Clip = "auto") -> list[Expr]:
+        """Give the features as they are computed: under "auto", with their guards."""
+        terms = self.features.terms
+        return terms if self.holds is None or clip != "auto" else self.holds.formulas(terms)
+
+    def apply(self, method: str, features: Array) -> Array:
+        """Call a method of the learner on features, which are overwritten."""
+        scaler, learner = self.pipeline[0], self.pipeline[-1]
+        features -= scaler.mean_
+        features /= scaler.scale_
+        return np.asarray(getattr(learner, method)(features))
 
     def table(self) -> pd.DataFrame:
         """Make ``features_``."""
@@ -188,34 +212,52 @@ class Model:
                 shares[name] += share / len(names)
         return np.array(list(shares.values()))
 
-    def transform(self, table: Table) -> Array:
-        """Compute the features."""
-        features = self.chosen.features
-        used = features.columns_used()
-        columns = self.encoder.columns(
-            table, used, partial(self.notices.check_column, self.encoder)
-        )
-        return features.transform(columns, len(table))
+    @property
+    def noise(self) -> str | None:
+        """How a regression takes its errors to grow with its target, if in one of the two ways."""
+        loss = self.target.loss
+        if self.chosen.is_proportional or getattr(loss, "power", None) == 2:
+            return "proportional"
+        is_plain = loss is None or isinstance(loss, SquaredError | RobustLoss)
+        return "additive" if self.target.task == "regression" and is_plain else None
 
-    def apply(self, method: str, table: Table) -> Array:
+    def transform(self, table: Table, clip: Clip = "auto", *, predicting: bool = False) -> Array:
+        """Compute the features. Columns are held only for a prediction."""
+        fit, watch = self.chosen, partial(self.notices.check_column, self.encoder)
+        columns = self.encoder.columns(table, fit.features.columns_used(), watch)
+        if fit.holds is None or clip != "auto":
+            return fit.features.transform(columns, len(table))
+        for index, values in columns.items() if predicting else ():
+            column = fit.features.pset.variables[index].column
+            if (limits := fit.holds.columns.get(column)) is not None:
+                self.notices.check_range(column, values, *limits)
+                columns[index] = values.clip(*limits)
+        return fit.features.transform(columns, len(table), fit.formulas())
+
+    def apply(self, method: str, table: Table, clip: Clip = "auto") -> Array:
         """Call a method of the learner."""
-        features = self.transform(table)
-        scaler, learner = self.chosen.pipeline[0], self.chosen.pipeline[-1]
-        features -= scaler.mean_
-        features /= scaler.scale_
-        return np.asarray(getattr(learner, method)(features))
+        return self.chosen.apply(method, self.transform(table, clip, predicting=True))
 
-    def predict_numbers(self, table: Table, *, clip: bool) -> Array:
+    def predict_numbers(self, table: Table, *, clip: Clip) -> Array:
         """Give a regressor's predictions, each for its row's exposure and offset."""
-        predicted, offsets = self.apply("predict", table).reshape(-1), self.target.offsets
-        predicted = self.clipped(predicted) if clip else predicted
+        predicted, offsets = self.apply("predict", table, clip).reshape(-1), self.target.offsets
+        predicted = self.clipped(predicted, clip)
         return shifted(predicted, offsets.read(table, self.encoder), offsets.link)
 
-    def clipped(self, predicted: Array) -> Array:
-        """Hold a regressor's predictions to the target's bounds."""
-        assert self.target.bounds is not None
-        self.notices.check_bounds(predicted, *self.target.bounds)
-        return np.clip(predicted, *self.target.bounds)
+    def bounds(self, clip: Clip) -> tuple[float, float] | None:
+        """Give what a regressor's predictions are held to, before any offset."""
+        if not clip or self.target.bounds is None:
+            return None
+        holds = self.chosen.holds
+        return self.target.bounds if holds is None or clip != "auto" else holds.bounds
+
+    def clipped(self, predicted: Array, clip: Clip) -> Array:
+        """Hold a regressor's predictions to its bounds."""
+        if (bounds := self.bounds(clip)) is None:
+            return predicted
+        self.notices.check_bounds(predicted, *bounds)
+        holds = self.chosen.holds if clip == "auto" else None
+        return np.clip(predicted, *bounds) if holds is None else holds.predictions(predicted)
 
 
 def make_logbook(records: Sequence[dict[str, Any]] = ()) -> Logbook:

@@ -7,13 +7,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..gp.nodes import Column
 from ..gp.operators import Array
+from ..gp.printers.infix import column_text
 from ..tables import TableEncoder
 from ..tables.columns import PANDAS_MISSING, EncodedColumn
 from ..tables.meanings import PLAIN_CODES
 from ..tables.readers import ColumnReader, level_text
 
 LOGGER = logging.getLogger("few_deap")
+_ADVICE = "To extrapolate, set clip=False (for the command, fit with --no-clip)."
 
 
 def checksums(levels: Iterable[str]) -> list[int]:
@@ -88,6 +91,17 @@ class Notices:
             )
             self._tell("follow-up", message)
 
+    def check_range(self, column: Column, values: Array, low: float, high: float) -> None:
+        """Count the rows in which a column is held."""
+        if (column, "range") not in self._said and (
+            count := np.sum((values < low) | (values > high))
+        ):
+            self._tell(
+                (column, "range"),
+                f"Held {column_text(column)} to the range from {low:.6g} to {high:.6g} in "
+                f"{count:,} of {len(values):,} row{'s' * (len(values) != 1)}. {_ADVICE}",
+            )
+
     def check_bounds(self, predicted: Array, low: float, high: float) -> None:
         """Count the predictions that clipping changes by more than rounding."""
         slack = 1e-9 * max(abs(low), abs(high))
@@ -96,6 +110,6 @@ class Notices:
             self._tell(
                 "clip",
                 f"Clipped the prediction in {count:,} of {len(predicted):,} "
-                f"row{'s' * (len(predicted) != 1)} to the range from {low:.6g} to {high:.6g}. To "
-                "extrapolate, set clip=False (for the command, fit with --no-clip).",
+                f"row{'s' * (len(predicted) != 1)} to the range from {low:.6g} to {high:.6g}. "
+                + _ADVICE,
             )

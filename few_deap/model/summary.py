@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..gp.printers.infix import quote_name
-from .fitted import Model
+from ..gp.printers.infix import column_text, quote_name
+from .fitted import Clip, Model
 from .linear_form import linear_form
 
-_MOST_CLASSES = 4
+_MOST_CLASSES, _MOST_CONSTANTS, _MOST_HELD = 4, 60, 12
 _SIZES_PER_LINE = 10
 
 
-def summary_text(model: Model, title: str, *, clip: bool) -> str:
+def summary_text(model: Model, title: str, *, clip: Clip) -> str:
     """Write the scores, what to beware of, the front, and the features by importance."""
     search, roles = model.search, model.target.offsets.roles
     dropped = {name: why for name, why in model.encoder.dropped_.items() if name not in roles}
@@ -28,6 +28,11 @@ def summary_text(model: Model, title: str, *, clip: bool) -> str:
     if model.others:
         lines += ["", *_front_lines(model)]
     lines += ["", *_feature_lines(model)]
+    if (constants := model.chosen.constants) is not None and len(constants.rows) <= _MOST_CONSTANTS:
+        cells = constants.cells()
+        names = [row.pop() for row in cells]
+        lines += ["", *[f"The constants of {constants.form}"] * (constants.form is not None)]
+        lines += [*map("  ".join, zip(_right_aligned(cells), names, strict=True)), constants.note]
     for reason in dict.fromkeys(dropped.values()):
         names = [quote_name(name) for name, why in dropped.items() if why == reason]
         lines += ["", f"Columns dropped ({reason}): {', '.join(names)}"]
@@ -51,7 +56,7 @@ def validation_scores(model: Model) -> list[tuple[str, float, float]]:
     return [("ROC AUC", search.baseline_auc, fit.auc), *usual]
 
 
-def remarks(model: Model, *, clip: bool) -> list[str]:
+def remarks(model: Model, *, clip: Clip) -> list[str]:
     """Say what the formulas and the scores do not show."""
     lines = []
     if model.chosen.auc is not None:
@@ -73,11 +78,11 @@ def remarks(model: Model, *, clip: bool) -> list[str]:
         lines.append(f"Follow-up ended at {model.target.follow_up:.6g}.")
     roles = model.target.offsets.roles
     lines += [f"The {role} is {quote_name(name)}." for name, role in roles.items()]
-    if clip and (bounds := model.target.bounds) is not None:
-        before = f", before the {' and the '.join(roles.values())}" if roles else ""
+    if model.chosen.is_proportional:
         lines.append(
-            f"Predictions are clipped to the range from {bounds[0]:.6g} to {bounds[1]:.6g}{before}."
+            "Errors are proportional: the fit is on the log scale, and predicts the median."
         )
+    lines += _held(model, clip)
     if model.findings.suggestion is not None:
         lines.append(model.findings.suggestion)
     if model.findings.weights == "counts":
@@ -88,6 +93,33 @@ def remarks(model: Model, *, clip: bool) -> list[str]:
         lines.append(
             f"{count:,} training {'row repeats' if count == 1 else 'rows repeat'} an earlier row. "
             "Copies count as one piece of evidence, and stay on one side of every split."
+        )
+    return lines
+
+
+def _held(model: Model, clip: Clip) -> list[str]:
+    """Say where a regressor's columns and predictions are held."""
+    if (bounds := model.bounds(clip)) is None:
+        return []
+    lines, holds = [], model.chosen.holds if clip == "auto" else None
+    for is_free in (True, False) if holds is not None else ():
+        assert holds is not None
+        ranges = [
+            f"{column_text(column)} ({low:.6g} to {high:.6g})"
+            for column, (low, high) in holds.columns.items()
+            if any(holds.free[column]) == is_free
+        ]
+        ranges[_MOST_HELD:] = [f"and {len(ranges) - _MOST_HELD} more"] * (len(ranges) > _MOST_HELD)
+        head = "Extrapolates as printed in" if is_free else "Held to the training range in"
+        lines += [f"{head} {', '.join(ranges)}."] * bool(ranges)
+    roles = model.target.offsets.roles
+    before = f", before the {' and the '.join(roles.values())}" if roles else ""
+    if holds is not None and holds.least is not None:
+        lines.append(f"Where the formula is below 0, the prediction is {holds.least:.6g}{before}.")
+        bounds = (-np.inf, bounds[1])
+    if np.isfinite(bounds).any():
+        lines.append(
+            f"Predictions are clipped to the range from {bounds[0]:.6g} to {bounds[1]:.6g}{before}."
         )
     return lines
 

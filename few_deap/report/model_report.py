@@ -96,7 +96,7 @@ def _scores(page: Page, model: Any, test_scores: Cells, interval: str | None) ->
             f"Validation {name} was {before:.4f} on the raw columns, and {after:.4f} on these "
             "features. Those rows guided the search, so it is no test score."
         )
-    for remark in remarks(model.model_, clip=getattr(model, "clip", False)):
+    for remark in remarks(model.model_, clip=getattr(model, "clip", "auto")):
         page.paragraph(remark)
 
 

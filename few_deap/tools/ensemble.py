@@ -18,6 +18,7 @@ from ..gp.printers.text import to_text
 from ..gp.pset import variables
 from ..gp.trees import Feature, size
 from ..learners.constraints import signed
+from ..learners.curves import Curve
 from ..learners.fitting import importances_of
 from ..learners.front import front_table, last_rows
 from ..learners.representation import Representation, fit_model
@@ -50,6 +51,9 @@ class Ensemble:
     reference : ndarray of shape (n_outputs, n_search_rows), optional
         A reference model's scores on the task's search rows. The default learner's last fit is then
         a projection of them, and inherits their shrinkage.
+    curve : optional
+        The whole formula that the members are the terms of, if its constants are fitted together.
+        It then gives the last fit.
     find_residual : callable, optional
         Computes :attr:`residual` when it is first read.
     find_front : callable, optional
@@ -67,6 +71,7 @@ class Ensemble:
     criterion: float | None = None
     criterion_name: str | None = None
     reference: Array | None = field(default=None, repr=False)
+    curve: Curve | None = field(default=None, repr=False)
     find_residual: Callable[[], Array] | None = field(default=None, repr=False)
     find_front: Callable[[], Sequence["Ensemble"]] | None = field(default=None, repr=False)
 
@@ -103,6 +108,8 @@ class Ensemble:
 
 def refit(ensemble: Ensemble) -> tuple[Representation, Pipeline]:
     """Fit on all rows, and again without the features that the learner then ignores."""
+    if ensemble.curve is not None:
+        return ensemble.curve.fitted()
     task, trees = ensemble.task, ensemble.used() or list(ensemble.members[:1])
     learner = ensemble.learner if ensemble.importances is None else _unselective(ensemble.learner)
     rows = last_rows(task, ensemble.reference)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...gp.expr import Expr, Path, call, number
-from ...gp.interpreter import apply_bare
+from ...gp.interpreter import apply_bare, slopes_of
 from ...gp.operators import Array
 from ...linear.score_test import ScoreTest
 from ..space.periods import is_calendar_wave
@@ -88,21 +88,11 @@ class Tape:
         result: list[Any] = [0.0] * (len(self.nodes) - 1) + [1.0]
         for at in reversed(range(len(self.nodes)) if everywhere else self._moving):
             if positions := self.arguments[at]:
-                slopes = self._slopes(at, [self.values[i] for i in positions])
+                arguments = [self.values[i] for i in positions]
+                slopes = slopes_of(self.nodes[at].operator, self.values[at], *arguments)
                 for position, slope in zip(positions, slopes, strict=True):
                     result[position] = result[at] * slope
         return result
-
-    def _slopes(self, at: int, arguments: list[Any]) -> Sequence[Any]:
-        operator, value = self.nodes[at].operator, self.values[at]
-        if operator.derivative is not None:
-            return operator.derivative(value, *arguments)  # type: ignore[no-any-return]
-        slopes = []
-        for i, kind in enumerate(operator.inputs):
-            step = 1e-7 * (np.abs(arguments[i]).mean() or 1.0) * (kind is float)
-            moved = apply_bare(operator, [*arguments[:i], arguments[i] + step, *arguments[i + 1 :]])
-            slopes.append((moved - value) / (step or 1.0))
-        return slopes
 
     def formula(self, *, pruned: bool = False) -> Expr:
         """Write the formula with the present constants. If it is pruned, the paths do not hold."""

@@ -140,6 +140,11 @@ class LinearModel:
         likelihood = self.space.likelihood
         return float(likelihood.held_out(self._fit[3]) @ likelihood.weights)
 
+    @property
+    def held_out_errors(self) -> Array:
+        """Under least squares, each row's standardised error in a fit that misses it."""
+        return np.asarray(self.space.likelihood.target[0] - self._fit[3][0])
+
     @cached_property
     def cost(self) -> Cost:
         """The cost function at this model's level of noise."""

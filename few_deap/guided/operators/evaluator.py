@@ -22,6 +22,7 @@ from ...learners.validation import (
 )
 from ...linear.estimators import default_learner
 from ...tools import Ensemble, EnsembleEvaluator
+from ..curves.choice import CurveChoice, leaves_only_noise
 from ..front.background import Background
 from ..front.front import Front
 from ..front.linear_model import LinearModel
@@ -58,6 +59,10 @@ class GuidedEnsemble(Ensemble):
     def patience(self) -> int:
         """How many generations without a gain are worth running."""
         best = self.models.chosen
+        if self.curve is not None and self.curve.source == "law":
+            with np.errstate(all="ignore"):
+                if leaves_only_noise(self.curve):  # Only another column could still matter.
+                    return int(best.space.n_columns > 1)
         left = best.held_out_loss / best.space.likelihood.null_loss
         # A law, or an interaction with no main effects, may take luck to find.
         if left > _NOTHING_FOUND or (best.is_precise and left < _NEARLY_A_LAW):
@@ -99,6 +104,9 @@ class GuidedEvaluator(EnsembleEvaluator):
         Formulas that the user proposed. They are always candidates, and pay no penalty.
     settings : Settings, optional
         The numbers of the search. ``vary`` and ``rescore`` get them through the ensemble.
+    noise, by, max_depth
+        As for :class:`few_deap.FEWRegressor`. Under the default learner, one formula whose
+        constants are all fitted takes the place of the chosen terms if it is the better model.
     """
 
     def __init__(
@@ -111,6 +119,9 @@ class GuidedEvaluator(EnsembleEvaluator):
         max_terms: int | None = None,
         given: Sequence[Tree] = (),
         settings: Settings = DEFAULT,
+        noise: str = "auto",
+        by: str | None = None,
+        max_depth: int | None = None,
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(
@@ -124,6 +135,8 @@ class GuidedEvaluator(EnsembleEvaluator):
         self._space = Space.of(task, settings, [from_tree(tree, task.pset) for tree in given])
         check_room(self._space, max_terms, max_engineered)
         self._selector = Selector(self._space)
+        limits = {"max_terms": max_terms, "max_engineered": max_engineered, "max_depth": max_depth}
+        self._curves = CurveChoice(self._space, noise=noise, by=by, **limits)
         self._linear = default_learner(task.classes is not None, task.loss)
         # Leave-one-out stands in for the folds only where they would estimate the same thing.
         self._by_leave_one_out = (
@@ -156,8 +169,28 @@ class GuidedEvaluator(EnsembleEvaluator):
             )
         except Exception as error:
             return GuidedEnsemble(**vars(self._failure(list(population), error)), models=front)
+        if is_default(self._learner):
+            ensemble = self._with_curve(ensemble)
         members = [trees.get(from_tree(tree, self._task.pset), tree) for tree in ensemble.members]
         return replace(ensemble, members=members)
+
+    def _with_curve(self, ensemble: GuidedEnsemble) -> GuidedEnsemble:
+        """Let a whole formula be the result. The criterion stays that of the search."""
+        with np.errstate(all="ignore"):
+            if (curve := self._curves.curve(ensemble.models)) is None:
+                return ensemble
+        trees = curve.features
+        key = ("curve", *(from_tree(tree, self._task.pset) for tree in trees))
+        own = self._validated.get(key, lambda: self._validate(trees, self._learner))[0]
+        if self._scorer is not None and own.score < ensemble.score and not self._curves.is_demanded:
+            return ensemble
+        fields = {
+            name: getattr(own, name) for name in ("members", "learner", "score", "importances")
+        }
+        name = ensemble.criterion_name
+        if curve.source == "law":
+            name = "Schwarz's criterion, with a penalty on each operator"
+        return replace(ensemble, **fields, curve=curve, reference=None, criterion_name=name)
 
     def _front(self, formulas: Iterable[Expr]) -> Front:
         return Front(self._selector, formulas, self._max_terms, self._max_engineered)

@@ -89,7 +89,7 @@ def _text(model: Model, linear: LinearForm) -> str:
         return text if size == 1 else f"{number} * {text}"
 
     name = quote_name(_target_name(model))
-    sums = [_sum(terms, term) for terms in _scores(model, linear, _PRINTED_ERROR)]
+    sums = _sums(model, linear, term, gp.to_text)
     if linear.classes is None:
         return f"{name} = " + _prediction(model, linear, sums[0], quote_name, "exp({})", "*")
     labels = list(map(_label_text, linear.classes_))
@@ -112,7 +112,7 @@ def _latex(model: Model, linear: LinearForm) -> str:
         return text if size == 1 else rf"{number} \cdot {text}"
 
     name = name_latex(_target_name(model))
-    sums = [_sum(terms, term) for terms in _scores(model, linear, _PRINTED_ERROR)]
+    sums = _sums(model, linear, term, gp.to_latex)
     if linear.classes is None:
         exp = r"\exp\left({}\right)"
         return f"{name} = " + _prediction(model, linear, sums[0], name_latex, exp, r"\cdot")
@@ -199,6 +199,13 @@ def _rounded(value: float, error: float) -> float:
     """Keep more digits where terms cancel, as they do for a feature that is far from zero."""
     options = (float(f"{value:.{digits}g}") for digits in range(_DIGITS, 18))
     return next(option for option in options if abs(option - value) <= error)
+
+
+def _sums(model: Model, linear: LinearForm, term: Any, write: Callable[[Any], str]) -> list[str]:
+    """Write each score. A model that is one formula keeps its own spelling."""
+    if (constants := model.chosen.constants) is not None and constants.printed is not None:
+        return [write(constants.printed)]
+    return [_sum(terms, term) for terms in _scores(model, linear, _PRINTED_ERROR)]
 
 
 def _sum(terms: Terms, write: Callable[[float, Tree | None, bool], str]) -> str:

@@ -14,14 +14,13 @@ import numpy as np
 from ..._version import __version__
 from ...gp.operators import Array
 from ...gp.printers import python
-from ...gp.trees import from_tree
 from ...tables import readers
-from ..fitted import Model
+from ..fitted import Clip, Model
 from ..linear_form import LinearForm, linear_form
 from . import templates
 
 
-def module_source(model: Model, *, clip: bool) -> str:
+def module_source(model: Model, *, clip: Clip) -> str:
     """Write the module."""
     features, encoder = model.chosen.features, model.encoder
     form = linear_form(model.chosen, model.target.classes)
@@ -41,17 +40,18 @@ def module_source(model: Model, *, clip: bool) -> str:
             lower=_numbers(features.lower),
             upper=_numbers(features.upper),
         ),
-        _transform(model),
+        _transform(model, clip),
         *([] if form is None else _predictions(model, form, clip)),
-        *python.definitions([from_tree(tree, features.pset) for tree in features.trees]),
+        *python.definitions(model.chosen.formulas(clip)),
         templates.READERS,
         "DATE_KINDS" + reading,
     ]
     return "\n\n\n".join(parts) + "\n"
 
 
-def _transform(model: Model) -> str:
-    features, reads, steps = model.chosen.features, [], []
+def _transform(model: Model, clip: Clip) -> str:
+    features, reads, holds, steps = model.chosen.features, [], [], []
+    limits = model.chosen.holds.columns if model.chosen.holds and clip == "auto" else {}
     for index in features.columns_used():
         column = model.encoder.columns_[index]
         options = f", level={column.level!a}" if column.level is not None else ""
@@ -59,15 +59,18 @@ def _transform(model: Model) -> str:
         options += f", order={list(column.order)!a}" if column.order else ""
         test = " != 0" if features.pset.variables[index].ret is bool else ""
         reads.append(f"x{index} = table[{column.source!a}].read({column.kind!a}{options}){test}")
-    for position, tree in enumerate(features.trees):
-        steps += python.statements(from_tree(tree, features.pset), f"features[:, {position}]")
+        if (own := limits.get(features.pset.variables[index].column)) is not None:
+            holds.append(f"    x{index} = np.clip(x{index}, {own[0]!r}, {own[1]!r})")
+    reads += ["if hold:", *holds] if holds else []
+    for position, formula in enumerate(model.chosen.formulas(clip)):
+        steps += python.statements(formula, f"features[:, {position}]")
     return templates.TRANSFORM.format(
         reads=textwrap.indent("\n".join(reads), " " * 4),
         steps=textwrap.indent("\n".join(steps), " " * 8),
     )
 
 
-def _predictions(model: Model, form: LinearForm, clip: bool) -> list[str]:
+def _predictions(model: Model, form: LinearForm, clip: Clip) -> list[str]:
     scaler = model.chosen.pipeline[0]
     scores = templates.SCORES.format(
         mean=_numbers(scaler.mean_),
@@ -77,8 +80,10 @@ def _predictions(model: Model, form: LinearForm, clip: bool) -> list[str]:
     )
     if form.classes is None:
         value = "np.exp(_scores(X))" if form.link == "exp" else "_scores(X)"
-        if clip and model.target.bounds is not None:
-            low, high = map(float, model.target.bounds)
+        if clip == "auto" and model.chosen.holds and (least := model.chosen.holds.least):
+            value = f"np.where((value := {value}) < 0, {least!r}, value)"
+        if (bounds := model.bounds(clip)) is not None:
+            low, high = map(float, bounds)
             value = f"np.clip({value}, {_literal(low)}, {_literal(high)})"
         offsets = model.target.offsets
         for name, role in offsets.roles.items():

@@ -10,9 +10,8 @@ from sympy.core.symbol import Str
 from ...gp.expr import Expr
 from ...gp.printers.sympy_exact import bounded, expression, number, unshadowed
 from ...gp.printers.sympy_readable import Level
-from ...gp.trees import from_tree
 from ...tables.readers import DATE_KINDS, ColumnReader
-from ..fitted import Model
+from ..fitted import Clip, Model
 
 
 class _Read(sympy.Function):  # type: ignore[misc]
@@ -76,7 +75,7 @@ _FILLED = {
 }
 
 
-def exact_expressions(model: Model) -> list[Any]:
+def exact_expressions(model: Model, clip: Clip) -> list[Any]:
     """Build each feature's expression, with its imputation and its bounds."""
 
     def leaf(variable: Expr) -> Any:
@@ -97,10 +96,8 @@ def exact_expressions(model: Model) -> list[Any]:
         zones = map(Level, reading.get("zones") or ())
         return _FILLED[column.kind](symbol, number(column.fill), *codes, *zones)
 
-    features = model.chosen.features
+    features, formulas = model.chosen.features, model.chosen.formulas(clip)
     return [
-        unshadowed(
-            bounded(expression(from_tree(tree, features.pset), leaf), number(lower), number(upper))
-        )
-        for tree, lower, upper in zip(features.trees, features.lower, features.upper, strict=True)
+        unshadowed(bounded(expression(formula, leaf), number(lower), number(upper)))
+        for formula, lower, upper in zip(formulas, features.lower, features.upper, strict=True)
     ]

@@ -19,8 +19,8 @@ FORMULAS = {formulas}
 LOWER = {lower}
 UPPER = {upper}'''
 
-TRANSFORM = '''def transform(X):
-    """Return an array with one column for each of FORMULAS."""
+TRANSFORM = '''def transform(X, hold=False):
+    """Return an array with one column for each of FORMULAS. Predictions hold some columns."""
     table, n_rows = _readers(X)
 {reads}
     features = np.empty((n_rows, len(FORMULAS)))
@@ -36,7 +36,7 @@ INTERCEPT = {intercept}
 
 
 def _scores(X):
-    scores = ((transform(X) - MEAN) / SCALE) @ COEF.T + INTERCEPT
+    scores = ((transform(X, hold=True) - MEAN) / SCALE) @ COEF.T + INTERCEPT
     return scores[:, 0] if len(COEF) == 1 else scores"""
 
 KNOWN = """def _known(X, name, role):

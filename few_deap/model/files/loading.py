@@ -19,6 +19,7 @@ from ..notices import Notices
 from ..offsets import Offsets
 from . import archive, learner
 from .archive import Refusal, require
+from .curves import read_curve
 from .migration import migrated
 from .saving import Settings
 from .trust import Trust
@@ -130,8 +131,9 @@ def _fit(
         times, hazard = fitted.times_, fitted.cumulative_hazard_
         require(times.ndim == 1 and times.shape == hazard.shape, "the baseline hazard")
         require((np.diff([times, hazard], prepend=0) >= 0).all(), "the baseline hazard")
+    features = Representation(trees, pset, numbers["lower"], numbers["upper"])
     return Fit(
-        Representation(trees, pset, numbers["lower"], numbers["upper"]),
+        features,
         make_pipeline(numbers["mean"], numbers["scale"], fitted),
         str(saved["learner_name"]),
         bool(saved["default_learner"]),
@@ -140,6 +142,7 @@ def _fit(
         float(decoder.decode(saved["score"])),
         _optional_number(saved["auc"], decoder),
         units=_units(saved.get("units"), len(trees)),
+        **read_curve(saved, features, decoder),
     )
 
 

@@ -46,7 +46,10 @@ def _from_2(old: dict[str, Any]) -> dict[str, Any]:
         if column.get("level") is not None:
             levels.setdefault(column["source"], []).append(column["level"])
     readings = {name: {"kinds": level_kinds(known)} for name, known in levels.items()}
+    plain = {"holds": None, "constants": None, "proportional": False}
     return old | {
+        **plain,
+        "front": [fit | plain for fit in old["front"]],
         "table": old["table"] | {"readings": readings},
         "target": old["target"] | {"in_days": False, "follow_up": None},
         "spellings": {},

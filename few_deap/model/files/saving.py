@@ -16,6 +16,7 @@ from ...tables.columns import PANDAS_MISSING, EncodedColumn
 from ..fitted import Fit, Model
 from . import archive, learner
 from .atomic import write_atomically
+from .curves import write_curve
 from .values import encode, encode_all
 
 #: If a term reads a category of at most so many levels, the others say what it is compared with.
@@ -137,6 +138,7 @@ def _fit(fit: Fit, saved: learner.Saved, pset: Any) -> dict[str, Any]:
         "score": encode(fit.score),
         "auc": encode(fit.auc),
         "units": fit.units and list(fit.units),
+        **write_curve(fit),
         "learner_name": fit.learner_name,
         "default_learner": fit.default_learner,
         "learner": saved.section,

@@ -1,0 +1,227 @@
+"""What a model costs as one formula, all of whose constants are fitted: Schwarz's criterion.
+
+Real residuals are never quite independent, so on many rows any small correction looks certain.
+The prices therefore grow with the rows, which is the same as tempering the evidence.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from ...gp.expr import Expr
+from ...gp.operators import Array
+from ...linear.likelihood import EXACT
+from ...nonlinear.estimates import deviance_of
+from ...nonlinear.form import Form, anonymous, columns_of, has_constants, is_constant
+from ...nonlinear.least_squares import FormFit
+from ...nonlinear.program import Program
+from ...nonlinear.sample import Columns, Sample
+from ...nonlinear.terms import ONE, divisors, has_pole, split_coefficient, summands
+from ..settings import Settings
+
+_PLAIN = (0.0, 0.5, 1.0, 2.0, 3.0)
+_ARITHMETIC = ("add", "sub", "mul", "div")
+#: Each column is probed at so many values among the rows, and as many on each side of them.
+_PROBES = 16
+#: A formula that goes this many of the target's ranges past it between two rows has a spike.
+_SPIKE = 1.0
+_MOST_POWER = 25
+
+
+@dataclass(frozen=True, eq=False)
+class CurveCost:
+    """The cost function of some rows."""
+
+    sample: Sample
+    settings: Settings
+    #: How many columns there were to choose from.
+    n_columns: int
+    #: The log of how many times smaller the best single curve makes the squares.
+    precision: float = 0.0
+
+    @cached_property
+    def _tempering(self) -> float:
+        rows = min(len(self.sample), self.settings.most_tempered_rows)
+        return 1 + rows / self.settings.tempering_rows
+
+    @cached_property
+    def constant(self) -> float:
+        """About what one more constant must gain."""
+        return self._tempering * math.log(len(self.sample))
+
+    @cached_property
+    def _patch(self) -> float:
+        """The price of one more summand in the same columns.
+
+        The better one curve fits, the more of what it leaves is smooth, which any patch will catch.
+        """
+        return self.settings.patch_share * len(self.sample) * self.precision
+
+    def patches(self, formula: Expr) -> float:
+        """Give the price of the summands that read the same columns as an earlier one."""
+        return self._patch * _patches(formula)
+
+    def deviance(self, squares: float, sample: Sample) -> float:
+        """Give the deviance of a sum of squares, and the price of its kind of noise."""
+        price = self.settings.noise_penalty * self._tempering * sample.proportional
+        return deviance_of(sample, max(squares, 1e-6 * EXACT * sample.total)) + price
+
+    def structure(self, formula: Expr, n_constants: int) -> float:
+        """Give the price of a formula's operators and constants."""
+        weight = self.settings.operator_weight * self._tempering
+        return (
+            weight * _operators(formula, self.settings.kink_penalty) + n_constants * self.constant
+        )
+
+    def price(self, form: Form) -> float:
+        """Give the price of a whole form."""
+        n_rows, n_values = len(self.sample), len(form.vector)
+        if n_values > n_rows - 2:
+            return math.inf
+        numbers = {abs(part.value) for _, part in form.formula.parts() if part.value is not None}
+        total = self.structure(form.formula, len(form.constants) + len(numbers - set(_PLAIN)))
+        # A level's own value is no new shape, so it pays only for the evidence.
+        total += (n_values - len(form.constants)) * math.log(n_rows) + self.constant * len(
+            form.levels
+        ) / 2
+        total += self.patches(form.formula) + self.constant / 2 * _intercept(form.formula)
+        total += 2 * math.log(self.n_columns) * len(columns_of(form.formula))
+        return total + 2 * n_values * (n_values + 1) / (n_rows - n_values - 1)  # As in AICc.
+
+    def plain(self, fit: FormFit) -> float:
+        """Give the cost of a fit, but for how it behaves away from the rows."""
+        if fit.squares == math.inf:
+            return math.inf
+        return self.deviance(fit.squares, fit.sample) + self.price(fit.form)
+
+    def conduct(self, fit: FormFit) -> float:
+        """Give what a fit pays for behaviour that no measured curve is expected to have."""
+        if fit.confounded.any() or has_pole(fit) or not _has_support(fit, self.settings):
+            return math.inf
+        unseen = sum(_is_unseen(part, fit) for _, part in fit.form.formula.parts())
+        if unseen == math.inf:
+            return math.inf
+        faults = unseen + sum(
+            self._faults(fit, at) for at in columns_of(fit.form.formula) & self._probes.keys()
+        )
+        parts = [
+            np.std(fit.program.value(part) * fit.sample.slopes(fit.fitted))
+            for _, part in summands(fit.form.formula)
+        ]
+        whole = np.var(fit.sample.target) + 1e-300
+        excess = float(np.square(parts).sum() / whole) / self.settings.free_cancelling
+        total = self.settings.fault_penalty * faults + 2 * math.log(max(excess, 1))
+        # Of two spellings of one curve, that with no minus sign.
+        total += 0.1 * sum(fit.form.values[leaf][0] < 0 for leaf in fit.form.linear)
+        return self._tempering * total + unseen * self.patches(fit.form.formula)
+
+    def _faults(self, fit: FormFit, at: int) -> float:
+        """Follow a formula along one column: a pole, a change of sign, and a late turn."""
+        program, y = Program(fit.form, self._probes[at]), self.sample.y
+        curve = program.run(fit.form.vector) + np.zeros(3 * _PROBES)
+        inside = curve[_PROBES:-_PROBES]
+        if not np.abs(inside - (y.min() + y.max()) / 2).max() < (0.5 + _SPIKE) * np.ptp(y):
+            return math.inf if len(columns_of(fit.form.formula)) == 1 else 1.0
+        values = map(program.value, divisors(fit.form.formula))
+        if not np.isfinite(curve).all() or any(np.min(own) < 0 < np.max(own) for own in values):
+            return 1.0
+        slopes = np.sign(np.round(np.diff(curve) / np.ptp(y), 4))
+        # The outermost rows are too few to show a turn.
+        below, above = slopes[: _PROBES + 1], slopes[-_PROBES - 2 :]
+        is_wave = any(part.name in ("sin", "cos") for _, part in fit.form.formula.parts())
+        turns = (np.ptp(below) == 2) / 2 + (np.ptp(above) == 2)
+        return float(turns * (not is_wave) + (y.min() > 0 and curve.min() < 0))
+
+    @cached_property
+    def _probes(self) -> dict[int, Columns]:
+        """For each column of many values, rows along it and past its ends, the others typical."""
+        return _Probes(self.sample.columns.table)
+
+
+class _Probes(dict[int, Columns]):
+    def __init__(self, table: Array) -> None:
+        super().__init__()
+        typical = np.quantile(table, 0.5, axis=1, method="lower")[:, None]
+        for at, values in enumerate(table):
+            if len(np.unique(values)) > 3:
+                low, high = values.min(), values.max()
+                # An amount ends at 0, where a power or a logarithm may rightly have its pole.
+                start = max(low - (high - low) / 2, low / 20 if low >= 0 else -math.inf)
+                rows = {
+                    other: np.broadcast_to(typical[other], 3 * _PROBES)
+                    for other in range(len(table))
+                }
+                rows[at] = np.r_[
+                    np.linspace(start, low, _PROBES, endpoint=False),
+                    np.linspace(low, high, _PROBES),
+                    high + (high - low) * np.linspace(1 / _PROBES, 1, _PROBES),
+                ]
+                self[at] = Columns(rows, 3 * _PROBES)
+
+
+@lru_cache(maxsize=2**12)
+def _patches(formula: Expr) -> float:
+    """Count further kinds of summand in the same columns. To repeat a kind counts half."""
+    kinds: dict[frozenset[int], list[Expr | None]] = {}
+    for _, part in summands(formula):
+        if columns_of(rest := split_coefficient(part)[1]):
+            is_power = rest.name in ("square", "cube") and not rest.args[0].args
+            kind = None if is_power or not rest.args else anonymous(rest)
+            kinds.setdefault(columns_of(rest), []).append(kind)
+    count = sum(len(set(own)) - 1 + (len(set(own)) < len(own)) / 2 for own in kinds.values())
+    inner = (part for _, whole in summands(formula) for part in whole.args)
+    return count + sum(map(_patches, inner)) / 2
+
+
+def _intercept(formula: Expr) -> int:
+    """Give -1 for the intercept of a line, which is expected, and 1 for that of a curve."""
+    rests = [split_coefficient(part)[1] for _, part in summands(formula)]
+    return 0 if ONE not in rests else 1 if any(rest.args for rest in rests) else -1
+
+
+def _is_unseen(part: Expr, fit: FormFit) -> float:
+    """Tell a part that only stands in for a plainer curve, since the rows show just its tail."""
+    if part.name == "pow":  # With a huge exponent, a power is an exponential.
+        return math.inf if np.abs(fit.program.value(part.args[1])).max() > _MOST_POWER else 0.0
+    if part.name != "square" or part.args[0].name != "div" or not has_constants(part):
+        return 0.0
+    distances = fit.program.value(part.args[0])  # From a peak's centre.
+    return float(
+        part.args[0].args[0].name in ("sub", "log") and distances.min() * distances.max() > 0
+    )
+
+
+def _has_support(fit: FormFit, settings: Settings) -> bool:
+    """Tell whether each summand of several matters on enough rows, and is no patch for a few."""
+    parts = summands(fit.form.formula)
+    least = min(settings.least_rows, len(fit.sample) // 4)
+    for _, part in parts if len(parts) > 1 else ():
+        sizes = np.abs(fit.program.value(part) * fit.sample.slopes(fit.fitted))
+        if np.count_nonzero(sizes > 0.03 * sizes.max()) < least:
+            return False
+    return True
+
+
+@lru_cache(maxsize=2**12)
+def _operators(formula: Expr, kink: float) -> float:
+    """Add up the prices on the operators' records. Like summands are one choice, made again."""
+    parts = [_summand(part, kink) for _, part in summands(formula)]
+    return sum(set(parts)) + (sum(parts) - sum(set(parts))) / 2
+
+
+def _summand(expr: Expr, kink: float) -> float:
+    if not expr.args or expr.category is not None:
+        return 0.0
+    inner = sum(_summand(part, kink) for part in expr.args)
+    is_kink = expr.type is bool or expr.name in ("max", "min", "abs")
+    if expr.name == "div" and columns_of(expr.args[1]):
+        return float(inner + expr.operator.penalty)
+    # A constant has paid for the operator that brings it in.
+    if (expr.name in _ARITHMETIC and any(map(is_constant, expr.args))) or not columns_of(expr):
+        return inner
+    if expr.name in _ARITHMETIC and not all(map(columns_of, expr.args)):
+        return float(inner + expr.operator.penalty / 4)
+    rarity = getattr(expr.operator, "rarity", 0.0)
+    return float(inner + expr.operator.penalty + kink * (is_kink or rarity * (rarity > 0.5)))

@@ -1,0 +1,320 @@
+"""The forms that are one step from a fitted form, each with a guess at its cost."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from ...gp.expr import Expr, call, number
+from ...gp.operators import Array
+from ...nonlinear.form import (
+    Form,
+    Levels,
+    anonymous,
+    columns_of,
+    constants_of,
+    has_constants,
+    substituted,
+)
+from ...nonlinear.least_squares import FormFit, finite
+from ...nonlinear.sample import Sample
+from ...nonlinear.terms import ONE, Fraction, Summand, split_coefficient, summands, summed, tidied
+from ..cost.curve_cost import CurveCost
+from .shapes import Grid, Shape
+
+#: Between the starts of a grid, a shape can explain about this much more of what it does.
+_GRID_SLACK = 0.005
+_EXPONENTS = (0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -0.5, 3.0)
+#: Any other constant is taken for a plain number only if it is known to this share of itself.
+_NUMBERS, _WELL_KNOWN = (1.0, -1.0, 2.0, -2.0, 0.5, -0.5), 0.02
+
+
+class Move(NamedTuple):
+    """A form that is built only if it is worth a fit."""
+
+    #: The sum of squares that it may reach, and about how much dearer it is.
+    squares: float
+    price: float
+    build: Callable[[], Form]
+    shape: Shape | None = None
+
+
+def _basis(rows: Sequence[Array], n_rows: int) -> Array:
+    matrix = finite(np.array(rows).reshape(-1, n_rows))
+    matrix = matrix / (np.linalg.norm(matrix, axis=1, keepdims=True) + 1e-300)
+    _, sizes, vectors = np.linalg.svd(finite(matrix), full_matrices=False)
+    return np.asarray(vectors[sizes > 1e-9])
+
+
+def _screened(grid: Grid, carrier: Array, fit: FormFit, kept: list[Summand]) -> tuple[Array, float]:
+    """Give the squares of each start times a carrier, beside some summands, and without it."""
+    sample = fit.sample
+    if sample.proportional and not kept:
+        squares, (usable, logs) = np.full(len(grid.values), np.inf), grid.logs
+        target, weights = sample.target - np.log(np.abs(carrier)), sample.weights
+        errors = logs - (target - target @ weights / weights.sum())
+        squares[usable] = np.square(errors) @ weights - np.square(errors @ weights) / weights.sum()
+        return squares, sample.total
+    slopes = sample.slopes(sample.y)
+    rows = [fit.program.value(part) * slopes for _, part in kept]
+    for leaf in constants_of(summed(kept)):
+        rows += list(fit.jacobian[fit.form.spans[leaf]] * slopes / sample.slopes(fit.fitted))
+    basis, target = _basis(rows, len(sample)), sample.y * slopes
+    residual, scale = target - basis @ target @ basis, carrier * slopes
+    products = np.square(grid.values @ (np.vstack([residual, basis]) * scale).T)
+    norms = grid.squares @ np.square(scale)
+    lengths = np.abs(norms - products[:, 1:].sum(axis=1)) + 1e-13 * norms + 1e-300
+    before = float(residual @ residual)
+    return before - products[:, 0] / lengths, min(before, sample.total)
+
+
+def shape_moves(fit: FormFit, x: Expr, grid: Grid, cost: CurveCost) -> Iterator[Move]:
+    """Add a curve of a column, or make one the factor that a summand, or the sum, has of it."""
+    form, parts = fit.form, summands(fit.form.formula)
+
+    def is_apart(factor: Expr) -> bool:
+        return x.index not in factor.columns
+
+    others = [Fraction.of(split_coefficient(part)[1]).keeping(is_apart) for _, part in parts]
+    sites = [(parts, carrier, ONE, True) for carrier in dict.fromkeys([Fraction(), *others])]
+    for at, (_, part) in enumerate(parts):
+        rest, own = [*parts[:at], *parts[at + 1 :]], Fraction.of(part)
+        lost = own.keeping(lambda factor: not is_apart(factor)).formula
+        needs_coefficient = not has_constants(split_coefficient(part)[0])
+        sites.append((rest, own.keeping(is_apart), lost, needs_coefficient))
+    if len(parts) > 1 and is_apart(form.formula):
+        sites.append(([], Fraction((form.formula,)), ONE, False))
+    for kept, carrier, lost, is_new in sites:
+        heights = np.ones(len(fit.sample))
+        for side, power in zip(carrier, (1, -1), strict=True):
+            for factor in side:
+                heights = heights * fit.program.value(factor) ** power
+        squares, before = _screened(grid, heights, fit, kept)
+        saved = cost.structure(lost, len(constants_of(lost))) - cost.constant * is_new
+        for shape, row, least in grid.best(squares):
+            slack = _GRID_SLACK * max(before - least, 0) * bool(shape.leaves)
+            is_first = not any(columns_of(part) for _, part in parts)
+            hoped = max(least - slack, least / (1e9 if is_first else 20))
+            price = cost.structure(shape.formula, len(shape.leaves)) - saved
+            if kept:
+                whole = summed([*kept, (1.0, carrier.times(Fraction.of(shape.formula)).formula)])
+                price += cost.patches(whole) - cost.patches(form.formula)
+            build = partial(_with_shape, form, kept, carrier, is_new, shape, row)
+            yield Move(hoped, price, build, shape if kept is parts and not any(carrier) else None)
+
+
+def _with_shape(
+    form: Form, kept: list[Summand], carrier: Fraction, is_new: bool, shape: Shape, row: int
+) -> Form:
+    factor, starts = shape.joined(form, row)
+    term = carrier.times(factor)
+    if is_new:
+        coefficient = next(leaf for leaf in form.unused() if leaf not in starts)
+        term, starts = Fraction((coefficient,)).times(term), starts | {coefficient: 1.0}
+    return form.edited(summed([*kept, (1.0, term.formula)]), starts)
+
+
+def insertions(
+    fit: FormFit, columns: Sequence[Expr], groupings: Sequence[Levels], cost: CurveCost
+) -> Iterator[Move]:
+    """Add a constant at the value where it changes nothing, and judge it by the score test."""
+    form, sample, new = fit.form, fit.sample, next(fit.form.unused())
+    slopes, parts = sample.slopes(fit.fitted), summands(form.formula)
+    #: The new constant's effect, its start, its operators' price, and the formula.
+    options: list[tuple[Array, float, float, Callable[[], Expr]]] = []
+    if all(columns_of(part) for _, part in parts):
+        options.append((slopes, 0.0, 0.0, lambda: summed([(1.0, new), *parts])))
+    for at, (_, part) in enumerate(parts):
+        own, term = fit.program.value(part) * slopes, Fraction.of(part)
+
+        def changed(term: Fraction, at: int = at) -> Expr:
+            return summed([*parts[:at], (parts[at][0], term.formula), *parts[at + 1 :]])
+
+        # One more constant in a column that has several already would only be a patch.
+        is_open = partial(_has_few_constants, form.formula)
+        for x in filter(is_open, columns) if columns_of(part) else ():
+            values = sample.columns.values(x)
+            for factor, effect in ((call("exp", new * x), values), (x**new, np.log(values))):
+                grown = term.times(Fraction((factor,)))
+                options.append(
+                    (
+                        own * effect,
+                        0.0,
+                        cost.structure(part * factor, 0) - cost.structure(part, 0),
+                        partial(changed, grown),
+                    )
+                )
+        for side in (0, 1):
+            sums = (f for f in term[side] if f.name in ("add", "sub") and columns_of(f))
+            for factor in filter(is_open, sums):
+                raised = [tuple(f**new if f is factor else f for f in half) for half in term]
+                effect = own * np.log(fit.program.value(factor))
+                options.append(
+                    (
+                        effect,
+                        1.0,
+                        cost.structure(factor**new, 0) - cost.structure(factor, 0),
+                        partial(changed, Fraction(*raised)),
+                    )
+                )
+    for leaf in form.constants if columns_of(form.formula) else ():
+        for x in columns if leaf not in form.levels else ():
+            if x.index not in form.formula.columns:  # In the same column it would be a patch.
+                effect = fit.slope(leaf) * sample.columns.values(x)
+                build = partial(substituted, form.formula, {leaf: leaf + new * x})
+                options.append((effect, 0.0, cost.constant / 2, build))
+    for effect, start, price, formula in options:
+        if math.isfinite(effect.sum()):
+            hoped = _beside(fit, effect[None])
+            yield Move(hoped, price + cost.constant, partial(_edited, form, formula, {new: start}))
+    for leaf in form.constants:
+        for levels in groupings if leaf not in form.levels else ():
+            marks = sample.columns.codes(levels) == np.arange(1, len(levels.labels))[:, None]
+            price = len(marks) * math.log(len(sample)) + cost.constant / 2
+            yield Move(
+                _beside(fit, marks * fit.slope(leaf)), price, partial(form.by_level, leaf, levels)
+            )
+
+
+def _has_few_constants(formula: Expr, part: Expr) -> bool:
+    """Tell whether a formula has at most two constants in its factors that read a part's columns."""
+    terms = (Fraction.of(summand) for _, summand in summands(formula))
+    factors = [own for term in terms for side in term for own in side]
+    shared = [own for own in factors if columns_of(own) & columns_of(part)]
+    return len({leaf for factor in shared for leaf in constants_of(factor)}) <= 2
+
+
+def _edited(form: Form, formula: Callable[[], Expr], starts: dict[Expr, float]) -> Form:
+    return form.edited(formula(), starts)
+
+
+def _beside(fit: FormFit, effects: Array) -> float:
+    """Give the squares that are left, to first order, with more constants of these effects."""
+    rest = effects - effects @ fit.tangents.T @ fit.tangents
+    if len(rest) > 1:
+        return fit.squares - float(
+            np.square(_basis(list(rest), rest.shape[1]) @ fit.residual).sum()
+        )
+    length = float(rest[0] @ rest[0]) + 1e-18 * float(effects[0] @ effects[0]) + 1e-300
+    return fit.squares - float(rest[0] @ fit.residual) ** 2 / length
+
+
+def reductions(fit: FormFit, cost: CurveCost, *, tying: bool = False) -> Iterator[Move]:
+    """Drop a constant, make it a plain number, or perhaps make two of them one, by Wald's test."""
+    form, inverse = fit.form, fit.inverse
+    variance = fit.squares / max(fit.spare_rows, 1)
+    single = {leaf: form.spans[leaf].start for leaf in form.constants if leaf not in form.levels}
+    powers = {part.args[1] for _, part in form.formula.parts() if part.name == "pow"}
+
+    def move(contrast: Array, gap: float, build: Callable[[Form], Form], price: float) -> Move:
+        pull = inverse @ contrast
+        spread = float(contrast @ pull) + 1e-300
+        # The other constants start from where they would make up for it.
+        moved = (
+            form.at(form.vector - pull * gap / spread) if gap**2 < 9 * variance * spread else form
+        )
+        return Move(fit.squares + gap**2 / spread, price - cost.constant, partial(build, moved))
+
+    units, roles = np.eye(len(form.vector)), _roles(form)
+    for leaf, at in single.items():
+        value = float(form.vector[at])
+        is_known = variance * inverse[at, at] < (_WELL_KNOWN * value) ** 2
+        plain = _EXPONENTS if leaf in powers else (0.0, *_NUMBERS * bool(is_known))
+        for target in {0.0, min(plain, key=lambda number: abs(number - value))}:
+            build = partial(_replaced, leaf=leaf, new=number(target))
+            yield move(units[at], value - target, build, 0.0)
+    for (first, i), (second, j) in combinations(single.items(), 2) if tying else ():
+        # That a centre is near some offset or rate is a coincidence.
+        if roles[first] & roles[second]:
+            sign = math.copysign(1, form.vector[i] * form.vector[j])
+            gap = float(form.vector[j] - sign * form.vector[i])
+            if variance * inverse[j, j] < (10 * _WELL_KNOWN * form.vector[j]) ** 2:
+                yield move(
+                    units[j] - sign * units[i],
+                    gap,
+                    partial(_tied, first=first, second=second, sign=sign),
+                    cost.constant / 2,
+                )
+    for leaf, levels in form.levels.items():
+        saved = len(levels.tests) * math.log(len(fit.sample)) + cost.constant / 2
+        yield Move(fit.squares, -saved, partial(form.by_level, leaf, None))
+
+
+def _roles(form: Form) -> dict[Expr, set[Expr | None]]:
+    """Say of each constant what it is an argument of. All coefficients have the role None."""
+    roles: dict[Expr, set[Expr | None]] = {leaf: set() for leaf in form.constants}
+    for _, part in form.formula.parts():
+        for leaf in filter(roles.__contains__, part.args):
+            roles[leaf].add(None if leaf in form.linear else anonymous(part))
+    return roles
+
+
+def _replaced(form: Form, leaf: Expr, new: Expr) -> Form:
+    return form.edited(tidied(substituted(form.formula, {leaf: new})))
+
+
+def _tied(form: Form, first: Expr, second: Expr, sign: float) -> Form:
+    """Make two constants one. Two summands that then have one coefficient share their factors."""
+    tied = _replaced(form, second, first if sign > 0 else -first)
+    parts = summands(form.formula)
+    pair = [part for part in parts if split_coefficient(part[1])[0] in (first, second)]
+    if len(pair) != 2 or first not in form.linear:
+        return tied
+    terms = [Fraction.of(split_coefficient(part)[1]) for _, part in pair]
+    common = Fraction(
+        *(tuple(f for f in own if f in other) for own, other in zip(*terms, strict=True))
+    )
+    rests = [
+        term.keeping(lambda f: f not in (*common.above, *common.below)).formula for term in terms
+    ]
+    signs = [pair[0][0], pair[1][0] * sign]
+    if signs[0] * form.values[first][0] < 0 < signs[1] * form.values[first][0]:
+        rests, signs = rests[::-1], signs[::-1]
+    inner = call("add" if signs[0] == signs[1] else "sub", *rests)
+    whole = Fraction((first,)).times(common).times(Fraction((inner,))).formula
+    merged = summed([*(part for part in parts if part not in pair), (1.0, whole)])
+    return form.edited(substituted(merged, {second: first}))
+
+
+def ratios(x: Expr, sample: Sample, empty: Form, cost: CurveCost) -> Iterator[Move]:
+    """List ratios of short polynomials, from regressions with the divisor multiplied out.
+
+    Each pass weights the rows by the last divisor (Sanathanan and Koerner, 1963).
+    """
+    values, y, slopes = sample.columns.values(x), sample.y, sample.slopes(sample.y)
+    size = np.abs(values).max()
+    powers = (values / size) ** np.arange(4)[:, None]
+    terms = [ONE, x, x**2, x**3]
+    for above, below in (
+        (range(2), 1),
+        (range(1), 2),
+        (range(1, 2), 2),
+        (range(2), 2),
+        (range(3), 2),
+        (range(1, 3), 2),
+        (range(3), 3),
+        (range(4), 3),
+    ):
+        if len(above) + below > len(sample) / 2:
+            continue
+        design, divisor = np.vstack([powers[above], -y * powers[1 : below + 1]]), np.ones(len(y))
+        for _ in range(4):
+            weights = finite(slopes / divisor)
+            coef = np.linalg.lstsq((design * weights).T, y * weights)[0]
+            divisor = 1 + coef[len(above) :] @ powers[1 : below + 1]
+        residual = sample.residual(coef[: len(above)] @ powers[above] / divisor)
+        if divisor.min() < 0 < divisor.max() or not math.isfinite(squares := residual @ residual):
+            continue
+        degrees = [*above, *range(1, below + 1)]
+        leaves = [leaf for leaf, _ in zip(empty.unused(), degrees, strict=False)]
+        products = [
+            (1.0, tidied(leaf * terms[at])) for leaf, at in zip(leaves, degrees, strict=True)
+        ]
+        formula = summed(products[: len(above)]) / summed([(1.0, ONE), *products[len(above) :]])
+        form = empty.edited(
+            formula, dict(zip(leaves, (coef / size ** np.array(degrees)).tolist(), strict=True))
+        )
+        yield Move(0.8 * squares, cost.price(form), partial(form.edited, formula))

@@ -1,0 +1,168 @@
+"""What ``clip="auto"`` holds: a trend or a law extrapolates as printed, and a guess does not."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..data.task import Task
+from ..gp.expr import Expr, variable
+from ..gp.guards import Guard, guarded, guards_of
+from ..gp.interpreter import compute
+from ..gp.nodes import Column
+from ..gp.operators import Array
+from ..gp.pset import variables
+from ..learners.validation import prediction_range
+from ..linear.likelihood import Likelihood
+from ..losses.choice import scores_for
+
+#: How close an argument may come to a pole, as a share of its least distance in training.
+_MARGIN, _EXACT_MARGIN = 0.01, 1e-12
+#: A free column is still held this many training ranges out, unless the law is exact.
+_REACH = 10.0
+#: A model of few terms that leaves less than the first share is a law, and the second an exact one.
+_LAW, _EXACT, _LAW_TERMS = 0.01, 1e-9, 4
+#: The share of the rows at each end of a column that must vouch for the formula.
+_OUTER = 0.2
+#: A column is a trend if the model would leave twice as much without it.
+_TREND = 2.0
+_MOST_ROWS, _MOST_TERMS = 1000, 40
+#: The parts of a date that repeat need no holding.
+_OPEN_ENDED = ("number", "days", "year")
+
+
+@dataclass(frozen=True)
+class Holds:
+    """The limits of one model. All but the guards are for a regressor's predictions."""
+
+    #: For each feature, what keeps its operators inside their domains.
+    guards: Sequence[Sequence[Guard]]
+    columns: Mapping[Column, tuple[float, float]] = field(default_factory=dict)
+    #: For each of those columns, whether it is free below, and above, the training rows.
+    free: Mapping[Column, tuple[bool, bool]] = field(default_factory=dict)
+    bounds: tuple[float, float] = (-math.inf, math.inf)
+    #: What stands for a prediction below 0, if the target was always above it.
+    least: float | None = None
+
+    def formulas(self, terms: Sequence[Expr]) -> list[Expr]:
+        """Write the features with their guards."""
+        return [guarded(term, own) for term, own in zip(terms, self.guards, strict=True)]
+
+    def predictions(self, predicted: Array) -> Array:
+        """Hold a regressor's predictions."""
+        held = predicted if self.least is None else np.where(predicted < 0, self.least, predicted)
+        return np.asarray(held.clip(*self.bounds))
+
+
+def find_holds(
+    terms: Sequence[Expr], task: Task, predict: Any, *, is_linear: bool, source: str | None
+) -> Holds:
+    """Work out a model's limits. ``predict`` is None unless it predicts numbers from features."""
+    known: dict[Expr, Array] = {}
+
+    def values(part: Expr) -> Any:
+        return compute(part, task.all_rows.X.T, known)
+
+    if predict is None:
+        return Holds([guards_of(term, values, _MARGIN) for term in terms])
+    rows = _Evidence(terms, task, predict)
+    is_exact = is_linear and rows.left < _EXACT and len(terms) < len(rows.y) / 2
+    is_precise = is_linear and rows.left < _LAW and len(terms) <= _LAW_TERMS
+    is_law = is_exact or is_precise or source in ("form", "law")
+    columns, free = {}, {}
+    for column in () if is_exact else _open_ended(terms, task):
+        low, high = float(values(column).min()), float(values(column).max())
+        sides = (is_law, is_law)
+        if is_linear and not is_law and len(terms) <= _MOST_TERMS:
+            sides = (rows.vouch_for(column, -1), rows.vouch_for(column, 1))
+        reach = _REACH * (high - low)
+        columns[column.column] = (low - reach * sides[0], high + reach * sides[1])
+        free[column.column] = sides
+    guards = [guards_of(term, values, _EXACT_MARGIN if is_exact else _MARGIN) for term in terms]
+    y = task.all_rows.base_y
+    if source == "form" and rows.predicted.min() < 0:  # The user's own form stays as it fits.
+        return Holds(guards, columns, free)
+    goes_far = is_law or any(map(any, free.values()))
+    is_monotone = task.constraints is not None and bool(task.constraints.directions)
+    return Holds(guards, columns, free, *_bounds(y, goes_far, is_exact or is_precise, is_monotone))
+
+
+def _bounds(
+    y: Array, goes_far: bool, is_precise: bool, is_monotone: bool
+) -> tuple[tuple[float, float], float | None]:
+    """Keep a sign and a share. Where every column is held, also stay near the target's range."""
+    (low, high), least, largest = prediction_range(y), float(y.min()), float(y.max())
+    if not goes_far:
+        return (max(low, least / 2) if least > 0 else low, high), None
+    is_share = least >= 0 and (largest <= 1 or high == 100) and not is_precise
+    high = max(high, 1.0) if is_share else 0.0 if largest <= 0 and not is_precise else math.inf
+    if least <= 0:
+        return (0.0 if least == 0 else -math.inf, high), None
+    # A law may come down to 0 smoothly, so only what is below that is replaced.
+    return ((least / 10, high), None) if is_monotone else ((0.0, high), least / 10)
+
+
+def _open_ended(terms: Sequence[Expr], task: Task) -> list[Expr]:
+    nodes = variables(task.pset)
+    read = (nodes[at] for at in sorted({at for term in terms for at in term.columns}))
+    return [variable(x.index, x.column) for x in read if x.column.kind in _OPEN_ENDED]
+
+
+class _Evidence:
+    """Some training rows, as the least-squares problem that the loss is near a model."""
+
+    def __init__(self, terms: Sequence[Expr], task: Task, predict: Any) -> None:
+        chosen = np.random.default_rng(task.seed).permutation(len(task.sample))[:_MOST_ROWS]
+        rows, self.terms = task.sample[chosen], terms
+        self.table = np.ascontiguousarray(rows.X.T)
+        self.outputs = np.array([compute(term, self.table) + np.zeros(len(rows)) for term in terms])
+        self.predicted = np.ravel(predict(self.outputs.T))
+        likelihood = Likelihood.under(rows.loss, rows.y, rows.weights, rows.offset)
+        scores = scores_for(likelihood.loss, self.predicted, rows.y)
+        scores = (scores - likelihood.origin) / likelihood.scale
+        self.left = likelihood.total(scores) / likelihood.null_loss
+        weights = likelihood.curvature(scores)[0].clip(min=1e-12)
+        self.roots, self.y = np.sqrt(weights), scores[0] + likelihood.residual(scores)[0] / weights
+        self.mean = self.outputs.mean(axis=1, keepdims=True)
+        self.scale = self.outputs.std(axis=1, keepdims=True) + 1e-300
+
+    def _design(self, outputs: Array) -> Array:
+        return np.vstack([np.ones(outputs.shape[1]), (outputs - self.mean) / self.scale])
+
+    def _coef(self, design: Array, rows: Any) -> Array:
+        weighted = design[:, rows] * self.roots[rows]
+        gram = weighted @ weighted.T
+        gram += 1e-6 * gram[0, 0] * np.eye(len(gram))
+        return np.asarray(np.linalg.solve(gram, weighted @ (self.y * self.roots)[rows]))
+
+    def vouch_for(self, column: Expr, side: int) -> bool:
+        """Refit without a column's outer rows, and tell whether those favour the bare formula."""
+        values = side * self.table[column.index]
+        edge = np.quantile(values, 1 - _OUTER, method="lower")
+        if (outer := values > edge).sum() < 2:
+            return False
+        design, table = self._design(self.outputs), self.table[:, outer]
+        table[column.index] = side * edge
+        reads = np.array([column.index in term.columns for term in self.terms])
+        held = self.outputs[:, outer]
+        held[reads] = [compute(term, table) for term in self.terms if column.index in term.columns]
+        coef = self._coef(design, ~outer)
+        bare, kept = (
+            np.square((self.y[outer] - coef @ own) * self.roots[outer])
+            for own in (design[:, outer], self._design(held))
+        )
+        gains = kept - bare
+        if bare.sum() < kept.sum() / 2 or gains.mean() > 2 * gains.std() / math.sqrt(
+            len(gains) - 1
+        ):
+            return True
+        is_line = [term for term in self.terms if column.index in term.columns] == [column]
+        if not is_line or gains.sum() <= 0:
+            return False
+        whole, without = (
+            np.square((self.y - self._coef(own, slice(None)) @ own) * self.roots).sum()
+            for own in (design, design[np.r_[True, ~reads]])
+        )
+        return bool(without > _TREND * whole)

@@ -1,0 +1,1 @@
+"""Whole formulas whose constants are fitted together: nonlinear regression."""

@@ -1,0 +1,106 @@
+"""The rows that a form is fitted to."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..gp.expr import Expr
+from ..gp.interpreter import apply_bare
+from ..gp.operators import Array
+from .form import Levels
+
+NOISES = ("additive", "proportional")
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """Columns by position. Nothing is protected: a formula is NaN or infinite off its domain."""
+
+    table: Any
+    n_rows: int
+    _known: dict[Any, Any] = field(default_factory=dict, repr=False)
+
+    def values(self, expr: Expr) -> Any:
+        """Compute a formula that has no named constants."""
+        if expr not in self._known:
+            if expr.args:
+                value = apply_bare(expr.operator, [self.values(part) for part in expr.args])
+            elif expr.index is None:
+                value = np.float64(expr.value)
+            else:
+                value = np.ascontiguousarray(self.table[expr.index])
+                value = (value != 0).astype(np.float64) if expr.type is bool else value
+            self._known[expr] = value
+        return self._known[expr]
+
+    def codes(self, levels: Levels) -> Array:
+        """Give the position of each row's level."""
+        if levels not in self._known:
+            codes = np.zeros(self.n_rows, dtype=np.intp)
+            for code, test in enumerate(levels.tests, 1):
+                codes[self.values(test) != 0] = code
+            self._known[levels] = codes
+        return self._known[levels]  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """A least-squares problem. Under proportional noise, it is between the logarithms."""
+
+    columns: Columns
+    y: Array
+    weights: Array
+    proportional: bool = False
+
+    @classmethod
+    def of(cls, X: Array, y: Array, weights: Array | None, noise: str = "additive") -> "Sample":
+        """Wrap a table with a row for each target."""
+        weights = np.ones(len(y)) if weights is None else weights / weights.mean()
+        return cls(Columns(X.T, len(y)), np.asarray(y, np.float64), weights, noise != "additive")
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, rows: Any) -> "Sample":
+        y = self.y[rows]
+        columns = Columns(self.columns.table[:, rows], len(y))
+        return Sample(columns, y, self.weights[rows], self.proportional)
+
+    @property
+    def noise(self) -> str:
+        """The noise, by its name."""
+        return NOISES[self.proportional]
+
+    @cached_property
+    def other_noise(self) -> "Sample":
+        """The same rows under the other kind of noise."""
+        twin = replace(self, proportional=not self.proportional)
+        vars(twin)["other_noise"] = self
+        return twin
+
+    @cached_property
+    def roots(self) -> Array:
+        """The square roots of the weights."""
+        return np.asarray(np.sqrt(self.weights))
+
+    @cached_property
+    def target(self) -> Array:
+        """The target, on the scale where its errors are alike."""
+        return np.log(self.y) if self.proportional else self.y
+
+    @cached_property
+    def total(self) -> float:
+        """The sum of squares that a constant leaves."""
+        centred = self.target - np.average(self.target, weights=self.weights)
+        return float(np.square(centred) @ self.weights) or 1e-300
+
+    def residual(self, fitted: Array) -> Array:
+        """Give the weighted errors of some predictions."""
+        errors = self.target - (np.log(fitted) if self.proportional else fitted)
+        return np.asarray(errors * self.roots)
+
+    def slopes(self, fitted: Array) -> Array:
+        """Give how fast each weighted error falls as its prediction rises."""
+        return self.roots / fitted if self.proportional else self.roots
