@@ -50,6 +50,7 @@ def _option(name: str, kind: Any, text: str, default: Any = None, **more: Any) -
         "quantile:0.9 and tweedie:1.5.",
         metavar="NAME",
     ),
+    _option("--noise", ["auto", "additive", "proportional"], "How errors grow with y.", "auto"),
     _option("--exposure", str, "Predictions are proportional to this.", metavar="COLUMN"),
     _option("--offset", str, "Added to the score, before the link.", metavar="COLUMN"),
     _option("--search", ["guided", "paper"], "The kind of search.", "guided"),
@@ -70,6 +71,13 @@ def _option(name: str, kind: Any, text: str, default: Any = None, **more: Any) -
     _option("--crossover-rate", Number(0, 1), "The share of crossovers.", 0.5),
     _option("--max-engineered", click.IntRange(min=0), "The most engineered features."),
     _option("--max-terms", COUNT, "The most features, raw columns included."),
+    _option(
+        "--form",
+        str,
+        "The whole model, such as '{Vmax} * conc / ({K} + conc)'. Nothing is searched.",
+        metavar="FORMULA",
+    ),
+    _option("--by", str, "Constants may differ by the levels of this.", metavar="COLUMN"),
     _option(
         "--initial-feature --initial-features initial_features",
         str,
@@ -118,7 +126,10 @@ def _option(name: str, kind: Any, text: str, default: Any = None, **more: Any) -
     _option("--patience", COUNT, "Stop after this many generations with no gain."),
     _option("--max-time", Number(min=0), "Stop after this long.", metavar="SECONDS"),
     click.option(
-        "--clip/--no-clip", default=None, help="Hold a regressor near the target's range."
+        "--clip/--no-clip",
+        default=None,
+        help="Hold a regressor near the target's range, or nowhere. By default a trend or a law "
+        "extrapolates, and other columns are held.",
     ),
     options.jobs,
     options.seed,

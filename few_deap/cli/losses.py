@@ -26,14 +26,14 @@ def with_implied_task(roles: Mapping[str, Any], given: Mapping[str, Any]) -> Map
         if None in (roles["time"], roles["event"]):
             raise click.UsageError("--time and --event go together.")
         clashes = [name for name in ("target", "task") if roles[name] is not None]
-        if clashes := clashes + [name for name in (*_OPTIONS, "clip") if name in given]:
+        if clashes := clashes + [name for name in (*_OPTIONS, "clip", "noise") if name in given]:
             raise click.UsageError(f"--{clashes[0]} does not go with --time and --event.")
         if given.get("estimator", "linear") != "linear":
             raise click.UsageError("With --time and --event, --estimator can only be linear.")
         return {**roles, "target": roles["time"], "task": "regression"}
     if roles["target"] is None:
         raise click.MissingParameter(param_hint="'-t' / '--target'", param_type="option")
-    if not (named := [name for name in _OPTIONS if name in given]):
+    if not (named := [name for name in (*_OPTIONS, "noise") if name in given]):
         return roles
     if roles["task"] == "classification":
         raise ValueError(f"--{named[0]} is for regression, but --task is classification.")

@@ -42,7 +42,8 @@ def on_raw_columns(estimator: Any, train: Dataset) -> Any:
     pset, learner = model.chosen.features.pset, model.chosen.pipeline[-1]
     trees = [[variable] for variable in variables(pset) if not variable.column.is_derived]
     features, pipeline = fit_model(trees, pset, unsigned(learner), rows)
-    return _scored_twin(estimator, replace(model.chosen, features=features, pipeline=pipeline))
+    fit = replace(model.chosen, features=features, pipeline=pipeline, holds=None)
+    return _scored_twin(estimator, fit)
 
 
 def _scored_twin(estimator: Any, fit: Fit) -> Any:

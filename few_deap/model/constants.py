@@ -10,6 +10,7 @@ import pandas as pd
 
 from ..data.task import Rows, Task
 from ..gp.expr import Expr
+from ..gp.interpreter import compute
 from ..gp.operators import Array
 from ..learners.curves import Curve
 from ..losses.cox import Cox
@@ -19,6 +20,9 @@ from ..nonlinear.literals import INTERCEPT, form_of, thresholds
 
 #: A model of more constants than this is not read, and is too slow to refit.
 _MOST_CONSTANTS = 100
+#: The share of an interval by which the constants move, to see how a curve moves with them.
+_STEP = 1e-3
+_MOST_BAND_COLUMNS, _MOST_BAND_CONSTANTS = 2, 30
 GIVEN = "Standard errors and 95% intervals, for the form that was given."
 SEARCHED = (
     "Standard errors and 95% intervals are from a fit with no penalty that takes the formula as "
@@ -46,6 +50,14 @@ class Constants:
     #: For a model that is one formula: that with the constants' names, and with their values.
     form: str | None = None
     printed: Expr | None = None
+    #: For a model of few columns: its score, and that after a small step of the constants along
+    #: each of their independent errors.
+    steps: tuple[Expr, ...] = ()
+
+    def band(self, columns: Any) -> Array:
+        """Give how far the score's 95% interval reaches to each side, by the delta method."""
+        centre, *others = (compute(formula, columns) for formula in self.steps)
+        return np.asarray(np.sqrt(sum(np.square(own - centre) for own in others)) / _STEP)
 
     def table(self) -> pd.DataFrame:
         """Make ``constants_``."""
@@ -82,16 +94,17 @@ def supported(value: float, error: float) -> str:
 def curve_constants(curve: Curve) -> Constants:
     """Describe the constants of a model that is one formula."""
     with np.errstate(all="ignore"):
-        rows = tuple(_rows(curve.estimate))
+        rows, steps = tuple(_rows(curve.estimate)), _steps(curve.estimate)
     form = None if curve.source == "terms" else str(curve.form.formula)
-    return Constants(rows, GIVEN if curve.source == "form" else SEARCHED, form, curve.printed)
+    note = GIVEN if curve.source == "form" else SEARCHED
+    return Constants(rows, note, form, curve.printed, steps)
 
 
 def term_constants(terms: Sequence[Expr], linear: tuple[Array, Any], task: Task) -> Constants:
     """Refit the coefficients and the inner constants of a linear model's terms."""
     coef, intercept, rows = np.atleast_2d(linear[0]), np.ravel(linear[1]), task.sample
     if len(coef) == 1:
-        return Constants(tuple(_refitted(terms, coef[0], intercept[0], rows, task, 1)))
+        return _refitted(terms, coef[0], intercept[0], rows, task, 1)
     assert task.classes is not None
     found: list[Constant] = []
     for code, label in enumerate(task.classes[1:], 1):
@@ -100,28 +113,39 @@ def term_constants(terms: Sequence[Expr], linear: tuple[Array, Any], task: Task)
         pair = replace(pair, target=pair.target.clip(max=1))
         contrast = (coef[code] - coef[0], intercept[code] - intercept[0])
         own = _refitted(terms, *contrast, pair, task, len(coef) - 1)
-        found += [row._replace(level=str(label)) for row in own]
+        found += [row._replace(level=str(label)) for row in own.rows]
     return Constants(tuple(found))
 
 
 def _refitted(
     terms: Sequence[Expr], coef: Array, intercept: float, rows: Rows, task: Task, n_fits: int
-) -> Iterator[Constant]:
+) -> Constants:
     starts = dict(zip((constant(str(term)) for term in terms), coef.tolist(), strict=True))
     starts = starts if isinstance(task.loss, Cox) else {INTERCEPT: float(intercept)} | starts
-    found = None
+    listed = [Constant(leaf.column.name, None, value) for leaf, value in starts.items()]
+    steps: tuple[Expr, ...] = ()
     if n_fits * len(terms) <= _MOST_CONSTANTS:
         form = form_of(terms, intercept=INTERCEPT in starts)
         with np.errstate(all="ignore"):
             if len(form.vector) < len(rows):
                 form = form.edited(form.formula, starts)
                 found = estimate(form, rows, classifies=task.classes is not None, rough=True)
-            listed = list(_rows(found)) if found and found.deviance < math.inf else []
-    if found is None or not listed:
-        listed = [Constant(leaf.column.name, None, value) for leaf, value in starts.items()]
-    yield from listed
+                if found.deviance < math.inf:
+                    listed, steps = list(_rows(found)), _steps(found)
     for term in terms:
-        yield from (Constant(f"{cut} in {term}", None, cut.value) for cut in thresholds(term))
+        listed += [Constant(f"{cut} in {term}", None, cut.value) for cut in thresholds(term)]
+    return Constants(tuple(listed), steps=steps)
+
+
+def _steps(found: Estimate) -> tuple[Expr, ...]:
+    form, errors = found.form, found.errors
+    centre = form.filled(form.formula)
+    names = {part.column.name for _, part in centre.parts() if part.column is not None}
+    if len(names) > _MOST_BAND_COLUMNS or len(errors) > _MOST_BAND_CONSTANTS or not all(errors > 0):
+        return ()
+    sizes, directions = np.linalg.eigh(found.covariance / np.outer(errors, errors))
+    moves = (directions * np.sqrt(sizes.clip(min=0))).T * errors * found.multiplier * _STEP
+    return centre, *(form.at(form.vector + move).filled(form.formula) for move in moves)
 
 
 def _rows(found: Estimate) -> Iterator[Constant]:

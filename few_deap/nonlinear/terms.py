@@ -150,7 +150,8 @@ def _by_level(scale: Expr, feature: Expr, form: Form) -> Sequence[tuple[Expr, fl
         return [(tidied(form.filled(scale) * feature), 1.0)]
     values = []
     for code in range(max((len(levels.labels) for levels in groupings), default=1)):
-        own = {leaf: form.values[leaf][[code * (leaf in form.levels)]] for leaf in form.constants}
+        leaves = constants_of(scale)
+        own = {leaf: form.values[leaf][[code * (leaf in form.levels)]] for leaf in leaves}
         values.append(float(compute(Form(scale, own).filled(scale), ())))
     steps = [
         (Fraction.of(feature).times(Fraction((test,))).formula, value - values[0])

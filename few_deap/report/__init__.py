@@ -1,6 +1,7 @@
 """Plots of a fitted model and of a feature selection. Each takes and returns matplotlib axes."""
 
 from .coefficient_plots import plot_coefficients, plot_equation
+from .curve_plot import plot_curve
 from .diagnostics import plot_calibration, plot_residuals, plot_roc
 from .effect_plot import plot_effect
 from .feature_map import plot_feature_map
@@ -12,6 +13,7 @@ from .survival_plot import plot_survival
 __all__ = [
     "plot_calibration",
     "plot_coefficients",
+    "plot_curve",
     "plot_effect",
     "plot_equation",
     "plot_feature",

@@ -13,6 +13,7 @@ from ..model.summary import remarks, size_text, validation_scores
 from ._features import MOST_CLASSES, by_importance
 from .coefficient_plots import draw_coefficients, one_term_a_line
 from .confidence import confirmed_cells, confirmed_notes, stability_cells
+from .curve_plot import has_curve, plot_curve
 from .diagnostics import plot_calibration, plot_residuals, plot_roc
 from .effect_plot import date_parts, main_columns, plot_effect
 from .feature_map import plot_feature_map, two_column_features
@@ -48,10 +49,13 @@ def model_report(
         page.paragraph(fact)
     for warning in fitted.findings.warnings:
         page.paragraph(f"Warning: {warning}")
+    if is_curve := rows is not None and has_curve(model):
+        page.heading("The curve")
+        page.plots(picture(partial(plot_curve, model, *rows), "The curve and its residuals", 8, 6))
+        _equation(page, model)
     _scores(page, model, test_scores, interval)
-    if has_equation(fitted):
-        page.heading("Equation")
-        page.code([one_term_a_line(line) for line in model.equation().splitlines()])
+    if not is_curve:
+        _equation(page, model)
     if rows is not None:
         _effects(page, model, rows[0])
     _features(page, model)
@@ -82,6 +86,18 @@ def model_report(
         page.heading("Notes on the table")
         page.bullets([*notes, *dropped])
     return page.render()
+
+
+def _equation(page: Page, model: Any) -> None:
+    if has_equation(model.model_):
+        page.heading("Equation")
+        page.code([one_term_a_line(line) for line in model.equation().splitlines()])
+    if (constants := model.model_.chosen.constants) is not None:
+        page.heading("Constants")
+        if constants.form is not None:
+            page.code([constants.form])
+        page.table([[row[-1], *row[:-1]] for row in constants.cells()], code=[0])
+        page.paragraph(constants.note)
 
 
 def _scores(page: Page, model: Any, test_scores: Cells, interval: str | None) -> None:
@@ -141,9 +157,14 @@ def _features(page: Page, model: Any) -> None:
     page.table(cells, code=[0])
     if len(coef) == 1 and classes:
         page.paragraph(f"A positive total favours the class {str(classes[1])!r}.")
+    domains = (
+        "Operators are protected: a / b is 1 where b is 0, and log and sqrt take the magnitude."
+    )
+    if model.model_.chosen.holds is not None and getattr(model, "clip", "auto") == "auto":
+        domains = "What a formula divides by, or takes a root or a log of, is held short of 0."
     page.paragraph(
         "True counts as 1 and false as 0. A missing number is the median of the training rows. "
-        "Operators are protected: a / b is 1 where b is 0, and log and sqrt take the magnitude."
+        + domains
     )
     draw = partial(plot_importances, model, max_features=_MOST_BARS)
     height = 1.5 + 0.28 * min(len(table), _MOST_BARS)

@@ -111,7 +111,10 @@ def test_exact_sympy_takes_one_row_through_subs():
     a, k, d = sympy.symbols("a k d")
     friday = {k: Str("u"), d: Str("2024-03-01")}
     values = [float(expression.subs({**friday, a: value})) for value in (8, sympy.nan, 0)]
-    assert values == [0.5, 2, 1]
+    assert values[:2] == [0.5, 2]
+    assert values[2] > 1e6  # Held short of the pole.
+    unguarded = model.set_params(clip=False).to_sympy(exact=True)[model.features_["size"].argmax()]
+    assert float(unguarded.subs({**friday, a: 0})) == 1
 
 
 def test_there_is_one_readable_form_for_each_feature(every_kind):

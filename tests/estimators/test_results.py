@@ -54,7 +54,7 @@ def test_the_summary_has_scores_a_caveat_and_features_by_importance(seeded):
     assert f"R²: {seeded.baseline_score_:.4f} on the raw columns, {seeded.best_score_:.4f}" in text
     assert "no test score" in text
     assert ("squared error" in text) == (seeded.search == "guided")
-    lines = text.partition("formula\n")[2].splitlines()
+    lines = text.partition("formula\n")[2].partition("\n\n")[0].splitlines()
     first, second, *_, last = (line.split(maxsplit=2) for line in lines)
     assert (float(first[1]), first[2]) == (pytest.approx(2, abs=1e-3), "weight / height**2")
     assert second[2] == "age"
@@ -63,6 +63,7 @@ def test_the_summary_has_scores_a_caveat_and_features_by_importance(seeded):
 
 def test_clip_holds_predictions_near_the_training_range(seeded, monkeypatch):
     giant = pd.DataFrame({"weight": [900.0], "height": [1.0], "age": [40.0]})
+    monkeypatch.setattr(seeded, "clip", True)
     assert seeded.predict(giant) == pytest.approx(Y.max() + 0.1 * np.ptp(Y))
     monkeypatch.setattr(seeded, "clip", False)
     assert seeded.predict(giant) == pytest.approx(1830, rel=1e-3)

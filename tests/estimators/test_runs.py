@@ -32,7 +32,7 @@ def outcome(model):
 
 @pytest.fixture(scope="module")
 def fitted():
-    return {search: small(search, cv=3).fit(X, Y) for search in ("guided", "paper")}
+    return {search: small(search, cv=3, patience=5).fit(X, Y) for search in ("guided", "paper")}
 
 
 IN_A_NEW_PROCESS = """
@@ -86,7 +86,7 @@ def test_warm_start_continues_a_fit(fitted, search):
     first = fitted[search]
     model = pickle.loads(pickle.dumps(first)).set_params(warm_start=True, generations=0).fit(X, Y)
     assert set(model.get_feature_names_out()) == set(first.get_feature_names_out())
-    model.set_params(generations=3).fit(X, Y)
+    model.set_params(generations=3, patience=5).fit(X, Y)
     assert model.logbook_.select("gen") == [0, 1, 2, 3, 4, 5]
     assert model.baseline_score_ == first.baseline_score_
     assert model.best_score_ >= first.best_score_ - 1e-3 * (search == "guided")
@@ -106,10 +106,10 @@ def test_after_ctrl_c_the_estimator_holds_the_best_so_far(search):
             raise KeyboardInterrupt
         return individuals[-k:]
 
-    model = small(search, generations=50, survival=interrupted)
+    model = small(search, generations=50, patience=5, survival=interrupted)
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, Y)
-    finished = small(search, survival=lambda individuals, k: individuals[-k:]).fit(X, Y)
+    finished = small(search, patience=5, survival=lambda individuals, k: individuals[-k:]).fit(X, Y)
     assert outcome(model) == outcome(finished)
     assert model.logbook_ == finished.logbook_
 
@@ -158,8 +158,10 @@ def test_patience_counts_generations_without_a_gain():
 
 def test_the_guided_search_stops_by_itself():
     noise = np.random.default_rng(0).normal(scale=0.1, size=len(X))
-    # The first model is right, and leaves between 0.5% and 5% of the loss: a patience of 3.
-    assert small(generations=100).fit(X, X["a"] + noise).logbook_[-1]["gen"] == 3
+    # The first model is a law that leaves only noise, so one more generation is tried.
+    assert small(generations=100).fit(X, X["a"] + noise).logbook_[-1]["gen"] == 1
+    # This one is right too, and leaves between 0.5% and 5% of the loss: a patience of 3.
+    assert small(generations=100).fit(X, X @ [1, -1, 1, 0] + noise).logbook_[-1]["gen"] == 3
 
 
 def test_the_guided_search_stops_at_once_when_it_is_exact():

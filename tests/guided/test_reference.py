@@ -113,7 +113,9 @@ def test_a_law_is_not_shrunk():
     y = 7.31 * table.a / table.b + RNG.normal(0, 1.0, 40)
     model = FEWRegressor(**QUICK).fit(table, y)
     assert model.features_["formula"][0] == "a / b"
-    assert model.coef_[0] == pytest.approx(np.polyfit(table.a / table.b, y, 1)[0], rel=0.01)
+    ratio = table.a / table.b
+    assert model.intercept_ == 0
+    assert model.coef_[0] == pytest.approx(ratio @ y / (ratio @ ratio), rel=0.001)
 
 
 def test_a_law_under_a_link_is_exact():

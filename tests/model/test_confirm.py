@@ -210,7 +210,7 @@ def cox():
     trees, limit = [gp.parse(x, fit.features.pset) for x in FORMULAS], np.full(3, np.inf)
     features = replace(fit.features, trees=trees, lower=-limit, upper=limit)
     model.model_ = replace(
-        model.model_, chosen=replace(fit, features=features, importances=np.ones(3))
+        model.model_, chosen=replace(fit, features=features, importances=np.ones(3), holds=None)
     )
     return model
 

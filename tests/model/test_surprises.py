@@ -31,7 +31,7 @@ def warnings_of(model):
 @pytest.fixture
 def line():
     days = pd.DataFrame({"day": np.arange(101.0)})
-    return FEWRegressor(LinearRegression(), **RAW).fit(days, 1 + days.day)
+    return FEWRegressor(LinearRegression(), clip=True, **RAW).fit(days, 1 + days.day)
 
 
 def test_clipping_is_stated_counted_once_and_keeps_the_sign(line, caplog):

@@ -5,13 +5,12 @@ The prices therefore grow with the rows, which is the same as tempering the evid
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 import numpy as np
 
 from ...gp.expr import Expr
-from ...gp.operators import Array
 from ...linear.likelihood import EXACT
 from ...nonlinear.estimates import deviance_of
 from ...nonlinear.form import Form, anonymous, columns_of, has_constants, is_constant
@@ -40,6 +39,7 @@ class CurveCost:
     n_columns: int
     #: The log of how many times smaller the best single curve makes the squares.
     precision: float = 0.0
+    _probes: dict[int, Columns | None] = field(default_factory=dict, repr=False)
 
     @cached_property
     def _tempering(self) -> float:
@@ -57,7 +57,8 @@ class CurveCost:
 
         The better one curve fits, the more of what it leaves is smooth, which any patch will catch.
         """
-        return self.settings.patch_share * len(self.sample) * self.precision
+        rows = min(len(self.sample), self.settings.most_tempered_rows)
+        return self.settings.patch_share * rows * self.precision
 
     def patches(self, formula: Expr) -> float:
         """Give the price of the summands that read the same columns as an earlier one."""
@@ -103,9 +104,7 @@ class CurveCost:
         unseen = sum(_is_unseen(part, fit) for _, part in fit.form.formula.parts())
         if unseen == math.inf:
             return math.inf
-        faults = unseen + sum(
-            self._faults(fit, at) for at in columns_of(fit.form.formula) & self._probes.keys()
-        )
+        faults = unseen + sum(self._faults(fit, at) for at in sorted(columns_of(fit.form.formula)))
         parts = [
             np.std(fit.program.value(part) * fit.sample.slopes(fit.fitted))
             for _, part in summands(fit.form.formula)
@@ -119,7 +118,9 @@ class CurveCost:
 
     def _faults(self, fit: FormFit, at: int) -> float:
         """Follow a formula along one column: a pole, a change of sign, and a late turn."""
-        program, y = Program(fit.form, self._probes[at]), self.sample.y
+        if (rows := self._probe(at)) is None:
+            return 0.0
+        program, y = Program(fit.form, rows), self.sample.y
         curve = program.run(fit.form.vector) + np.zeros(3 * _PROBES)
         inside = curve[_PROBES:-_PROBES]
         if not np.abs(inside - (y.min() + y.max()) / 2).max() < (0.5 + _SPIKE) * np.ptp(y):
@@ -134,31 +135,21 @@ class CurveCost:
         turns = (np.ptp(below) == 2) / 2 + (np.ptp(above) == 2)
         return float(turns * (not is_wave) + (y.min() > 0 and curve.min() < 0))
 
-    @cached_property
-    def _probes(self) -> dict[int, Columns]:
-        """For each column of many values, rows along it and past its ends, the others typical."""
-        return _Probes(self.sample.columns.table)
-
-
-class _Probes(dict[int, Columns]):
-    def __init__(self, table: Array) -> None:
-        super().__init__()
-        typical = np.quantile(table, 0.5, axis=1, method="lower")[:, None]
-        for at, values in enumerate(table):
-            if len(np.unique(values)) > 3:
-                low, high = values.min(), values.max()
-                # An amount ends at 0, where a power or a logarithm may rightly have its pole.
-                start = max(low - (high - low) / 2, low / 20 if low >= 0 else -math.inf)
-                rows = {
-                    other: np.broadcast_to(typical[other], 3 * _PROBES)
-                    for other in range(len(table))
-                }
-                rows[at] = np.r_[
-                    np.linspace(start, low, _PROBES, endpoint=False),
-                    np.linspace(low, high, _PROBES),
-                    high + (high - low) * np.linspace(1 / _PROBES, 1, _PROBES),
-                ]
-                self[at] = Columns(rows, 3 * _PROBES)
+    def _probe(self, at: int) -> Columns | None:
+        """Give rows along a column of many values and past its ends. The others are typical."""
+        if at not in self._probes:
+            table = self.sample.columns.table
+            low, high = table[at].min(), table[at].max()
+            # An amount ends at 0, where a power or a logarithm may rightly have its pole.
+            start = max(low - (high - low) / 2, low / 20 if low >= 0 else -math.inf)
+            rows = np.repeat(np.sort(table)[:, [(len(self.sample) - 1) // 2]], 3 * _PROBES, axis=1)
+            rows[at] = np.r_[
+                np.linspace(start, low, _PROBES, endpoint=False),
+                np.linspace(low, high, _PROBES),
+                high + (high - low) * np.linspace(1 / _PROBES, 1, _PROBES),
+            ]
+            self._probes[at] = Columns(rows, 3 * _PROBES) if len(np.unique(table[at])) > 3 else None
+        return self._probes[at]
 
 
 @lru_cache(maxsize=2**12)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...gp.expr import Expr
+from ...gp.operators import Array
 from ...gp.simplify import order
 from ...learners.curves import Curve
 from ...linear.likelihood import EXACT
@@ -21,7 +22,7 @@ from ...nonlinear.least_squares import FormFit, fit_form
 from ...nonlinear.literals import form_of, lettered
 from ...nonlinear.parsing import levels_of
 from ...nonlinear.sample import Sample
-from ...nonlinear.terms import linear_terms
+from ...nonlinear.terms import has_pole, linear_terms
 from ..cost.curve_cost import CurveCost
 from ..front.background import raw_columns
 from ..front.front import Front
@@ -152,8 +153,11 @@ class CurveChoice:
         if not (len(self._sources) == 1 or is_narrow or is_precise or self._by):
             if powers is None or not self._samples[-1].proportional:
                 return None
-            return _Law(powers, self._cost(self._samples[0])) if self._allows(powers.form) else None
+            is_sound = self._allows(powers.form) and self._holds_on_all_rows(powers)
+            return _Law(powers, self._cost(self._samples[0])) if is_sound else None
         columns, groupings = self._inputs(front, read)
+        if not columns and not self._by:
+            return None
         models = dict.fromkeys(filter(None, [front.chosen, sparse, front.selected.parsimonious]))
         seeds = [
             model.members
@@ -186,9 +190,11 @@ class CurveChoice:
         groupings = [self._by] if self._by else []
         for name in list(names)[: _MOST_GROUPINGS * ({"eq", "not_"} <= space.names)]:
             try:
-                groupings.append(levels_of(name, self._task))
+                own = levels_of(name, self._task)
             except ValueError:  # It has gaps, or too few rows.
                 continue
+            counts = np.bincount(self._samples[0].columns.codes(own), minlength=len(own.labels))
+            groupings += [own] * bool(counts.min() >= space.settings.least_rows)
         return (*amounts[:1], *sorted(amounts[1:], key=order)), tuple(groupings)
 
     def _searched(
@@ -218,8 +224,8 @@ class CurveChoice:
                 fit_form(fit.form, self._samples[heads.index(fit.sample)], 30, 1e-6) for fit in fits
             ]
             fits.sort(key=cost.plain)
-        is_found = bool(fits) and fits[0].squares < math.inf and columns_of(fits[0].form.formula)
-        return _Law(fits[0], cost) if is_found else None
+        best = next(filter(self._holds_on_all_rows, fits), None)
+        return _Law(best, cost) if best and columns_of(best.form.formula) else None
 
     def _allows(self, form: Form) -> bool:
         """Tell whether a form's terms keep within the user's limits."""
@@ -241,35 +247,60 @@ class CurveChoice:
             for term, coef in terms.items()
         )
 
+    def _holds_on_all_rows(self, fit: FormFit) -> bool:
+        """Tell whether a fit is also defined on the rows that the search does not see."""
+        rows = self._task.all_rows
+        whole = FormFit(fit.form, Sample.of(rows.X, rows.y, None, fit.sample.noise))
+        return whole.squares < math.inf and not has_pole(whole)
+
     def _wins(self, law: FormFit, cost: CurveCost, front: Front) -> bool:
         """Tell whether a law is cheaper than the chosen terms, and predicts about as well."""
-        space, chosen, best = self._space, front.chosen, front.reference.best
-        additive = self._samples[0]
-        left = law.squares / law.sample.total
+        space, chosen, additive = self._space, front.chosen, self._samples[0]
+        left, is_alone = law.squares / law.sample.total, len(self._sources) == 1
         errors = law.held_out_residual
         if law.sample.proportional:
             errors = -np.expm1(-errors / additive.roots) * additive.y * additive.roots
-        rivals = best.held_out_errors * space.likelihood.scale * additive.roots
-        excess = np.square(errors) - np.square(rivals)
-        surprise = excess.mean() / (excess.std() / math.sqrt(len(excess)) + 1e-300)
-        floor = EXACT * additive.total
-        lost = len(additive) * math.log((errors @ errors + floor) / (rivals @ rivals + floor))
-        if len(self._sources) == 1 or left < space.settings.precise_share:
+        rivals = front.reference.best.held_out_errors * space.likelihood.scale * additive.roots
+        lost, surprise = _compared(errors, rivals, additive)
+        terms = None
+        if not chosen.dense and 0 < chosen.n_terms <= 2 * _MOST_TERMS:
+            terms = fit_form(form_of(chosen.members), additive, 0)
+        if terms is not None and not is_alone and not law.sample.proportional:
+            own = linear_terms(law.form)[1]
+            if len(own) > 1 and set(own) == set(chosen.members):
+                return False  # The same model, which is better off shrunk.
+            # Where errors differ in size, a few rows could pay for any further curve.
+            gain, sureness = _compared(terms.held_out_residual, errors, additive)
+            is_dearer = cost.price(law.form) > cost.price(terms.form)
+            if is_dearer and sureness < 2 and gain < len(additive):
+                return False
+        if law.sample.proportional and not is_alone and self._is_only_noise(law, cost, front):
+            return False
+        if is_alone or left < space.settings.precise_share:
             if len(additive) > _ROWS and surprise > 2 and lost > 0.1 * len(additive):
                 return False
-            if chosen.dense or not 0 < chosen.n_terms <= 2 * _MOST_TERMS:
+            if terms is None:
                 return True
-            terms = fit_form(form_of(chosen.members), additive, 0)
-            own = cost.plain(terms) + min(cost.conduct(terms), 2 * cost.constant)
-            is_same = len(columns_of(law.form.formula)) > 2 and not law.sample.proportional
-            margin = -2 * cost.constant if is_same else 1e-6
-            return cost.plain(law) + cost.conduct(law) <= own + margin
+            own_cost = cost.plain(terms) + min(cost.conduct(terms), 2 * cost.constant)
+            is_wide = len(columns_of(law.form.formula)) > 2 and not law.sample.proportional
+            margin = -2 * cost.constant if is_wide else 1e-6
+            return cost.plain(law) + cost.conduct(law) <= own_cost + margin
         if law.sample.proportional:
             held_out = law.held_out_residual
             gain = deviance_of(additive, float(rivals @ rivals))
             gain -= deviance_of(law.sample, float(held_out @ held_out))
-            return bool(gain > cost.price(law.form) / 2 and surprise < (2 if left < _ROUGH else 1))
-        return bool(lost < (2 if left < _ROUGH else -cost.price(law.form) / 2))
+            return gain > cost.price(law.form) / 2 and surprise < (2 if left < _ROUGH else 1)
+        return lost < (2 if left < _ROUGH else -cost.price(law.form) / 2)
+
+    def _is_only_noise(self, law: FormFit, cost: CurveCost, front: Front) -> bool:
+        """Tell whether a law owes its lead to its kind of noise, and plain columns would do."""
+        members = [term for term in front.selected.sparse.members if not term.args]
+        if not 1 < len(members) <= _MOST_TERMS or not any(
+            x.args for x in linear_terms(law.form)[1]
+        ):
+            return False
+        forms = (form_of(members, intercept=has_one) for has_one in (True, False))
+        return any(cost.plain(fit_form(form, law.sample, 0)) < cost.plain(law) for form in forms)
 
     def _refitted(self, chosen: LinearModel) -> Curve:
         """Fit all constants of the chosen terms together, as the user has asked."""
@@ -306,6 +337,13 @@ class CurveChoice:
             (constraints.sign(term) or 0) * coef >= 0 and constraints.sign(term) is not None
             for term, coef in linear_terms(form)[1].items()
         )
+
+
+def _compared(errors: Array, others: Array, sample: Sample) -> tuple[float, float]:
+    """Give how much worse some errors are than others: in deviance, and in standard errors."""
+    excess, floor = np.square(errors) - np.square(others), EXACT * sample.total
+    lost = len(sample) * np.log((errors @ errors + floor) / (others @ others + floor))
+    return float(lost), float(excess.mean() / (excess.std() / math.sqrt(len(excess)) + 1e-300))
 
 
 def _read(terms: Sequence[Expr]) -> frozenset[int]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import combinations
+from operator import is_not
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ from .shapes import Grid, Shape
 
 #: Between the starts of a grid, a shape can explain about this much more of what it does.
 _GRID_SLACK = 0.005
+_FLAT = 0.05
 _EXPONENTS = (0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -0.5, 3.0)
 #: Any other constant is taken for a plain number only if it is known to this share of itself.
 _NUMBERS, _WELL_KNOWN = (1.0, -1.0, 2.0, -2.0, 0.5, -0.5), 0.02
@@ -180,7 +182,7 @@ def insertions(
 
 
 def _has_few_constants(formula: Expr, part: Expr) -> bool:
-    """Tell whether a formula has at most two constants in its factors that read a part's columns."""
+    """Tell whether a formula has at most two constants in factors that read a part's columns."""
     terms = (Fraction.of(summand) for _, summand in summands(formula))
     factors = [own for term in terms for side in term for own in side]
     shared = [own for own in factors if columns_of(own) & columns_of(part)]
@@ -203,7 +205,7 @@ def _beside(fit: FormFit, effects: Array) -> float:
 
 
 def reductions(fit: FormFit, cost: CurveCost, *, tying: bool = False) -> Iterator[Move]:
-    """Drop a constant, make it a plain number, or perhaps make two of them one, by Wald's test."""
+    """Drop a constant or a factor, make a constant a plain number, or perhaps make two one."""
     form, inverse = fit.form, fit.inverse
     variance = fit.squares / max(fit.spare_rows, 1)
     single = {leaf: form.spans[leaf].start for leaf in form.constants if leaf not in form.levels}
@@ -220,7 +222,7 @@ def reductions(fit: FormFit, cost: CurveCost, *, tying: bool = False) -> Iterato
 
     units, roles = np.eye(len(form.vector)), _roles(form)
     for leaf, at in single.items():
-        value = float(form.vector[at])
+        value = form.vector[at]  # NumPy's numbers overflow without an error.
         is_known = variance * inverse[at, at] < (_WELL_KNOWN * value) ** 2
         plain = _EXPONENTS if leaf in powers else (0.0, *_NUMBERS * bool(is_known))
         for target in {0.0, min(plain, key=lambda number: abs(number - value))}:
@@ -230,7 +232,7 @@ def reductions(fit: FormFit, cost: CurveCost, *, tying: bool = False) -> Iterato
         # That a centre is near some offset or rate is a coincidence.
         if roles[first] & roles[second]:
             sign = math.copysign(1, form.vector[i] * form.vector[j])
-            gap = float(form.vector[j] - sign * form.vector[i])
+            gap = form.vector[j] - sign * form.vector[i]
             if variance * inverse[j, j] < (10 * _WELL_KNOWN * form.vector[j]) ** 2:
                 yield move(
                     units[j] - sign * units[i],
@@ -238,17 +240,32 @@ def reductions(fit: FormFit, cost: CurveCost, *, tying: bool = False) -> Iterato
                     partial(_tied, first=first, second=second, sign=sign),
                     cost.constant / 2,
                 )
+    parts = summands(form.formula)
+    for at, (sign, part) in enumerate(parts):
+        term = Fraction.of(part)
+        for factor in filter(columns_of, (*term.above, *term.below)):
+            # A factor that hardly varies may have stood in for something that has come since.
+            if np.std(values := fit.program.value(factor)) < _FLAT * abs(np.mean(values)):
+                rest = term.keeping(partial(is_not, factor)).formula
+                formula = summed([*parts[:at], (sign, rest), *parts[at + 1 :]])
+                saved = cost.structure(factor, len(constants_of(factor)))
+                yield Move(fit.squares, -saved, partial(form.edited, formula))
     for leaf, levels in form.levels.items():
         saved = len(levels.tests) * math.log(len(fit.sample)) + cost.constant / 2
         yield Move(fit.squares, -saved, partial(form.by_level, leaf, None))
 
 
-def _roles(form: Form) -> dict[Expr, set[Expr | None]]:
-    """Say of each constant what it is an argument of. All coefficients have the role None."""
-    roles: dict[Expr, set[Expr | None]] = {leaf: set() for leaf in form.constants}
+def _roles(form: Form) -> dict[Expr, set[Expr]]:
+    """Give the parts that a constant is in, or for a coefficient the kind of curve that it scales."""
+    roles: dict[Expr, set[Expr]] = {leaf: set() for leaf in form.constants}
     for _, part in form.formula.parts():
-        for leaf in filter(roles.__contains__, part.args):
-            roles[leaf].add(None if leaf in form.linear else anonymous(part))
+        for leaf in (leaf for leaf in part.args if leaf in roles and leaf not in form.linear):
+            roles[leaf].add(anonymous(part))
+    terms = [split_coefficient(part) for _, part in summands(form.formula)]
+    curves = {anonymous(rest) for _, rest in terms if has_constants(rest)}
+    for scale, rest in terms:
+        if scale in form.linear:  # An intercept can make any curve start at 0.
+            roles[scale] |= curves if rest is ONE else curves & {anonymous(rest)}
     return roles
 
 
@@ -289,7 +306,6 @@ def ratios(x: Expr, sample: Sample, empty: Form, cost: CurveCost) -> Iterator[Mo
     powers = (values / size) ** np.arange(4)[:, None]
     terms = [ONE, x, x**2, x**3]
     for above, below in (
-        (range(2), 1),
         (range(1), 2),
         (range(1, 2), 2),
         (range(2), 2),

@@ -54,14 +54,15 @@ class CurveSearch:
         self._grids = {x: Grid.of(x, samples[0].columns, names) for x in columns}
         self._has_ratios = {"square", "cube"} <= names
         self.found: list[Found] = []
+        #: The cheapest fit that may not be a model. A step from it may mend its fault.
+        self._faulty: Found | None = None
         #: The least squares that each kind of formula has reached.
         self._reached: dict[Any, float] = {}
 
     def __copy__(self) -> "CurveSearch":
         twin = object.__new__(CurveSearch)
-        vars(twin).update(
-            vars(self), found=list(map(replace, self.found)), _reached=dict(self._reached)
-        )
+        vars(twin).update(vars(self), _faulty=self._faulty and replace(self._faulty))
+        twin.found, twin._reached = list(map(replace, self.found)), dict(self._reached)
         return twin
 
     @property
@@ -86,7 +87,7 @@ class CurveSearch:
             bases += [empty, level.fit]
         left = min((own.fit.squares / own.fit.sample.total for own in self.found), default=1.0)
         self.cost = replace(self.cost, precision=-math.log(min(max(left, _LEAST_SHARE), 1)))
-        fits, self.found = [own.fit for own in self.found], []
+        fits, self.found, self._faulty = [own.fit for own in self.found], [], None
         for fit in sorted(fits, key=self.cost.plain):
             if (found := self._keep(fit)) is not None:
                 found.is_followed = fit in bases
@@ -110,10 +111,12 @@ class CurveSearch:
                 if hope > last:
                     break
                 fit = self._fitted(move.build(), sample)
-                if fit is None or fit.confounded.any():
+                if fit is None:
                     break
                 self._keep(fit)
                 last = self.cost.deviance(fit.squares, sample)
+                if fit.confounded.any():
+                    break
                 again = (own for own in self._shapes(fit, x) if own.shape is shape)
                 if (move := next(again, None)) is None:  # type: ignore[assignment]
                     break
@@ -123,6 +126,8 @@ class CurveSearch:
         for _ in range(_MOST_STEPS):
             limit = self._best_cost + _REACH * self.cost.constant
             beam = [found for found in self.found[:_BEAM] if found.cost <= limit]
+            if self._faulty and self._faulty.cost < self._best_cost - _REACH * self.cost.constant:
+                beam.insert(0, self._faulty)
             if (found := next((own for own in beam if not own.is_followed), None)) is None:
                 return
             found.is_followed, fit = True, found.fit
@@ -179,7 +184,12 @@ class CurveSearch:
             or cost < self.found[_BEAM - 1].cost
             or not columns_of(fit.form.formula)
         ):
-            cost += self.cost.conduct(fit) if self._allows(fit.form) else math.inf
+            if not self._allows(fit.form):
+                return None
+            plain, cost = cost, cost + self.cost.conduct(fit)
+            least = self._faulty.cost - self.cost.constant if self._faulty else math.inf
+            if cost > self._best_cost and plain < least:
+                self._faulty = Found(fit, plain)
             # Two spellings of one curve would take two places in the beam.
             twins = [own for own in self.found if _are_twins(own.fit, fit)]
             if cost < min((own.cost - 1e-6 for own in twins), default=math.inf):

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ... import gp
+from ...gp.expr import Expr
 from ...gp.guards import count_guards
 from ...gp.trees import from_tree
 from ...learners.representation import Representation
@@ -34,6 +35,7 @@ def write_curve(fit: Fit) -> dict[str, Any]:
             "note": constants.note,
             "form": constants.form,
             "printed": constants.printed and str(constants.printed),
+            "steps": list(map(str, constants.steps)),
         },
     }
 
@@ -67,7 +69,9 @@ def _constants(saved: dict[str, Any], pset: Any, decoder: Decoder) -> Constants:
         for name, level, *numbers in map(decoder.decode, saved["rows"])
     )
     require(isinstance(saved["form"], str | None), "the form")
-    printed = (
-        None if saved["printed"] is None else from_tree(gp.parse(saved["printed"], pset), pset)
-    )
-    return Constants(rows, str(saved["note"]), saved["form"], printed)
+
+    def read(formula: str) -> Expr:
+        return from_tree(gp.parse(formula, pset), pset)
+
+    printed, steps = saved["printed"] and read(saved["printed"]), tuple(map(read, saved["steps"]))
+    return Constants(rows, str(saved["note"]), saved["form"], printed, steps)
