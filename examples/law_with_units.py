@@ -18,7 +18,7 @@ flow = np.pi * X.pressure * X.radius**4 / (8 * X.viscosity * X.length)
 flow += 0.02 * flow.std() * rng.normal(size=len(X))
 
 units = {"pressure": "Pa", "radius": "m", "length": "m", "viscosity": "Pa*s", "density": "kg/m**3"}
-model = FEWRegressor(units=units, target_unit="m**3/s", clip=False, random_state=0).fit(X, flow)
+model = FEWRegressor(units=units, target_unit="m**3/s", random_state=0).fit(X, flow)
 
 print(model.features_[["formula", "unit"]].to_string(index=False))
 print(f"Coefficient: {model.coef_[0]:.4f}, against pi / 8 = {np.pi / 8:.4f}")

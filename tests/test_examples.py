@@ -78,6 +78,12 @@ def check_law_with_units(output):
     assert numbers_after("Coefficient", output)[0] == pytest.approx(3.14159 / 8, rel=0.01)
 
 
+def check_measured_curve(output):
+    assert re.match(r"pressure = \S+ \* exp\(-\S+ / \(celsius \+ \S+\)\)\n", output)
+    assert numbers_after("At 120 degrees", output)[0] == pytest.approx(198.7, rel=0.01)
+    assert re.findall(r"^ +([ABC]) ", output, re.M) == ["A", "B", "C"]
+
+
 def check_prediction_intervals(output):
     coverage, width = numbers_after("coverage", output), numbers_after("mean width", output)
     assert len(coverage) == len(width) == 2
@@ -130,6 +136,7 @@ CHECKS = {
     "prediction_intervals": check_prediction_intervals,
     "law_with_units": check_law_with_units,
     "dask_cluster": check_dask_cluster,
+    "measured_curve": check_measured_curve,
     "m4gp": check_m4gp,
     "custom_operators": check_custom_operators,
     "grid_search": check_grid_search,

@@ -24,6 +24,8 @@ _MARGIN, _EXACT_MARGIN = 0.01, 1e-12
 _REACH = 10.0
 #: A model of few terms that leaves less than the first share is a law, and the second an exact one.
 _LAW, _EXACT, _LAW_TERMS = 0.01, 1e-9, 4
+#: One fitted formula in more than two columns is a law if it leaves less than this share.
+_WIDE_LAW = 0.03
 #: The share of the rows at each end of a column that must vouch for the formula.
 _OUTER = 0.2
 #: A column is a trend if the model would leave twice as much without it.
@@ -67,12 +69,13 @@ def find_holds(
 
     if predict is None:
         return Holds([guards_of(term, values, _MARGIN) for term in terms])
-    rows = _Evidence(terms, task, predict)
+    rows, open_ended = _Evidence(terms, task, predict), _open_ended(terms, task)
     is_exact = is_linear and rows.left < _EXACT and len(terms) < len(rows.y) / 2
     is_precise = is_linear and rows.left < _LAW and len(terms) <= _LAW_TERMS
-    is_law = is_exact or is_precise or source in ("form", "law")
+    is_curve = source == "law" and (len(open_ended) <= 2 or rows.left < _WIDE_LAW)
+    is_law = is_exact or is_precise or is_curve or source == "form"
     columns, free = {}, {}
-    for column in () if is_exact else _open_ended(terms, task):
+    for column in () if is_exact else open_ended:
         low, high = float(values(column).min()), float(values(column).max())
         sides = (is_law, is_law)
         if is_linear and not is_law and len(terms) <= _MOST_TERMS:

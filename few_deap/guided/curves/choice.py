@@ -40,11 +40,13 @@ from .search import CurveSearch
 _ROWS, _ROWS_PER_LEVEL = 250, 10
 #: Curves are tried on so many columns, constants by level on so many, and powers on so many.
 _MOST_CURVED, _MOST_GROUPINGS, _MOST_POWERS = 4, 2, 40
-_MOST_LEVELS, _MOST_TERMS = 12, 6
+_MOST_LEVELS, _MOST_TERMS, _MOST_NODES = 12, 6, 25
 #: With a target whose values are all within this factor, the two kinds of noise are alike.
 _LEAST_RATIO = 2.0
 #: A table may hold a curve if a model of few columns leaves less than this share.
 _ROUGH = 0.3
+#: A law may have about this share more squared error than the best other model.
+_TOLERATED = 0.1
 
 
 class _Law(NamedTuple):
@@ -162,7 +164,9 @@ class CurveChoice:
         seeds = [
             model.members
             for model in models
-            if 0 < model.n_terms <= _MOST_TERMS and not model.dense
+            if 0 < model.n_terms <= _MOST_TERMS
+            and not model.dense
+            and sum(1 for term in model.members for _ in term.parts()) <= _MOST_NODES
         ]
         key = ("law", columns, groupings, *seeds)
         return space.memo.get(key, lambda: self._searched(columns, groupings, seeds))  # type: ignore[no-any-return]
@@ -277,7 +281,7 @@ class CurveChoice:
         if law.sample.proportional and not is_alone and self._is_only_noise(law, cost, front):
             return False
         if is_alone or left < space.settings.precise_share:
-            if len(additive) > _ROWS and surprise > 2 and lost > 0.1 * len(additive):
+            if len(additive) > _ROWS and surprise > 2 and lost > _TOLERATED * len(additive):
                 return False
             if terms is None:
                 return True
@@ -289,7 +293,8 @@ class CurveChoice:
             held_out = law.held_out_residual
             gain = deviance_of(additive, float(rivals @ rivals))
             gain -= deviance_of(law.sample, float(held_out @ held_out))
-            return gain > cost.price(law.form) / 2 and surprise < (2 if left < _ROUGH else 1)
+            # A few large values decide the squared error, so no test would show a loss there.
+            return gain > cost.price(law.form) / 2 and lost < 2 + _TOLERATED * len(additive)
         return lost < (2 if left < _ROUGH else -cost.price(law.form) / 2)
 
     def _is_only_noise(self, law: FormFit, cost: CurveCost, front: Front) -> bool:

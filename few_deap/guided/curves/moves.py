@@ -57,8 +57,12 @@ def _screened(grid: Grid, carrier: Array, fit: FormFit, kept: list[Summand]) -> 
     if sample.proportional and not kept:
         squares, (usable, logs) = np.full(len(grid.values), np.inf), grid.logs
         target, weights = sample.target - np.log(np.abs(carrier)), sample.weights
-        errors = logs - (target - target @ weights / weights.sum())
-        squares[usable] = np.square(errors) @ weights - np.square(errors @ weights) / weights.sum()
+        target = target - target @ weights / weights.sum()
+        own = np.square(logs) @ weights - np.square(logs @ weights) / weights.sum()
+        shared, total = logs @ (target * weights), np.square(target) @ weights
+        fixed, free = total - 2 * shared + own, total - np.square(shared) / (own + 1e-300)
+        # Of starts that differ only in their power, the nearest is the best.
+        squares[usable] = np.where(grid.has_free_power[usable], free + 1e-5 * fixed, fixed)
         return squares, sample.total
     slopes = sample.slopes(sample.y)
     rows = [fit.program.value(part) * slopes for _, part in kept]
@@ -256,7 +260,7 @@ def reductions(fit: FormFit, cost: CurveCost, *, tying: bool = False) -> Iterato
 
 
 def _roles(form: Form) -> dict[Expr, set[Expr]]:
-    """Give the parts that a constant is in, or for a coefficient the kind of curve that it scales."""
+    """Give the parts that a constant is in, or for a coefficient the curve that it scales."""
     roles: dict[Expr, set[Expr]] = {leaf: set() for leaf in form.constants}
     for _, part in form.formula.parts():
         for leaf in (leaf for leaf in part.args if leaf in roles and leaf not in form.linear):

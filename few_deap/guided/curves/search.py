@@ -71,7 +71,8 @@ class CurveSearch:
 
     def begin(self) -> None:
         """Fit single curves, sums of like curves, and ratios of polynomials."""
-        bases = []
+        bases: list[FormFit] = []
+        singles: list[FormFit] = []
         for sample in self._samples:
             empty = FormFit(_EMPTY, sample)
             level = self.offer(_EMPTY.edited(first := next(_EMPTY.unused()), {first: 1.0}), sample)
@@ -83,7 +84,7 @@ class CurveSearch:
                 price = self.cost.price(base.form)
                 own = [move for x in self._columns for move in self._shapes(base, x)]
                 moves += [move._replace(price=move.price + price) for move in own]
-            self._try(moves, sample, 0.0, _FIRST_FITTED)
+            singles += self._try(moves, sample, 0.0, _FIRST_FITTED)
             bases += [empty, level.fit]
         left = min((own.fit.squares / own.fit.sample.total for own in self.found), default=1.0)
         self.cost = replace(self.cost, precision=-math.log(min(max(left, _LEAST_SHARE), 1)))
@@ -93,6 +94,10 @@ class CurveSearch:
                 found.is_followed = fit in bases
         for base in bases if self._columns else ():
             self._add_up(base)
+        # Until their constants differ by level, the rows cannot tell the curves apart.
+        for fit in sorted(singles, key=self.cost.plain)[: _FITTED * bool(self._groupings)]:
+            moves = list(insertions(fit, (), self._groupings, self.cost))
+            self._try(moves, fit.sample, self.cost.price(fit.form), 1)
         for sample in self._samples if self._columns and self._has_ratios else ():
             self._try(ratios(self._columns[0], sample, _EMPTY, self.cost), sample, 0.0, _FITTED)
 
@@ -148,17 +153,23 @@ class CurveSearch:
             moves = reductions(fit, self.cost, tying=True)
             self._try(moves, fit.sample, self.cost.price(fit.form), _FITTED // 2)
 
-    def _try(self, moves: Iterable[Move], sample: Sample, price: float, count: int) -> None:
+    def _try(
+        self, moves: Iterable[Move], sample: Sample, price: float, count: int
+    ) -> list[FormFit]:
+        fits: list[FormFit] = []
         hopes = [
             (self.cost.deviance(move.squares, sample) + price + move.price, move) for move in moves
         ]
         for hope, move in sorted(hopes, key=lambda pair: pair[0]):
             if not count or hope > self._best_cost + _REACH * self.cost.constant:
-                return
+                break
             form = move.build()
             if self._is_new(form, sample, move):
-                self.offer(form, sample)
                 count -= 1
+                if (fit := self._fitted(form, sample)) is not None:
+                    self._keep(fit)
+                    fits.append(fit)
+        return fits
 
     def _is_new(self, form: Form, sample: Sample, move: Move) -> bool:
         """Tell whether a kind of formula is untried, or promises far more from this start."""

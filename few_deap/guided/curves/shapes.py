@@ -98,8 +98,8 @@ def _shapes(x: Expr, values: Array) -> Iterator[Shape]:
         exponents.append(_shape(-0.5 * logs**2, centre=sizes, scale=np.array([0.15, 0.4, 1.0])))
     for argument in [*exponents, *[stretched] * is_amount]:
         yield argument._replace(formula=call("exp", argument.formula))
-    for starts in np.split(shifted.starts, 2):  # Beside an intercept, either may be the plainer.
-        yield shifted._replace(starts=starts).outer(1.0 / (1.0 + call("exp", shifted.formula)))
+    for rate in (_RATE, -_RATE):  # Beside an intercept, either may be the plainer.
+        yield _shape(1.0 / (1.0 + call("exp", rate * (x - _CENTRE))), rate=rates, centre=beyond)
     yield standard.outer(1.0 / (1.0 + standard.formula), adds_up=True)
     yield _shape(1.0 / (_SCALE + x), scale=offsets)
     if is_amount:  # These start at the origin.
@@ -157,6 +157,13 @@ class Grid:
         """The positions of the starts that keep one sign, and the logs of their magnitudes."""
         kept = np.flatnonzero((self.values > 0).all(axis=1) | (self.values < 0).all(axis=1))
         return kept, np.log(np.abs(self.values[kept]))
+
+    @cached_property
+    def has_free_power(self) -> Array:
+        """Marks the starts whose shape, raised to any power, is the same shape again."""
+        logs = [own.args[-1] if own.name in ("exp", "pow") else None for own, *_ in self.shapes]
+        is_free = [log is not None and bool(Form(log, {}).linear) for log in logs]
+        return np.repeat(is_free, np.diff(self.ends)).astype(bool)
 
     def best(self, squares: Array) -> Iterator[tuple[Shape, int, float]]:
         """Give each shape with its start of the least squares, and those."""

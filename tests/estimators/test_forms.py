@@ -1,0 +1,149 @@
+"""The user's own form, against SciPy and statsmodels."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from numpy.testing import assert_allclose
+from scipy import stats
+from scipy.optimize import curve_fit
+
+from few_deap import FEWClassifier, FEWRegressor, FEWSurvival, load
+
+SATURATION = "{Vmax} * x / ({K} + x)"
+CURVES = {
+    SATURATION: (lambda x, a, b: a * x / (b + x), (200, 0.8)),
+    "{a} + {b} * exp(-{c} * x)": (lambda x, a, b, c: a + b * np.exp(-c * x), (20, 80, 0.6)),
+    "{h} * exp(-((x - {m}) / {w})**2)": (
+        lambda x, h, m, w: h * np.exp(-(((x - m) / w) ** 2)),
+        (90, 4.5, 0.7),
+    ),
+}
+
+
+def measured(form=SATURATION, n=40, seed=0):
+    rng, (function, truth) = np.random.default_rng(seed), CURVES[form]
+    X = pd.DataFrame({"x": rng.uniform(0.1, 8, n)})
+    return X, function(X.x, *truth) + rng.normal(0, 2, n)
+
+
+def batches(n=90):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"t": rng.uniform(0, 5, n), "batch": np.resize(list("ABC"), n)})
+    rates = X.batch.map({"A": 0.2, "B": 0.6, "C": 1.1})
+    return X, 5 * np.exp(-rates * X.t) + rng.normal(0, 0.03, n)
+
+
+@pytest.mark.parametrize("form", CURVES)
+def test_constants_and_errors_agree_with_curve_fit(form):
+    X, y = measured(form)
+    values, covariance = curve_fit(CURVES[form][0], X.x, y, CURVES[form][1])
+    errors = np.sqrt(covariance.diagonal())
+    found = FEWRegressor(form=form, noise="additive").fit(X, y).constants_
+    assert_allclose(found[["value", "std_err"]].T, [values, errors], rtol=1e-4)
+    reach = stats.t.ppf(0.975, len(y) - len(values)) * errors
+    assert_allclose(found[["low", "high"]].T, [values - reach, values + reach], rtol=1e-4)
+
+
+def test_the_band_is_the_delta_methods():
+    X, y = measured()
+    (top, half), covariance = curve_fit(CURVES[SATURATION][0], X.x, y, (200, 1))
+    x = np.array([0.2, 1.0, 7.0])
+    slopes = np.array([x / (half + x), -top * x / (half + x) ** 2])
+    expected = stats.t.ppf(0.975, 38) * np.sqrt((slopes * (covariance @ slopes)).sum(axis=0))
+    constants = FEWRegressor(form=SATURATION, noise="additive").fit(X, y).model_.chosen.constants
+    assert_allclose(constants.band({0: x}), expected, rtol=1e-3)
+
+
+def test_proportional_noise_is_recognised_and_fitted_on_the_log_scale():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": np.geomspace(0.01, 1000, 40)})
+    y = 3 * X.x**0.7 * rng.lognormal(0, 0.2, 40)
+    model = FEWRegressor(form="{a} * x**{b}").fit(X, y)
+    slope, level = np.polyfit(np.log(X.x), np.log(y), 1)
+    assert model.noise_ == "proportional"
+    assert_allclose(model.constants_["value"], [np.exp(level), slope], rtol=1e-5)
+    assert FEWRegressor(form=SATURATION).fit(*measured()).noise_ == "additive"
+
+
+@pytest.mark.parametrize("kind", ["classes", "poisson", "survival"])
+def test_under_a_link_the_form_is_the_linear_predictor(kind):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.uniform(0.5, 4, 200)})
+    design, form = sm.add_constant(np.log(X.x)), "{a} + {b} * log(x)"
+    if kind == "classes":
+        y = rng.random(200) < X.x**2 / (3 + X.x**2)
+        model, reference = FEWClassifier(form=form), sm.GLM(y, design, sm.families.Binomial())
+    elif kind == "poisson":
+        model, y = FEWRegressor(form=form, loss="poisson"), rng.poisson(2 * X.x)
+        reference = sm.GLM(y, design, sm.families.Poisson())
+    else:
+        y = pd.DataFrame({"time": rng.exponential(1 / X.x), "event": rng.random(200) < 0.8})
+        model = FEWSurvival(form="{b} * log(x)")
+        reference = sm.PHReg(y["time"], np.log(X[["x"]]), y["event"], ties="efron")
+    found = model.fit(X, y).constants_
+    fitted = reference.fit(scale="X2") if kind == "poisson" else reference.fit()
+    assert_allclose(found[["value", "std_err"]].T, [fitted.params, fitted.bse], rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"form": "{a} * exp(-{k[batch]} * t)"}, {"form": "{a} * exp(-{k} * t)", "by": "batch"}],
+)
+def test_a_constant_differs_by_level_only_where_it_must(options):
+    found = FEWRegressor(**options).fit(*batches()).constants_
+    assert found["name"].tolist() == ["a", "k", "k", "k"]
+    assert found["level"].tolist() == [None, "A", "B", "C"]
+    assert_allclose(found["value"], [5, 0.2, 0.6, 1.1], rtol=0.03)
+
+
+@pytest.mark.parametrize("by", [None, "batch"])
+def test_the_search_finds_a_rate_for_each_level(by):
+    found = FEWRegressor(by=by, generations=1, random_state=0).fit(*batches()).constants_
+    assert_allclose(found["value"], [5, -0.2, -0.6, -1.1], rtol=0.03)
+
+
+@pytest.mark.parametrize("option", ["include", "initial_features"])
+def test_named_constants_are_fitted_beside_the_other_terms(option):
+    X, y = measured(n=80)
+    X["z"] = np.random.default_rng(1).normal(size=80)
+    y = y + 15 * X.z
+    model = FEWRegressor(**{option: [SATURATION]}, generations=1, random_state=0).fit(X, y)
+    values, _ = curve_fit(
+        lambda _, c, top, half, b: c + top * X.x / (half + X.x) + b * X.z, None, y, (0, 200, 1, 0)
+    )
+    found = model.constants_.set_index("name")["value"]
+    assert_allclose(found[["intercept", "Vmax", "K", "z"]], values, rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"form": "{a} * {b} * x"}, "cannot tell a and b apart"),
+        ({"form": "Vmax * x"}, r"no usable column 'Vmax'; write a constant to fit as \{Vmax\}"),
+        ({"form": "2 * x"}, "must have a constant to fit"),
+        ({"form": "{a} * log(x - 3)"}, r"log\(x - 3\) is undefined in \d+ row"),
+        ({"form": "{a=one} * x"}, "starting value of a must be a number"),
+        ({"form": "{a[x]} * x"}, "too many levels"),
+        ({"form": SATURATION, "max_terms": 2}, "does not go with max_terms"),
+        ({"by": "nothing"}, "nothing"),
+        ({"noise": "loud"}, "noise must be"),
+        ({"noise": "proportional", "loss": "gamma"}, "is for the squared error"),
+        ({"clip": "yes"}, "clip must be"),
+    ],
+)
+def test_a_refusal_names_its_cause(options, message):
+    with pytest.raises(ValueError, match=message):
+        FEWRegressor(**options).fit(*measured())
+
+
+def test_a_form_survives_a_file_and_an_export(tmp_path):
+    X, y = batches()
+    model = FEWRegressor(form="{a} * exp(-{k[batch]} * t)").fit(X, y)
+    model.save(tmp_path / "m.few")
+    loaded, module = load(tmp_path / "m.few"), {}
+    exec(model.to_python(), module)  # noqa: S102
+    new = X.assign(t=30 * X.t - 70)
+    pd.testing.assert_frame_equal(loaded.constants_, model.constants_)
+    assert (loaded.summary(), loaded.equation()) == (model.summary(), model.equation())
+    assert_allclose([loaded.predict(new), module["predict"](new)], [model.predict(new)] * 2, 1e-9)

@@ -1,0 +1,73 @@
+"""The search for one whole formula, against the curves that made the rows."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import r2_score
+
+from few_deap import FEWRegressor
+
+QUICK = {"generations": 1, "population_size": 20, "random_state": 0}
+PEAK = "c * exp(-c * ((x - c) / c)**2)"
+
+
+def peak(x, centre, width):
+    return np.exp(-0.5 * ((x - centre) / width) ** 2)
+
+
+def skeleton(model):
+    """Give the equation with c for each fitted number."""
+    return re.sub(
+        r"(?<!\*\*)\b(?!1\b(?!\.))\d[\d.]*(e-\d+)?", "c", model.equation().split(" = ")[1]
+    )
+
+
+@pytest.mark.parametrize(
+    ("truth", "spelling"),
+    [
+        (lambda x: 212 * x / (1.3 + x), "c * x / (c + x)"),
+        (lambda x: 70 / (1 + np.exp(-1.2 * (x - 4.6))), "c / (1 + exp(-c * (x - c)))"),
+        (lambda x: 20 + 83 * np.exp(-0.55 * x), "c + c * exp(-c * x)"),
+        (lambda x: 7 * peak(x, 6.2, 0.8), PEAK),
+        (lambda x: 3.3 * peak(x, 3, 0.6) + 1.9 * peak(x, 6.5, 0.9), f"{PEAK} + {PEAK}"),
+    ],
+    ids=["saturation", "logistic", "decay", "peak", "two peaks"],
+)
+def test_a_curve_is_found_in_its_fields_spelling_and_holds_beyond_the_rows(truth, spelling):
+    rng = np.random.default_rng(0)
+    X, far = pd.DataFrame({"x": rng.uniform(0.1, 10, 60)}), pd.DataFrame({"x": np.arange(1, 20.0)})
+    model = FEWRegressor(**QUICK).fit(X, truth(X.x) + rng.normal(0, 0.02 * truth(X.x).std(), 60))
+    assert skeleton(model) == spelling
+    assert r2_score(truth(far.x), model.predict(far)) > 0.995
+
+
+def test_a_curve_is_a_factor_of_a_law_beside_a_spare_column():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(0.2, 8, (60, 3)), columns=["E", "S", "spare"])
+    y = 4.7 * X.E * X.S / (0.8 + X.S) * rng.normal(1, 0.03, 60)
+    model = FEWRegressor(**QUICK).fit(X, y)
+    assert (skeleton(model), model.noise_) == ("c * E * S / (c + S)", "proportional")
+    assert model.constants_["value"].tolist() == pytest.approx([4.7, 0.8], rel=0.05)
+
+
+def test_a_law_over_decades_fits_its_small_values():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": np.geomspace(0.01, 5000, 50)})
+    model = FEWRegressor(**QUICK).fit(X, 8 * X.x**0.75 * rng.lognormal(0, 0.3, 50))
+    assert re.fullmatch(r"y = [\d.]+ \* x\*\*0\.7\d*", model.equation())
+    np.testing.assert_allclose(model.predict(X), 8 * X.x**0.75, rtol=0.25)
+
+
+def test_a_smooth_misfit_of_precise_rows_is_not_patched():
+    X = pd.DataFrame({"x": np.linspace(0, 10, 25)})
+    wobble = 0.4 * np.sin(X.x**2 / 9) + np.random.default_rng(0).normal(0, 0.15, 25)
+    model = FEWRegressor(**QUICK).fit(X, 70 / (1 + np.exp(-0.9 * (X.x - 4.6))) + wobble)
+    assert len(model.features_) == 1
+
+
+def test_a_curve_keeps_to_the_users_operators():
+    X = pd.DataFrame({"x": np.linspace(0.1, 10, 40)})
+    y = 5 * np.exp(-0.4 * X.x) + np.random.default_rng(0).normal(0, 0.02, 40)
+    assert "exp" not in FEWRegressor(operators=list("+-*/"), **QUICK).fit(X, y).equation()
