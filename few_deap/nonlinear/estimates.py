@@ -120,8 +120,8 @@ class Estimate:
 def _rounded(vector: Array, covariance: Array, share: float) -> Array:
     vector = vector.copy()
     for at in range(len(vector)):
-        if (variance := covariance[at, at]) > 0:
-            digits = -math.floor(math.log10(2 * share * math.sqrt(variance)))
+        if 0 < (variance := covariance[at, at]) < math.inf:
+            digits = -math.floor(math.log10(2 * share) + math.log10(variance) / 2)
             value, ratios = round(float(vector[at]), digits), covariance[at] / variance
             vector[at + 1 :] += ratios[at + 1 :] * (value - vector[at])
             vector[at], covariance = value, covariance - np.outer(ratios, covariance[at])
@@ -150,7 +150,7 @@ def estimate(
 
 def deviance_of(sample: Sample, squares: float) -> float:
     """Give minus twice the log likelihood of a least-squares fit, comparable between noises."""
-    squares = max(squares, _ROUNDING * sample.total)
+    squares = max(squares, _ROUNDING * sample.total, 1e-300)
     jacobian = 2 * float(sample.target @ sample.weights) if sample.proportional else 0.0
     return len(sample) * math.log(squares) + jacobian
 

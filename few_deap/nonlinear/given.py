@@ -31,6 +31,14 @@ def fit_given(text: str, task: Task, noise: str, levels: Levels | None) -> Estim
     if not form.constants or not columns_of(form.formula):
         lacks = "column of X" if form.constants else "constant to fit, such as {K}"
         raise ValueError(f"form must have a {lacks}; got {text!r:.80}.")
+    read = {node.column.name for node in variables(task.pset) if node.index in form.formula.columns}
+    for gap in (node for node in variables(task.pset) if node.column.kind == "missing"):
+        count = int(task.all_rows.X[:, gap.index].sum())
+        if count and gap.column.name in read and gap.index not in form.formula.columns:
+            raise ValueError(
+                f"form reads column {gap.column.name!r}, which is missing in {count} row(s). Leave "
+                "those out, since a filled-in value would bias the constants."
+            )
     with np.errstate(all="ignore"):
         _check_form(form, task, "form")
         kinds = (

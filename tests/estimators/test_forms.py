@@ -137,6 +137,18 @@ def test_a_refusal_names_its_cause(options, message):
         FEWRegressor(**options).fit(*measured())
 
 
+def test_a_gap_in_a_column_of_the_form_is_refused():
+    X, y = measured()
+    X.loc[3, "x"] = np.nan
+    with pytest.raises(ValueError, match="'x', which is missing in 1 row"):
+        FEWRegressor(form=SATURATION).fit(X, y)
+
+
+def test_a_constant_target_has_no_slope():
+    found = FEWRegressor(form="{a} + {b} * x").fit(measured()[0], np.full(40, 3.0)).constants_
+    assert_allclose(found["value"], [3, 0], atol=1e-12)
+
+
 def test_a_form_survives_a_file_and_an_export(tmp_path):
     X, y = batches()
     model = FEWRegressor(form="{a} * exp(-{k[batch]} * t)").fit(X, y)

@@ -7,7 +7,12 @@ import pandas as pd
 import pytest
 from sklearn.metrics import r2_score
 
-from few_deap import FEWRegressor
+from few_deap import FEWRegressor, gp, guided
+from few_deap.gp.expr import call, variable
+from few_deap.guided.cost.curve_cost import CurveCost
+from few_deap.nonlinear.form import Form, constant
+from few_deap.nonlinear.least_squares import FormFit
+from few_deap.nonlinear.sample import Sample
 
 QUICK = {"generations": 1, "population_size": 20, "random_state": 0}
 PEAK = "c * exp(-c * ((x - c) / c)**2)"
@@ -65,6 +70,27 @@ def test_a_smooth_misfit_of_precise_rows_is_not_patched():
     wobble = 0.4 * np.sin(X.x**2 / 9) + np.random.default_rng(0).normal(0, 0.15, 25)
     model = FEWRegressor(**QUICK).fit(X, 70 / (1 + np.exp(-0.9 * (X.x - 4.6))) + wobble)
     assert len(model.features_) == 1
+
+
+def test_a_grid_does_not_hide_the_plainest_curve():
+    X = pd.DataFrame({"x": np.repeat([0.2, 0.5, 1, 2, 4, 8], 4)})
+    y = 200 * X.x / (1 + X.x) + np.tile([-2, -0.5, 0.5, 2], 6)
+    assert re.fullmatch(
+        r"y = 200\S* \* x / \(\S+ \+ x\)", FEWRegressor(**QUICK).fit(X, y).equation()
+    )
+
+
+@pytest.mark.parametrize(("rate", "is_refused"), [(2.0, False), (200.0, True)])
+def test_a_step_in_disguise_is_no_whole_formula(rate, is_refused):
+    x, column = np.linspace(0, 20, 150), gp.Column("x")
+    y = 5 / (1 + np.exp(np.minimum(rate * (8 - x), 500))) + np.resize([0.1, -0.1], 150)
+    height, steepness, centre = leaves = list(map(constant, "abc"))
+    formula = height / (1.0 + call("exp", steepness * (centre - variable(0, column))))
+    form = Form(formula, {}).edited(formula, dict(zip(leaves, [5, rate, 8], strict=True)))
+    sample = Sample.of(x[:, None], y, None)
+    with np.errstate(all="ignore"):
+        price = CurveCost(sample, guided.Settings(), 1).conduct(FormFit(form, sample))
+    assert (price == np.inf) == is_refused
 
 
 def test_a_curve_keeps_to_the_users_operators():

@@ -26,7 +26,7 @@ _ARITHMETIC = ("add", "sub", "mul", "div")
 _PROBES = 16
 #: A formula that goes this many of the target's ranges past it between two rows has a spike.
 _SPIKE = 1.0
-_MOST_POWER = 25
+_MOST_POWER, _LEAST_ROWS = 25, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,7 +185,11 @@ def _is_unseen(part: Expr, fit: FormFit) -> float:
 
 
 def _has_support(fit: FormFit, settings: Settings) -> bool:
-    """Tell whether each summand of several matters on enough rows, and is no patch for a few."""
+    """Tell whether each constant, and each summand of several, matters on enough rows."""
+    slopes = np.abs(fit.jacobian)  # A step in disguise has constants that only its edge decides.
+    counts = np.count_nonzero(slopes > 1e-3 * slopes.max(axis=1, keepdims=True), axis=1)
+    if counts.min(initial=_LEAST_ROWS) < min(_LEAST_ROWS, len(fit.sample) // 4):
+        return False
     parts = summands(fit.form.formula)
     least = min(settings.least_rows, len(fit.sample) // 4)
     for _, part in parts if len(parts) > 1 else ():

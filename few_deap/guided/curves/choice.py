@@ -22,7 +22,7 @@ from ...nonlinear.least_squares import FormFit, fit_form
 from ...nonlinear.literals import form_of, lettered
 from ...nonlinear.parsing import levels_of
 from ...nonlinear.sample import Sample
-from ...nonlinear.terms import has_pole, linear_terms
+from ...nonlinear.terms import has_pole, linear_terms, summands
 from ..cost.curve_cost import CurveCost
 from ..front.background import raw_columns
 from ..front.front import Front
@@ -33,6 +33,7 @@ from ..space.limits import depth
 from ..space.ranking import by_main_effect
 from ..space.space import Space
 from ..space.units import has_sound_units
+from .moves import squares_beside
 from .powers import power_law
 from .search import CurveSearch
 
@@ -45,6 +46,8 @@ _MOST_LEVELS, _MOST_TERMS, _MOST_NODES = 12, 6, 25
 _LEAST_RATIO = 2.0
 #: A table may hold a curve if a model of few columns leaves less than this share.
 _ROUGH = 0.3
+#: Above this leverage a row is risky, by Huber's rule of thumb.
+_LEVERAGE = 0.2
 #: A law may have about this share more squared error than the best other model.
 _TOLERATED = 0.1
 
@@ -79,7 +82,7 @@ class CurveChoice:
         chosen, task = front.chosen, self._task
         is_named = any(term in task.named_forms for term in chosen.members)
         law = self._law(front) if self._may_search(chosen) and not is_named else None
-        if law is not None and (self.is_demanded or self._wins(*law, front)):
+        if law is not None and (self._by or self._wins(*law, front)):
             curve = Curve(lettered(law.fit.form), task, law.fit.sample.noise, "law")
             return self._space.memo.get(("curve", law.fit), lambda: curve)  # type: ignore[no-any-return]
         if self.is_demanded or is_named:
@@ -180,7 +183,9 @@ class CurveChoice:
         ranked = [
             x for x in sorted(ranked, key=lambda x: x.index not in read) if not self._is_by(x)
         ]
-        amounts = [x for x in ranked if x.column.kind == "number" and not space.is_flag(x)]
+        amounts = [
+            x for x in ranked if x.column.kind in ("number", "days") and not space.is_flag(x)
+        ]
         if len(amounts) > _MOST_CURVED:
             amounts = amounts[: min(max(sum(x.index in read for x in amounts), 1), _MOST_CURVED)]
         levels = levels_by_category(space)
@@ -269,6 +274,8 @@ class CurveChoice:
         terms = None
         if not chosen.dense and 0 < chosen.n_terms <= 2 * _MOST_TERMS:
             terms = fit_form(form_of(chosen.members), additive, 0)
+        if self.is_demanded:
+            return is_alone or not self._is_only_noise(law, cost, front)
         if terms is not None and not is_alone and not law.sample.proportional:
             own = linear_terms(law.form)[1]
             if len(own) > 1 and set(own) == set(chosen.members):
@@ -293,14 +300,16 @@ class CurveChoice:
             held_out = law.held_out_residual
             gain = deviance_of(additive, float(rivals @ rivals))
             gain -= deviance_of(law.sample, float(held_out @ held_out))
-            # A few large values decide the squared error, so no test would show a loss there.
-            return gain > cost.price(law.form) / 2 and lost < 2 + _TOLERATED * len(additive)
+            # A few large values decide the squared error. So a loss there may be chance.
+            is_chance = surprise < 2 and _is_well_founded(law)
+            is_close = is_chance or lost < 2 + _TOLERATED * len(additive)
+            return gain > cost.price(law.form) / 2 and (is_close if left < _ROUGH else lost < 0)
         return lost < (2 if left < _ROUGH else -cost.price(law.form) / 2)
 
     def _is_only_noise(self, law: FormFit, cost: CurveCost, front: Front) -> bool:
         """Tell whether a law owes its lead to its kind of noise, and plain columns would do."""
         members = [term for term in front.selected.sparse.members if not term.args]
-        if not 1 < len(members) <= _MOST_TERMS or not any(
+        if not 1 < len(members) <= 2 * _MOST_TERMS or not any(
             x.args for x in linear_terms(law.form)[1]
         ):
             return False
@@ -349,6 +358,17 @@ def _compared(errors: Array, others: Array, sample: Sample) -> tuple[float, floa
     excess, floor = np.square(errors) - np.square(others), EXACT * sample.total
     lost = len(sample) * np.log((errors @ errors + floor) / (others @ others + floor))
     return float(lost), float(excess.mean() / (excess.std() / math.sqrt(len(excess)) + 1e-300))
+
+
+def _is_well_founded(fit: FormFit) -> bool:
+    """Tell a product on which no row has much leverage, and whose residuals do not bend with it.
+
+    The last is Ramsey's RESET, on the log scale.
+    """
+    left = squares_beside(fit, np.square(np.log(fit.fitted))[None] * fit.sample.roots)
+    bends = fit.squares - left > 4 * left / max(fit.spare_rows, 1)
+    leverage = np.square(fit.tangents).sum(axis=0).max()
+    return len(summands(fit.form.formula)) == 1 and leverage < _LEVERAGE and not bends
 
 
 def _read(terms: Sequence[Expr]) -> frozenset[int]:

@@ -26,8 +26,10 @@ from ...nonlinear.terms import ONE, Fraction, Summand, split_coefficient, summan
 from ..cost.curve_cost import CurveCost
 from .shapes import Grid, Shape
 
-#: Between the starts of a grid, a shape can explain about this much more of what it does.
-_GRID_SLACK = 0.005
+#: Between the starts of a grid, a shape may explain this share more of what it does, but is not
+#: hoped to leave less than the second share of its squares. The first curve gets the most credit.
+_FIRST, _LATER = (0.015, 1e-9), (0.005, 0.05)
+#: A factor hardly varies if its deviation is under this share of its mean.
 _FLAT = 0.05
 _EXPONENTS = (0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -0.5, 3.0)
 #: Any other constant is taken for a plain number only if it is known to this share of itself.
@@ -93,6 +95,7 @@ def shape_moves(fit: FormFit, x: Expr, grid: Grid, cost: CurveCost) -> Iterator[
         sites.append((rest, own.keeping(is_apart), lost, needs_coefficient))
     if len(parts) > 1 and is_apart(form.formula):
         sites.append(([], Fraction((form.formula,)), ONE, False))
+    slack, floor = _LATER if columns_of(form.formula) else _FIRST
     for kept, carrier, lost, is_new in sites:
         heights = np.ones(len(fit.sample))
         for side, power in zip(carrier, (1, -1), strict=True):
@@ -101,9 +104,7 @@ def shape_moves(fit: FormFit, x: Expr, grid: Grid, cost: CurveCost) -> Iterator[
         squares, before = _screened(grid, heights, fit, kept)
         saved = cost.structure(lost, len(constants_of(lost))) - cost.constant * is_new
         for shape, row, least in grid.best(squares):
-            slack = _GRID_SLACK * max(before - least, 0) * bool(shape.leaves)
-            is_first = not any(columns_of(part) for _, part in parts)
-            hoped = max(least - slack, least / (1e9 if is_first else 20))
+            hoped = max(least - slack * max(before - least, 0) * bool(shape.leaves), least * floor)
             price = cost.structure(shape.formula, len(shape.leaves)) - saved
             if kept:
                 whole = summed([*kept, (1.0, carrier.times(Fraction.of(shape.formula)).formula)])
@@ -174,14 +175,16 @@ def insertions(
                 options.append((effect, 0.0, cost.constant / 2, build))
     for effect, start, price, formula in options:
         if math.isfinite(effect.sum()):
-            hoped = _beside(fit, effect[None])
+            hoped = squares_beside(fit, effect[None])
             yield Move(hoped, price + cost.constant, partial(_edited, form, formula, {new: start}))
     for leaf in form.constants:
         for levels in groupings if leaf not in form.levels else ():
             marks = sample.columns.codes(levels) == np.arange(1, len(levels.labels))[:, None]
             price = len(marks) * math.log(len(sample)) + cost.constant / 2
             yield Move(
-                _beside(fit, marks * fit.slope(leaf)), price, partial(form.by_level, leaf, levels)
+                squares_beside(fit, marks * fit.slope(leaf)),
+                price,
+                partial(form.by_level, leaf, levels),
             )
 
 
@@ -197,7 +200,7 @@ def _edited(form: Form, formula: Callable[[], Expr], starts: dict[Expr, float]) 
     return form.edited(formula(), starts)
 
 
-def _beside(fit: FormFit, effects: Array) -> float:
+def squares_beside(fit: FormFit, effects: Array) -> float:
     """Give the squares that are left, to first order, with more constants of these effects."""
     rest = effects - effects @ fit.tangents.T @ fit.tangents
     if len(rest) > 1:
@@ -268,8 +271,10 @@ def _roles(form: Form) -> dict[Expr, set[Expr]]:
     terms = [split_coefficient(part) for _, part in summands(form.formula)]
     curves = {anonymous(rest) for _, rest in terms if has_constants(rest)}
     for scale, rest in terms:
-        if scale in form.linear:  # An intercept can make any curve start at 0.
-            roles[scale] |= curves if rest is ONE else curves & {anonymous(rest)}
+        if scale in form.linear and rest is ONE:  # It can make an exponential start at 0.
+            roles[scale] |= {curve for curve in curves if curve.name == "exp"}
+        elif scale in form.linear:
+            roles[scale] |= curves & {anonymous(rest)}
     return roles
 
 
