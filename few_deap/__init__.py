@@ -8,8 +8,8 @@ from ._version import __version__
 if TYPE_CHECKING:
     from . import datasets, feature_selection, gp, guided, losses, report, tools
     from .algorithms import eaFEW
+    from .estimators.assessment.assessing import assess, stability
     from .estimators.loading import load
-    from .estimators.subsamples import stability
     from .estimators.supervised import FEWClassifier, FEWRegressor
     from .estimators.survival import FEWSurvival
     from .estimators.toolbox_result import to_estimator
@@ -20,6 +20,7 @@ __all__ = [
     "FEWRegressor",
     "FEWSurvival",
     "__version__",
+    "assess",
     "datasets",
     "eaFEW",
     "feature_selection",
@@ -39,10 +40,11 @@ _HOMES = {
     "FEWClassifier": "estimators.supervised",
     "FEWRegressor": "estimators.supervised",
     "FEWSurvival": "estimators.survival",
+    "assess": "estimators.assessment.assessing",
     "eaFEW": "algorithms",
     "load": "estimators.loading",
     "make_toolbox": "toolbox",
-    "stability": "estimators.subsamples",
+    "stability": "estimators.assessment.assessing",
     "to_estimator": "estimators.toolbox_result",
 }
 

@@ -8,7 +8,7 @@ import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
 from joblib import parallel_config
 
-from few_deap import FEWClassifier, eaFEW, make_toolbox, tools
+from few_deap import FEWClassifier, assess, eaFEW, make_toolbox, tools
 from few_deap.datasets import make_epistasis
 from few_deap.parallel import spread
 
@@ -130,3 +130,12 @@ def test_the_model_is_the_same_when_a_worker_is_killed(client, wide, tmp_path):
     client.register_plugin(DieOnce(tmp_path / "killed"))
     assert_the_cluster_fits_the_same(*wide)
     assert int((tmp_path / "killed").read_text()) in before
+
+
+def test_an_assessment_is_the_same_on_a_cluster(client):
+    X = np.random.default_rng(0).normal(size=(60, 3))
+    y, options = X[:, 0] > X[:, 1], {"cv": 2, "n_repeats": 2, "verbose": False}
+    model = FEWClassifier(generations=0, population_size=4, random_state=0).fit(X, y)
+    with parallel_config(backend="dask"):
+        spread_out = assess(model, X, y, n_jobs=-1, **options)
+    assert spread_out.summary() == assess(model, X, y, **options).summary()

@@ -91,6 +91,15 @@ def check_prediction_intervals(output):
     assert width[0] < width[1]  # Only the quantiles narrow where the noise is small.
 
 
+def check_clinical_study(output):
+    for term, log_ratio in (("age", 0.05), ('smoker == "(?:yes|no)"', 1.0)):
+        low, high = map(
+            float, re.search(rf"^ *\S+ +(\S+) to (\S+) .*% +{term}$", output, re.M).groups()
+        )
+        assert min(abs(low), abs(high)) < log_ratio < max(abs(low), abs(high))
+    assert "odds ratio" in output
+
+
 def check_boruta_selection(output):
     boruta, forward = re.findall(r"of 7: (.*)", output)
     assert (boruta, forward) == ("a, b, like_a", "a, b")
@@ -131,6 +140,7 @@ CHECKS = {
     "boruta_selection": check_boruta_selection,
     "prune_features": check_prune_features,
     "physics_selection": check_physics_selection,
+    "clinical_study": check_clinical_study,
     "islands": check_islands,
     "nsga2": check_nsga2,
     "prediction_intervals": check_prediction_intervals,

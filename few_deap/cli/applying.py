@@ -11,6 +11,7 @@ import pandas as pd
 
 from ..estimators.loading import load
 from ..model.notices import checksums
+from ..model.prediction_intervals import noise_columns
 from ..tables import ReadOptions, TableFile, read_table
 from ..tables.columns import PANDAS_MISSING
 from ..tables.files.options import Spelling
@@ -22,9 +23,14 @@ from .output import check_csv_name, check_outputs, write_csv
 _ZERO_FRACTION = re.compile(r"^(-?\d+)[.,]0{1,2}$")
 
 
-def predict(probabilities: bool, survival_at: Sequence[float], **given: Any) -> None:
+def predict(
+    probabilities: bool, survival_at: Sequence[float], coverage: float | None, **given: Any
+) -> None:
     """Write each row's prediction."""
-    _apply(partial(_predictions, probabilities=probabilities, times=survival_at), **given)
+    compute = partial(
+        _predictions, probabilities=probabilities, times=survival_at, coverage=coverage
+    )
+    _apply(compute, with_noise=coverage is not None, **given)
 
 
 def transform(**given: Any) -> None:
@@ -38,9 +44,10 @@ def open_model(path: Path, terms: int | None, trust: Sequence[str]) -> Any:
     return model if terms is None else model.at(terms=terms)
 
 
-def needed_columns(model: Any) -> dict[str, str]:
-    """Give the kind of each column that some feature reads."""
+def needed_columns(model: Any, *, with_noise: bool = False) -> dict[str, str]:
+    """Give the kind of each column that some feature reads, or that an interval's width does."""
     read = {name for inputs in model.features_["inputs"] for name in inputs}
+    read.update(noise_columns(model.model_) if with_noise else ())
     kinds = {name: model.encoder_.kinds_[name] for name in model.encoder_.names_ if name in read}
     return kinds | role_kinds(model)
 
@@ -62,7 +69,9 @@ def known_spellings(model: Any) -> dict[str, Spelling]:
     return guessed | dict(model.model_.spellings)
 
 
-def _predictions(model: Any, X: Any, probabilities: bool, times: Sequence[float]) -> pd.DataFrame:
+def _predictions(
+    model: Any, X: Any, probabilities: bool, times: Sequence[float], coverage: float | None
+) -> pd.DataFrame:
     columns = {"prediction": model.predict(X)}
     if probabilities:
         if not hasattr(model, "predict_proba"):
@@ -70,6 +79,12 @@ def _predictions(model: Any, X: Any, probabilities: bool, times: Sequence[float]
             raise ValueError(f"--probabilities does not suit this model: {why}.")
         names = [f"probability_{label}" for label in model.classes_]
         columns.update(zip(names, model.predict_proba(X).T, strict=True))
+    if coverage is not None:
+        if not hasattr(model, "predict_interval"):
+            raise ValueError("--interval needs a regression, whose target is a number or a count.")
+        columns.update(
+            zip(("low", "high"), model.predict_interval(X, coverage).to_numpy().T, strict=True)
+        )
     if times:
         if not hasattr(model, "predict_survival_function"):
             raise ValueError("--survival-at needs a model that was fitted with --time and --event.")
@@ -92,22 +107,24 @@ def _apply(
     terms: int | None,
     trust: Sequence[str],
     reading: Mapping[str, Any],
+    with_noise: bool = False,
 ) -> None:
     check_csv_name(output)
     check_outputs({"--output": output}, model, data)
     fitted = open_model(model, terms, trust)
-    table = read_table(data, ReadOptions(**reading), expected=list(needed_columns(fitted)))
+    kinds = needed_columns(fitted, with_noise=with_noise)
+    table = read_table(data, ReadOptions(**reading), expected=list(kinds))
     kept = table.frame(dict.fromkeys(find_columns(table, keep), "category"))
-    result = compute(fitted, _inputs(fitted, table))
+    result = compute(fitted, _inputs(fitted, table, kinds))
     if clash := [name for name in kept if name in result]:
         raise ValueError(f"--keep {clash[0]!r}: the output already has a column of that name.")
     tell_notes(table.notes)
     write_csv(output, pd.concat([kept.reset_index(drop=True), result], axis=1), verbatim=verbatim)
 
 
-def _inputs(model: Any, table: TableFile) -> Any:
+def _inputs(model: Any, table: TableFile, kinds: dict[str, str]) -> Any:
     """Read the model's columns as the kinds that they had in the fit, whatever they look like."""
-    kinds, spellings, columns = needed_columns(model), known_spellings(model), {}
+    spellings, columns = known_spellings(model), {}
     for name, found in zip(kinds, table.find(list(kinds)), strict=True):
         columns[name] = table.column(found, kinds[name], spellings.get(name))
         if len(table.row_numbers) > 1 and columns[name].isna().all():

@@ -38,7 +38,7 @@ def _option(name: str, kind: Any, text: str, default: Any = None, **more: Any) -
 @click.option("-o", "--output", type=OUTPUT, help="Save the model here.")
 @options.report
 @options.roles_with_survival
-@options.test_size
+@options.test_size(None, "; under 1,000 rows, resampling")
 @_option("--stability", COUNT, "Rerun the search on N halves of the rows, and count the formulas.")
 @options.bundle(
     "parameters",
@@ -46,13 +46,14 @@ def _option(name: str, kind: Any, text: str, default: Any = None, **more: Any) -
     _option(
         "--loss",
         str,
-        "For regression: squared_error, absolute_error, huber, poisson, gamma, or such as "
-        "quantile:0.9 and tweedie:1.5.",
+        "For regression: squared_error, absolute_error, huber, poisson, gamma, binomial, or "
+        "such as quantile:0.9 and tweedie:1.5.",
         metavar="NAME",
     ),
     _option("--noise", ["auto", "additive", "proportional"], "How errors grow with y.", "auto"),
     _option("--exposure", str, "Predictions are proportional to this.", metavar="COLUMN"),
     _option("--offset", str, "Added to the score, before the link.", metavar="COLUMN"),
+    _option("--trials", str, "The target counts successes out of these.", metavar="COLUMN"),
     _option("--search", ["guided", "paper"], "The kind of search.", "guided"),
     _option(
         "--population-size",
@@ -139,7 +140,7 @@ def _option(name: str, kind: Any, text: str, default: Any = None, **more: Any) -
 @options.quiet
 @options.reading
 def fit(**given: Any) -> None:
-    """Learn features and a model, and score them on held-out rows."""
+    """Learn features and a model, and score them on unseen rows."""
     from .fitting import fit
 
     fit(**given)
@@ -150,6 +151,13 @@ def fit(**given: Any) -> None:
 @click.argument("data", type=INPUT)
 @options.csv_output
 @click.option("--probabilities", is_flag=True, help="Add each class's probability.")
+@click.option(
+    "--interval",
+    "coverage",
+    type=Number(0, 1, min_open=True, max_open=True),
+    metavar="SHARE",
+    help="Add low and high, which hold this share of new targets, such as 0.9.",
+)
 @click.option(
     "--survival-at",
     type=Number(min=0),
@@ -220,7 +228,7 @@ def export(**given: Any) -> None:
 @click.argument("data", type=INPUT)
 @options.report
 @options.roles
-@options.test_size
+@options.test_size(options.TEST_SHARE, "")
 @_option(
     "--resamples",
     click.IntRange(min=2),

@@ -7,7 +7,7 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NoReturn, TextIO
 
 import click
@@ -49,16 +49,6 @@ def show_results(told: str, blocks: Sequence[str], *, quiet: bool) -> None:
     except OSError:
         seen = False
     show(("" if seen else f"{told}\n") + "\n" + "\n\n".join(blocks))
-
-
-def aligned(cells: Sequence[Sequence[str]], *, text: Collection[int] = ()) -> str:
-    """Lay out a table. Its columns hold numbers, but for those at the positions in ``text``."""
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = [
-        [x.ljust(widths[i]) if i in text else x.rjust(widths[i]) for i, x in enumerate(row)]
-        for row in cells
-    ]
-    return "\n".join("  ".join(line).rstrip() for line in lines)
 
 
 @contextlib.contextmanager

@@ -20,8 +20,12 @@ from .dataset import Dataset, read_dataset
 from .holdout import describe_split, missing_classes, split_rows
 from .learners import check_score_suits, check_shared, make_learner
 from .losses import loss_parameters, with_implied_task
+from .options import TEST_SHARE
 from .output import check_files
 from .results import Results
+
+#: A smaller table has no rows to spare for a test, and is quick to search again.
+_SPARE_ROWS = 1000
 
 
 def fit(
@@ -29,7 +33,7 @@ def fit(
     output: Path | None,
     report: Path | None,
     roles: Mapping[str, Any],
-    test_size: float,
+    test_size: float | None,
     stability: int | None,
     parameters: Mapping[str, Any],
     warm_start: Path | None,
@@ -37,7 +41,7 @@ def fit(
     quiet: bool,
     reading: Mapping[str, Any],
 ) -> None:
-    """Fit on the training rows, save, score on the test rows, and report."""
+    """Fit on the training rows, save, score on the test rows or on resamples, and report."""
     check_files({"--output": output, "--report": report}, data)
     check_files({"--report": report}, warm_start)
     given = {name: value for name, value in parameters.items() if value not in (None, ())}
@@ -54,7 +58,9 @@ def fit(
     seed = given.get(
         "random_state", model.random_state if isinstance(model.random_state, int) else 0
     )
-    train, test = map(dataset.take, split_rows(dataset, test_size, seed))
+    assessing = test_size is None and len(dataset) < _SPARE_ROWS
+    share = 0 if assessing else TEST_SHARE if test_size is None else test_size
+    train, test = map(dataset.take, split_rows(dataset, share, seed))
     model.set_params(**_as_parameters(given, train), verbose=int(not quiet))
     check_score_suits(model.scoring, model.estimator, train)
     facts = [dataset.task_line, describe_split(train, test)]
@@ -63,6 +69,10 @@ def fit(
             "The search continues an earlier fit. The test is fair only if that had the same rows, "
             "--test-size and --group."
         )
+    if assessing:
+        facts.append("The search is tested by resampling instead. --test-size 0 skips that.")
+    if warm_start is not None and assessing:
+        facts.append("The resamples start afresh, so they test a shorter search than this one.")
     tell_notes([*dataset.notes, *["The model is not saved without -o."] * (output is None)])
     if not quiet:
         for fact in facts:
@@ -82,8 +92,8 @@ def fit(
         if not quiet:
             tell(f"Saved the model to {output}.")
     results = Results(model, train, test)
-    if stability is not None and not interrupted:
-        interrupted = not results.add_stability(stability, quiet=quiet)
+    if (assessing or stability is not None) and not interrupted:
+        interrupted = not results.resample(stability, assessing=assessing, quiet=quiet)
     if report is not None:
         results.write_report(report, [f"Data: {data.name}. Seed: {seed}.", *facts], dataset.notes)
         if not quiet:

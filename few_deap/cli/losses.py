@@ -1,4 +1,4 @@
-"""``--loss``, ``--exposure`` and ``--offset``, and the task that they or ``--time`` imply."""
+"""``--loss`` and the columns that go with it, and the task that they or ``--time`` imply."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -17,7 +17,7 @@ _WITH_NUMBER: dict[str, Callable[[float], Loss]] = {
     "tweedie": Tweedie,
     "huber": Huber,
 }
-_OPTIONS = ("loss", "exposure", "offset")
+_OPTIONS = ("loss", "exposure", "offset", "trials")
 
 
 def with_implied_task(roles: Mapping[str, Any], given: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -52,9 +52,12 @@ def loss_parameters(given: Mapping[str, Any], data: Dataset, model: Any) -> dict
         if found[role] is not None and found[role] not in names:
             alike = (name for name in names if name_key(name) == name_key(found[role]))
             found[role] = next(alike, found[role])
-    check_domain(loss := choose_loss(found["loss"]), data.y)
-    offsets = Offsets.of(found["exposure"], found["offset"], loss, names)
-    offsets.total((ColumnReader(data.X[name]) for name in offsets.roles), fitting=True)
+    loss = choose_loss(found["loss"])
+    offsets = Offsets.of(found["exposure"], found["offset"], loss, names, found["trials"])
+    readers = [ColumnReader(data.X[name]) for name in offsets.roles]
+    offsets.total(readers, fitting=True)
+    trials = offsets.checked_trials(data.y, readers[0]) if offsets.has_trials else 1
+    check_domain(loss, data.y / trials)
     return found
 
 

@@ -129,14 +129,20 @@ roles_with_survival = bundle(
     *_OTHER_ROLES,
 )
 
-test_size = click.option(
-    "--test-size",
-    type=Number(0, 1, max_open=True),
-    default=0.25,
-    show_default=True,
-    metavar="SHARE",
-    help="The share of rows held out for the test.",
-)
+TEST_SHARE = 0.25
+
+
+def test_size(default: float | None, text: str) -> Decorator:
+    """Make ``--test-size``."""
+    return click.option(
+        "--test-size",
+        type=Number(0, 1, max_open=True),
+        default=default,
+        metavar="SHARE",
+        help=f"The share of rows held out for the test.  [default: {TEST_SHARE}{text}]",
+    )
+
+
 seed = click.option(
     "--seed",
     "random_state",

@@ -6,14 +6,18 @@ from typing import Any
 
 import pandas as pd
 
-from ..estimators.subsamples import stability
-from ..report.confidence import confirmed_cells, confirmed_notes, stability_cells
+from ..estimators.assessment import wording
+from ..estimators.assessment.assessing import assess, stability
+from ..estimators.assessment.baseline import silent
+from ..estimators.assessment.result import Assessment
+from ..report.confidence import confirmed_cells, confirmed_notes
 from ..report.model_report import model_report
 from ..report.page import Cells
-from .console import aligned, counted, show_results, tell, tell_notes
+from ..tables.names import aligned
+from .console import counted, show_results, tell, tell_notes
 from .dataset import Dataset
 from .output import write
-from .scoring import confirm_on, interval_line, score_table, silent
+from .scoring import confirm_on, held_out_scores, interval_lines, score_cells
 
 _MOST_LINES = 30
 
@@ -23,22 +27,29 @@ class Results:
 
     def __init__(self, model: Any, train: Dataset, test: Dataset) -> None:
         self.model, self.train, self.test = model, train, test
-        self.scores = score_table(model, train, test) if len(test) else []
-        self.interval = interval_line(model, test, self.scores[1][0]) if self.scores[1:] else None
+        self.scores = held_out_scores(model, train, test) if len(test) else None
         self.confirmed, self.notes = confirm_on(model, test)
         self.stable: pd.DataFrame | None = None
+        self.assessment: Assessment | None = None
         tell_notes(self.notes)
 
-    def add_stability(self, n_repeats: int, *, quiet: bool) -> bool:
-        """Rerun the search on halves of the training rows. False means that Ctrl-C stopped it."""
-        rows = self.train
+    def resample(self, n_repeats: int | None, *, assessing: bool, quiet: bool) -> bool:
+        """Rerun the search on parts of the training rows. False means that Ctrl-C stopped it."""
+        rows, name = self.train, "The assessment" if assessing else "--stability"
         options: Any = {"sample_weight": rows.weights, "groups": rows.groups, "verbose": not quiet}
+        options |= {"n_repeats": n_repeats} if n_repeats else {}
         try:
-            self.stable = stability(self.model, rows.X, rows.target, n_repeats=n_repeats, **options)
+            if assessing:
+                self.assessment = assess(self.model, rows.X, rows.target, **options)
+                self.scores = self.assessment.scores
+                self.stable = self.assessment.terms if n_repeats else None
+            else:
+                self.stable = stability(self.model, rows.X, rows.target, **options)
         except ValueError as error:  # The fit itself is still worth its report.
-            tell(f"Warning: --stability failed on half of the rows: {error}")
+            self.notes.append(f"{name} failed, and is left out: {error}")
+            tell(f"Warning: {self.notes[-1]}")
         except KeyboardInterrupt:
-            tell("--stability was interrupted, and is left out.")
+            tell(f"{name} was interrupted, and is left out.")
             return False
         return True
 
@@ -47,35 +58,51 @@ class Results:
         page = model_report(
             silent(self.model),
             facts=facts,
-            test_scores=self.scores,
+            test_scores=self._score_cells(),
             rows=(self.train.X, self.train.target),
             test_rows=(self.test.X, self.test.target) if len(self.test) else None,
-            interval=self.interval,
+            findings=self._findings(),
             confirmed=self.confirmed,
             stable=self.stable,
+            assessment=self.assessment,
             notes=[*notes, *self.notes],
         )
         write(path, page)
 
     def show(self, *, quiet: bool) -> None:
         """Print the summary and the tables. The test scores come last."""
-        model, blocks = self.model, [self.model.summary()]
+        model, found, blocks = self.model, self.assessment, [self.model.summary()]
         if self.stable is not None:
-            cells = stability_cells(model, self.stable)
-            blocks.append(f"On random halves of the training rows:\n{_shortened(cells, [1, 2, 3])}")
+            cells: Cells = wording.stability_cells(model, self.stable)
+            blocks.append(f"On random halves of the training rows:\n{_shortened(cells, 3)}")
         if self.confirmed is not None:
             cells = confirmed_cells(model, self.confirmed)
             head = f"Coefficients, fitted again on {counted(len(self.test), 'test row')}:"
-            table = _shortened(cells, range(3, 5))
+            table = _shortened(cells, 1 + ("class" in self.confirmed))
             blocks.append("\n".join([head, table, *confirmed_notes(model, self.confirmed)]))
-        if self.interval:
-            blocks.append(self.interval)
-        if self.scores:
-            blocks.append(aligned(self.scores, text=[0]))
+        if found is not None:
+            if found.coefficients is not None:
+                cells = wording.coefficient_cells(model, found.coefficients, found.terms)
+                notes = wording.coefficient_notes(model, found.n_halves)
+                blocks.append("\n".join([_shortened(cells, 1), *notes]))
+            method = wording.method_line(found.n_tested, found.n_folds)
+            blocks.append("\n".join([method, *found.calibration_lines()]))
+        if self.scores is not None:
+            blocks += ["\n".join(self._findings()), aligned(self._score_cells(), text=[0])]
         show_results(self.train.task_line, blocks, quiet=quiet)
 
+    def _score_cells(self) -> Cells:
+        n_rows = len(self.test) if self.assessment is None else self.assessment.n_tested
+        return [] if self.scores is None else score_cells(self.scores, n_rows)
 
-def _shortened(cells: Cells, text: Sequence[int]) -> str:
-    hidden = len(cells) - 1 - _MOST_LINES
+    def _findings(self) -> list[str]:
+        if self.scores is None:
+            return []
+        return [wording.verdict(self.model, self.scores), *interval_lines(self.scores)]
+
+
+def _shortened(cells: Cells, n_texts: int) -> str:
+    """Lay out a table whose last columns are text."""
+    hidden, text = len(cells) - 1 - _MOST_LINES, range(len(cells[0]) - n_texts, len(cells[0]))
     rest = f"\n... and {hidden:,} more, which --report shows." if hidden > 0 else ""
     return aligned(cells[: 1 + _MOST_LINES], text=text) + rest

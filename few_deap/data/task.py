@@ -320,7 +320,7 @@ def _checked_loss(
     if classification:
         raise ValueError("loss and offset are for regression, but the task is classification.")
     check_domain(loss := loss or SquaredError(), y)
-    if offset is not None and link_name(loss) is None:
+    if offset is not None and link_name(loss) not in ("identity", "log"):
         raise ValueError(f"offset needs the identity or the log link; {loss.name!r} has another.")
     return loss
 

@@ -176,7 +176,8 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
             For each row of ``features_``: ``formula``, ``coef``, a robust ``std_err``, the 95%
             interval from ``low`` to ``high``, and a ``p_value`` that is adjusted for the number of
             terms. What these rows cannot tell is NaN. With three or more classes, each ``class``
-            but the first has such rows, for its log odds against the first.
+            but the first has such rows, for its log odds against the first. Under a link there
+            is also each term's ``ratio`` for one ``step``, from ``ratio_low`` to ``ratio_high``.
         """
         check_is_fitted(self)
         adjusted = required_columns(self, self.encoder_.names_)

@@ -63,7 +63,7 @@ def _constraints(model: Any, encoder: TableEncoder) -> dict[str, Any]:
             raise ValueError(f"{option} cannot be kept by the learners of estimator='auto'.")
     if directions := options["monotonic_cst"]:
         for name, sign in directions.items():
-            if sign < 0 and (role := dropped.get(name)) in ("exposure", "offset"):
+            if sign < 0 and (role := dropped.get(name)) in ("exposure", "offset", "trials"):
                 raise ValueError(f"monotonic_cst is -1 for {name!r}, but the {role} only adds.")
         options["monotonic_cst"] = {x: sign for x, sign in directions.items() if x not in dropped}
     if isinstance(groups := options["interaction_cst"], list):

@@ -27,6 +27,7 @@ from ..losses.cox import Cox
 from ..model.building import build_model, watching_levels
 from ..model.fitted import Model
 from ..model.offsets import Offsets
+from ..model.spread_fitting import with_spreads
 from ..options import check_count, check_flag, check_real, look_up, make_seed
 from ..parallel import one_thread
 from ..tables import TableEncoder
@@ -134,9 +135,10 @@ class Run:
         self.offsets = Offsets()
         if hasattr(model, "exposure"):
             followed = choose_loss(loss, model.estimator)
-            check_domain(followed, in_days(given))
+            if model.trials is None:
+                check_domain(followed, in_days(given))
             _refuse_codes(y, self.target_name)
-            self.offsets = Offsets.of(model.exposure, model.offset, followed, names)
+            self.offsets = Offsets.of(model.exposure, model.offset, followed, names, model.trials)
         roles = self.offsets.roles
         if self.warm and roles != model.model_.target.offsets.roles:
             raise ValueError("warm_start needs the exposure and the offset of the last fit.")
@@ -149,6 +151,8 @@ class Run:
             self.encoder = TableEncoder().fit(table, weights, roles, required)
             unseeded = model.random_state is None
             self.seed = make_seed(check_random_state(None) if unseeded else model.random_state)
+        y, weights, offset = self.offsets.for_fit(table, self.encoder, y, weights)
+        self.y, self.unweighted = y, sample_weight is None
         self.toolbox = make_toolbox(
             self.encoder.transform(table),
             y,
@@ -156,7 +160,7 @@ class Run:
             classification=is_classifier(model),
             loss=loss,
             noise=getattr(model, "noise", "auto"),
-            offset=self.offsets.read(table, self.encoder, fitting=True),
+            offset=offset,
             pset=make_pset(model, self.encoder),
             sample_weight=weights,
             groups=groups,
@@ -217,6 +221,9 @@ class Run:
                 population=self.monitor.population if self.monitor else [],
                 holding=self.model.search == "guided",
             )
+            model = with_spreads(model, result, baseline, self.table, self.y)
+        if self.offsets.has_trials and self.unweighted:  # The task's weights are the trials.
+            model = replace(model, findings=replace(model.findings, weights=None))
         model = replace(model, target=replace(model.target, in_days=self.in_days))
         return watching_levels(model, self.table)
 

@@ -11,6 +11,7 @@ from ..data.checks import in_days
 from ..gp.operators import Array, Operator
 from ..losses import Loss
 from ..model.fitted import Clip
+from ..model.prediction_intervals import predict_interval
 from .base import BaseFEW, check_table
 
 
@@ -216,14 +217,18 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
         As for :class:`FEWClassifier`. By default validation scores are R², or D² under another
         loss: the share of a constant's loss that is explained. :meth:`score` is always R².
     loss : str or few_deap.losses.Loss, optional
-        ``"squared_error"``, ``"absolute_error"``, ``"huber"``, ``"poisson"``, ``"gamma"``, or an
-        object such as ``Quantile(0.9)`` or ``Tweedie(1.5)``. Poisson, gamma and Tweedie have
-        a log link. By default the loss of ``estimator``, or else the squared error.
+        ``"squared_error"``, ``"absolute_error"``, ``"huber"``, ``"poisson"``, ``"gamma"``,
+        ``"binomial"``, or an object such as ``Quantile(0.9)`` or ``Tweedie(1.5)``. Poisson, gamma
+        and Tweedie have a log link, and the binomial loss has the logit. By default the loss of
+        ``estimator``, or else the squared error.
     exposure : str, optional
         A column of X to which the prediction is proportional. It needs a log link, and is no
         feature.
     offset : str, optional
         A column of X that is added to the score, before the link. It is no feature.
+    trials : str, optional
+        With ``loss="binomial"``: a column of X that counts each row's trials, and is no feature.
+        y and the predictions are then numbers of successes. Without it they are shares.
     clip : "auto" or bool, default="auto"
         With ``"auto"`` a trend or a law extrapolates as printed, and any other column is held to
         its training range. :meth:`summary` says which. True holds predictions to the training range
@@ -279,6 +284,7 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
         loss: str | Loss | None = None,
         exposure: str | None = None,
         offset: str | None = None,
+        trials: str | None = None,
     ) -> None:
         super().__init__(
             estimator,
@@ -316,6 +322,7 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
         self.loss = loss
         self.exposure = exposure
         self.offset = offset
+        self.trials = trials
 
     def predict(self, X: Any) -> Array:
         """Predict each row's target.
@@ -332,6 +339,25 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
         """
         check_is_fitted(self)
         return self.model_.predict_numbers(check_table(self, X), clip=self.clip)
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Any:
+        """Give the interval in which each new row's target will lie. Its width follows the noise.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+            The columns given to :meth:`fit`, in the same order.
+        coverage : float, default=0.9
+            The share of rows like the training rows that their intervals are to hold.
+
+        Returns
+        -------
+        DataFrame
+            ``low`` and ``high``, with the index of X. For counts they are whole numbers, which
+            belong to the interval.
+        """
+        check_is_fitted(self)
+        return predict_interval(self.model_, check_table(self, X), coverage, clip=self.clip)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Give R².

@@ -7,6 +7,7 @@ from ..gp.pset import variables
 from ..learners.constraints import unsigned
 from ..learners.names import is_default
 from ..model.building import build_model
+from ..model.spread_fitting import with_spreads
 from ..parallel import one_thread
 from ..tables import TableEncoder
 from ..tools import BestEnsemble, EnsembleEvaluator
@@ -47,16 +48,18 @@ def to_estimator(best: BestEnsemble) -> FEWClassifier | FEWRegressor:
         raise ValueError("The best ensemble has no learner, so there is nothing to predict with.")
     task, encoder = result.task, _encoder(result.task)
     with one_thread():
+        baseline = EnsembleEvaluator(task, result.learner, scoring=result.scoring).baseline()
         model = build_model(
             result,
             last_fit(best),
-            EnsembleEvaluator(task, result.learner, scoring=result.scoring).baseline(),
+            baseline,
             encoder,
             named=task.named,
             target_name=task.target_name,
             scoring=result.scoring,
             seed=task.seed,
         )
+        model = with_spreads(model, result, baseline)
     estimator = FEWRegressor(clip=False) if task.classes is None else FEWClassifier()
     if task.loss is not None:
         estimator.set_params(loss=task.loss)

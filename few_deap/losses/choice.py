@@ -8,6 +8,7 @@ from sklearn import linear_model
 from sklearn.pipeline import Pipeline
 
 from .base import Array, Logistic, Loss, SquaredError
+from .binomial import Binomial
 from .robust import AbsoluteError, Huber, Quantile
 from .tweedie import Gamma, Poisson, Tweedie
 
@@ -17,6 +18,7 @@ NAMED: dict[str, Loss] = {
     "huber": Huber(),
     "poisson": Poisson(),
     "gamma": Gamma(),
+    "binomial": Binomial(),
 }
 
 
@@ -82,14 +84,16 @@ def check_domain(loss: Loss, y: Any) -> None:
         )
     if link_name(loss) == "log" and not values.any():
         raise ValueError(f"The {loss.name} needs a target above zero somewhere; {name} is all 0.")
+    if isinstance(loss, Binomial) and values.mean() in (0, 1):
+        raise ValueError(f"The {loss.name} needs successes and failures; {name} has only one kind.")
 
 
 def link_name(loss: Loss) -> str | None:
-    """Tell whether a loss has the "identity" link, the "log" link or another."""
+    """Tell whether a loss has the "identity", "log" or "logit" link, or another."""
     scores = np.array([[-2.0, 0.5, 3.0]])
     with np.errstate(all="ignore"):
         means = loss.inverse_link(scores)
-    links = {"identity": scores, "log": np.exp(scores)}
+    links = {"identity": scores, "log": np.exp(scores), "logit": 1 / (1 + np.exp(-scores))}
     return next((name for name, own in links.items() if np.allclose(means, own)), None)
 
 
@@ -102,6 +106,8 @@ def shifted(values: Array, offset: Array | None, link: str | None) -> Array:
 
 def scores_for(loss: Loss, predicted: Array, y: Array) -> Array:
     """Turn any learner's predictions into scores, though they may lie outside the link's domain."""
-    if link_name(loss) == "log":
+    if (link := link_name(loss)) in ("log", "logit"):
         predicted = np.where(predicted > 0, predicted, 0.01 * y.mean())
+    if link == "logit":
+        predicted = np.where(predicted < 1, predicted, 0.99 + 0.01 * y.mean())
     return loss.link(predicted.reshape(1, -1))

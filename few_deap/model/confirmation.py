@@ -23,6 +23,7 @@ from ..tables.inputs import Table, column_at
 from ..tables.names import list_names
 from ..tables.readers import ColumnReader
 from .fitted import Model
+from .ratios import ratio_name, ratios, steps
 
 
 def confirm(
@@ -34,13 +35,8 @@ def confirm(
     adjusted: Collection[str] = (),
 ) -> pd.DataFrame:
     """Refit the chosen terms, and give each one's coefficient, error, interval and p-value."""
-    classes = model.target.classes
-    y = _checked_target(model, y, len(table))
-    weights, groups = check_weights(sample_weight, len(table)), check_groups(groups, len(table))
-    rows, weights = table_evidence(table, y, weights).merged()
-    weights = np.ones(len(rows)) if weights is None else weights / weights.max()
-    offset = model.target.offsets.read(table, model.encoder, fitting=True)
-    problem = _problem(model, y[rows], weights, 0.0 if offset is None else offset[rows])
+    classes, groups = model.target.classes, check_groups(groups, len(table))
+    rows, problem = evidence_of(model, table, y, sample_weight)
     terms = model.transform(table)[rows]
     order = _commonest_levels_last(model, terms)
     others = _new_levels(model, table, adjusted, rows)
@@ -52,9 +48,24 @@ def confirm(
     result = result.iloc[places.ravel()].reset_index(drop=True)
     formulas = [to_text(tree) for tree in model.chosen.features.trees]
     result.insert(0, "formula", pd.Series(formulas * problem.n_outputs, dtype=object))
+    # The refit has the task's own link, whatever the learner.
+    if ratio_name(model.target) is not None:
+        result = result.join(ratios(result, np.tile(steps(model.chosen), problem.n_outputs)))
     if classes is not None and len(classes) > 2:
         result["class"] = np.repeat(classes[1:], len(formulas))
     return result
+
+
+def evidence_of(model: Model, table: Table, y: Any, sample_weight: Any) -> tuple[Array, Problem]:
+    """Give the rows that count, and the model's loss on them."""
+    y = _checked_target(model, y, len(table))
+    rows, weights = table_evidence(table, y, check_weights(sample_weight, len(table))).merged()
+    y, trials, offset = model.target.offsets.for_fit(table, model.encoder, y, None)
+    if model.target.offsets.has_trials:
+        check_domain(_regression_loss(model), y)
+    weights = np.ones(len(rows)) if weights is None else weights / weights.max()
+    weights = weights if trials is None else weights * trials[rows]
+    return rows, problem_of(model, y[rows], weights, 0.0 if offset is None else offset[rows])
 
 
 def _new_levels(model: Model, table: Table, adjusted: Collection[str], rows: Array) -> list[Array]:
@@ -81,7 +92,7 @@ def _checked_target(model: Model, y: Any, n_rows: int) -> Array:
     if model.target.task == "survival":
         return check_survival(y, n_rows)
     target = check_target(y, n_rows, model.target.task == "classification")
-    if model.target.task == "regression":
+    if model.target.task == "regression" and not model.target.offsets.has_trials:
         check_domain(_regression_loss(model), in_days(y))
     return target
 
@@ -93,7 +104,8 @@ def _regression_loss(model: Model) -> Loss:
     return loss
 
 
-def _problem(model: Model, y: Array, weights: Array, offset: Array | float) -> Problem:
+def problem_of(model: Model, y: Array, weights: Array, offset: Array | float) -> Problem:
+    """Give the model's loss on some rows, with no penalty."""
     if model.target.task == "survival":
         return CoxProblem(RiskSets(y, weights))
     if (classes := model.target.classes) is not None:

@@ -29,6 +29,7 @@ from .constants import Constants
 from .holds import Holds
 from .notices import Notices
 from .offsets import Offsets
+from .spread import Spread
 
 Clip = bool | Literal["auto"]
 
@@ -85,6 +86,8 @@ class Fit:
     constants: Constants | None = None
     #: Whether it was fitted to the target's logarithm.
     is_proportional: bool = False
+    #: What a regressor's prediction intervals are made from.
+    spread: Spread | None = None
 
     @property
     def terms(self) -> int:
@@ -223,16 +226,23 @@ class Model:
 
     def transform(self, table: Table, clip: Clip = "auto", *, predicting: bool = False) -> Array:
         """Compute the features. Columns are held only for a prediction."""
-        fit, watch = self.chosen, partial(self.notices.check_column, self.encoder)
-        columns = self.encoder.columns(table, fit.features.columns_used(), watch)
+        watch = partial(self.notices.check_column, self.encoder)
+        columns = self.encoder.columns(table, self.chosen.features.columns_used(), watch)
+        return self.terms_from(columns, len(table), clip, predicting=predicting)
+
+    def terms_from(
+        self, columns: dict[int, Array], n_rows: int, clip: Clip = "auto", *, predicting: bool
+    ) -> Array:
+        """Do the same from the encoded columns that the features read."""
+        fit = self.chosen
         if fit.holds is None or clip != "auto":
-            return fit.features.transform(columns, len(table))
+            return fit.features.transform(columns, n_rows)
         for index, values in columns.items() if predicting else ():
             column = fit.features.pset.variables[index].column
             if (limits := fit.holds.columns.get(column)) is not None:
                 self.notices.check_range(column, values, *limits)
                 columns[index] = values.clip(*limits)
-        return fit.features.transform(columns, len(table), fit.formulas())
+        return fit.features.transform(columns, n_rows, fit.formulas())
 
     def apply(self, method: str, table: Table, clip: Clip = "auto") -> Array:
         """Call a method of the learner."""

@@ -13,7 +13,7 @@ from .fitted import Fit
 
 METHODS = ("predict", "predict_proba", "decision_function")
 #: How scores become predictions, for regression, or probabilities.
-REGRESSION_LINKS = ("identity", "exp")
+REGRESSION_LINKS = ("identity", "exp", "logistic")
 CLASS_LINKS = ("softmax", "one_vs_rest", "modified_huber", None)
 
 
@@ -56,6 +56,8 @@ class LinearForm(FrozenLearner):
     def predict(self, X: Any) -> Array:
         """Give numbers, or the class with the highest score."""
         scores = self._scores(X)
+        if self.link == "logistic":
+            return np.asarray(expit(scores))
         if self.classes is None:
             return np.exp(scores) if self.link == "exp" else scores
         return self.classes_[(scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(1)]

@@ -7,6 +7,7 @@ import numpy as np
 from ..gp.printers.infix import column_text, quote_name
 from .fitted import Clip, Model
 from .linear_form import linear_form
+from .ratios import ratio_cells
 
 _MOST_CLASSES, _MOST_CONSTANTS, _MOST_HELD = 4, 60, 12
 _SIZES_PER_LINE = 10
@@ -70,6 +71,8 @@ def remarks(model: Model, *, clip: Clip) -> list[str]:
         form = linear_form(model.chosen, None)
         if form is not None and form.link == "exp":
             lines.append("The link is the logarithm: the prediction is exp of the terms' total.")
+        elif form is not None and form.link == "logistic":
+            lines.append("The link is the logit: the terms' total is the log odds.")
     if model.target.in_days:
         lines.append("The target's durations are counted in days.")
     for name, codes in model.encoder.codes().items():
@@ -77,7 +80,10 @@ def remarks(model: Model, *, clip: Clip) -> list[str]:
     if model.target.follow_up is not None:
         lines.append(f"Follow-up ended at {model.target.follow_up:.6g}.")
     roles = model.target.offsets.roles
-    lines += [f"The {role} is {quote_name(name)}." for name, role in roles.items()]
+    lines += [
+        f"The {role} {'are' if role == 'trials' else 'is'} {quote_name(name)}."
+        for name, role in roles.items()
+    ]
     if model.chosen.is_proportional:
         lines.append(
             "Errors are proportional: the fit is on the log scale, and predicts the median."
@@ -147,13 +153,15 @@ def _feature_lines(model: Model) -> list[str]:
         notes = [f"A positive total favours the class {labels[1]!r}."]
     heads = [f"coef {label!r}" for label in labels] if len(coef) > 1 else ["coefficient"]
     rows, formulas = [["importance", *heads[: len(coef)]]], ["formula"]
-    for index in np.argsort(-table["importance"].to_numpy(), kind="stable"):
+    for index in (order := np.argsort(-table["importance"].to_numpy(), kind="stable").tolist()):
         values = [f"{value:.6g}" for value in coef[:, index]]
         rows.append([f"{table['importance'].iloc[index]:.3f}", *values])
         formulas.append(table["formula"].iloc[index])
     if len(coef):
         rows.append(["", *(f"{value:.6g}" for value in np.ravel(intercept))])
         formulas.append("(intercept)")
+    if ratios := ratio_cells(model, order):
+        rows = [row + more for row, more in zip(rows, [*ratios, ["", ""]], strict=True)]
     return [*map("  ".join, zip(_right_aligned(rows), formulas, strict=True)), *notes]
 
 

@@ -106,15 +106,18 @@ def read_target(model: Any, y: Any, n_rows: int) -> Target:
     return Target(name, merged[codes], [*map(str, classes[largest]), others])
 
 
-def scale_name(model: Any) -> str:
+def scale_name(model: Any, *, linear: bool = True) -> str:
     """Name the scale on which a model's terms add up, or else that of its predictions."""
+    linear = linear and hasattr(model, "coef_")
     if model.model_.target.task == "survival":
         return "the log hazard"
     if not is_classifier(model):
         name, loss = label(model.target_name_ or "the target", 24), model.model_.target.loss
-        link = link_name(loss) if isinstance(loss, Loss) and hasattr(model, "coef_") else "identity"
-        return {"identity": name, "log": f"log({name})"}.get(str(link), "the score")
-    if not hasattr(model, "coef_"):
+        link = link_name(loss) if isinstance(loss, Loss) and linear else "identity"
+        return {"identity": name, "log": f"log({name})", "logit": "the log odds"}.get(
+            str(link), "the score"
+        )
+    if not linear:
         scale = "probability" if hasattr(model, "predict_proba") else "share"
     else:
         logistic = hasattr(model, "predict_proba") and len(model.classes_) == 2
@@ -125,11 +128,3 @@ def scale_name(model: Any) -> str:
 def some_rows(n_rows: int, most: int = MOST_POINTS) -> Array:
     """Choose the rows to draw as points, in an order that hides no class behind another."""
     return np.random.default_rng(0).permutation(n_rows)[:most]
-
-
-def bulk(values: Array) -> tuple[float, float]:
-    """Give the range to draw: all of it, unless a few far values would squash the others."""
-    least, low, high, most = np.percentile(values, [0, 2, 98, 100])
-    if (span := high - low) > 0:
-        least, most = low if least < low - span else least, high if most > high + span else most
-    return float(least), float(most)

@@ -1,26 +1,26 @@
-"""The tables of ``confirm`` and ``stability`` in words, for the command and its report."""
+"""The table of ``confirm`` in words, for the command and its report."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..estimators.assessment.wording import ratio_columns
 from ._features import by_importance
 from .page import Cells
-
-#: Formulas that the model lacks are listed only if this share of the halves chose them.
-_OFTEN = 0.4
 
 
 def confirmed_cells(model: Any, confirmed: pd.DataFrame) -> Cells:
     """Give each term's refitted coefficient, the most important first, with the formula last."""
     n_terms, has_class = len(model.features_), "class" in confirmed
-    cells = [["refitted", "95% interval", "p-value", *["class"] * has_class, "term"]]
+    head, *ratios = ratio_columns(model, confirmed)
+    cells = [[*head, "refitted", "95% interval", "p-value", *["class"] * has_class, "term"]]
     for term in by_importance(model):
-        for _, row in confirmed.iloc[term::n_terms].iterrows():
+        for at, row in confirmed.iloc[term::n_terms].iterrows():
             known = not np.isnan(row["p_value"])
             cells.append(
                 [
+                    *ratios[at],
                     "-" if np.isnan(row["coef"]) else f"{row['coef']:z.4g}",
                     f"{row['low']:z.4g} to {row['high']:z.4g}" if known else "-",
                     ("<0.001" if row["p_value"] < 0.001 else f"{row['p_value']:.3f}")
@@ -44,16 +44,3 @@ def confirmed_notes(model: Any, confirmed: pd.DataFrame) -> list[str]:
             "on one row or group, or predicts the outcome perfectly."
         )
     return notes
-
-
-def stability_cells(model: Any, stable: pd.DataFrame) -> Cells:
-    """Give how often halves of the rows chose the model's formulas, and frequent others."""
-    own = set(model.features_["formula"])
-    cells = [["chosen in", "in the model", "term", "range of its constants"]]
-    for formula, frequency, constants in stable.itertuples(index=False):
-        if formula in own or frequency >= _OFTEN:
-            spans = (f"{a:.4g}" if a == b else f"{a:.4g} to {b:.4g}" for a, b in constants)
-            cells.append(
-                [f"{frequency:.0%}", "yes" if formula in own else "no", formula, "; ".join(spans)]
-            )
-    return cells

@@ -11,6 +11,7 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import auc, roc_curve
 
 from ..data.checks import check_target
+from ..estimators.assessment.result import Assessment
 from ..gp.operators import Array
 from ..losses import Quantile, Tweedie
 from ._drawing import PLAIN_TEXT, axes_or_new, label, legend
@@ -62,15 +63,16 @@ def plot_residuals(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axe
     return ax
 
 
-def plot_calibration(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
+def plot_calibration(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
     """Draw how often a class occurs against its predicted probability, in bins of equal size.
 
     Parameters
     ----------
     model : FEWClassifier
-        A fitted model that has ``predict_proba``.
+        A fitted model that has ``predict_proba``. Or the result of :func:`few_deap.assess`, for
+        any task, which is drawn with 95% intervals.
     X, y
-        Rows and their classes, best those that the fit never saw.
+        Rows and their classes, best those that the fit never saw. ``assess`` needs none.
     ax : matplotlib Axes, optional
         Where to draw. By default, on a new figure.
 
@@ -79,12 +81,31 @@ def plot_calibration(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> A
     matplotlib Axes
         The plot.
     """
+    if isinstance(model, Assessment):
+        return _plot_assessed(model, ax)
     curves = {}
     for name, truth, chance in _by_class(model, X, y, ["predict_proba"]):
         n_bins = int(np.clip(len(truth) // 20, 2, 10))
         curves[name] = calibration_curve(truth, chance, n_bins=n_bins, strategy="quantile")[::-1]
     ax = _draw(ax, curves, "o-", "upper left")
     ax.set(xlabel="Predicted probability", ylabel="Share of the rows", title="Calibration")
+    return ax
+
+
+def _plot_assessed(found: Assessment, ax: Axes | None) -> Axes:
+    if found.calibration is None:
+        raise ValueError("This plot needs a classifier that has predict_proba.")
+    predicted, observed, low, high = found.calibration.curve.to_numpy().T
+    target, ax = found.model.model_.target, axes_or_new(ax, 5.0, 4.4)
+    ends = [min(predicted.min(), observed.min()), max(predicted.max(), observed.max())]
+    ax.plot(ends, ends, color="0.5", linestyle="--", linewidth=0.8)
+    ax.vlines(predicted, low, high, color="C0", alpha=0.5)
+    ax.plot(predicted, observed, "o-", ms=4)
+    name = "share" if target.offsets.has_trials else label(target.name or "target", 24)
+    name = {"classification": "probability", "survival": "events per row"}.get(target.task, name)
+    ax.set_xlabel(f"Predicted {name}", **PLAIN_TEXT)
+    ax.set_ylabel("Observed share" if name == "probability" else f"Observed {name}", **PLAIN_TEXT)
+    ax.set_title("Calibration on unseen rows")
     return ax
 
 

@@ -5,20 +5,18 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
+from ..estimators.assessment.result import Assessment
 from ..estimators.base import check_table
 from ..gp.operators import Array
-from ..tables.inputs import Table, column_at
+from ..model.effects import MOST_LEVELS, column_reader, donors, effects_on
 from ..tables.names import list_names
-from ..tables.readers import DATE_KINDS, ColumnReader
+from ..tables.readers import DATE_KINDS
 from ._drawing import PLAIN_TEXT, axes_or_new, label, labels, legend
-from ._features import MOST_CLASSES, bulk, check_model, scale_name, some_rows
+from ._features import MOST_CLASSES, check_model, scale_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-_GRID_POINTS, _AVERAGED_ROWS, _MOST_LEVELS = 60, 200, 16
 
 
 def main_columns(model: Any) -> list[str]:
@@ -36,7 +34,7 @@ def date_parts(model: Any, name: str) -> list[str | None]:
 
 def plot_effect(
     model: Any,
-    X: Any,
+    X: Any = None,
     *,
     column: str | None = None,
     part: str | None = None,
@@ -48,12 +46,14 @@ def plot_effect(
     they are. The line is the mean change from a row's average, and the band holds 80% of the rows.
     The band has width only where the column interacts with others.
 
+    For the result of :func:`few_deap.assess`, the band is the effect's 95% interval instead.
+
     Parameters
     ----------
     model : FEWClassifier, FEWRegressor or FEWSurvival
-        A fitted model.
+        A fitted model, or the result of :func:`few_deap.assess`.
     X : DataFrame or array-like of shape (n_rows, n_columns)
-        Rows with the columns given to ``fit``.
+        Rows with the columns given to ``fit``. The result of ``assess`` needs none.
     column : str, optional
         The name of a column that the model reads. By default the most important.
     part : {"days", "year", "month", "weekday", "hour"}, optional
@@ -66,22 +66,22 @@ def plot_effect(
     matplotlib Axes
         The plot.
     """
+    if isinstance(model, Assessment):
+        return _plot_band(model, column, ax)
     check_model(model)
     possible = main_columns(model)
     if (name := next(iter(possible), None) if column is None else str(column)) not in possible:
         raise ValueError(f"column must be one of {list_names(possible)}; got {column!r}.")
     assert name is not None
     table, kind = check_table(model, X), model.encoder_.kinds_[name]
-    reader = model.encoder_.reader(column_at(table, model.encoder_.names_.index(name), name))
-    if reader.missing.all():
-        raise ValueError(f"Column {name!r} has no value in these rows.")
+    reader = column_reader(model.model_, table, name)
     parts = date_parts(model, name)
     if (part := part or parts[0]) not in parts:
         raise ValueError(f"For column {name!r}, part must be one of {parts}; got {part!r}.")
     by_level, scale = kind in ("category", "flag"), part or ("days" if kind == "date" else "number")
-    rows, places = _levels(model, name, reader) if by_level else _grid(reader, scale)
+    rows, places = donors(model.model_, reader, part)
     gap = np.flatnonzero(reader.missing)[:1]
-    effects = _effects(model, table, name, part, np.r_[rows, gap])[:MOST_CLASSES]
+    effects = effects_on(model.model_, table, name, part, np.r_[rows, gap])[:MOST_CLASSES]
 
     ax = axes_or_new(ax, 6.4, 3.8)
     ax.axhline(0, color="0.75", linewidth=0.8)
@@ -95,7 +95,7 @@ def plot_effect(
             handles += ax.plot(across, mean[: len(rows)], "o", color=colour)
         else:
             ax.fill_between(places, low, high, color=colour, alpha=0.18, linewidth=0)
-            marker = "o" if len(rows) <= _MOST_LEVELS else None
+            marker = "o" if len(rows) <= MOST_LEVELS else None
             handles += ax.plot(places, mean[: len(rows)], color=colour, marker=marker, ms=4)
         if len(gap):
             ax.axhline(mean[-1], color=colour, linestyle=":")
@@ -114,60 +114,34 @@ def plot_effect(
     return ax
 
 
-def _grid(reader: ColumnReader, scale: str) -> tuple[Array, Array]:
-    """Choose rows whose values span the column, both evenly and where rows are many."""
-    values = reader.values(scale)
-    present = np.flatnonzero(~reader.missing)
-    low, high = bulk(values[present])
-    present = present[(low <= values[present]) & (values[present] <= high)]
-    steps, first = np.unique(values[present], return_index=True)
-    shares = np.linspace(0, 1, _GRID_POINTS)
-    wanted = np.r_[np.quantile(values[present], shares), low + (high - low) * shares]
-    rows = present[first[np.unique(np.searchsorted(steps, wanted).clip(max=len(steps) - 1))]]
-    if scale == "days":
-        return rows, pd.to_datetime(values[rows], unit="D").to_numpy()
-    return rows, values[rows]
-
-
-def _levels(model: Any, name: str, reader: ColumnReader) -> tuple[Array, Array]:
-    """Choose a row for each level that a formula names, and for the most common others."""
-    codes, texts = reader.levels
-    encoded = model.encoder_.columns_
-    used = [encoded[at] for at in model.model_.chosen.features.columns_used()]
-    named = {one.level for one in used if one.source == name}
-    counts = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
-    shown = sorted(np.flatnonzero(counts), key=lambda at: (texts[at] not in named, -counts[at]))
-    order = next((one.order for one in encoded if one.source == name and one.order), ())
-    ranks = {level: rank for rank, level in enumerate(order)}
-    shown = sorted(shown[:_MOST_LEVELS], key=lambda at: (ranks.get(texts[at], -1), texts[at]))
-    return np.array([np.argmax(codes == at) for at in shown]), texts[shown]
-
-
-def _effects(model: Any, table: Table, name: str, part: str | None, donors: Array) -> Array:
-    """Give some rows each donor's value of the column. The shape is (outputs, donors, rows)."""
-    fit, rows = model.model_.chosen, some_rows(len(table), _AVERAGED_ROWS)
-    encoded = enumerate(model.encoder_.columns_)
-    moved = {
-        at for at, x in encoded if x.source == name and (not part or x.kind in (part, "missing"))
-    }
-    columns = {
-        at: np.repeat(values[donors], len(rows))
-        if at in moved
-        else np.tile(values[rows], len(donors))
-        for at, values in model.encoder_.columns(table, fit.features.columns_used()).items()
-    }
-    terms = fit.features.transform(columns, len(donors) * len(rows))
-    if hasattr(model, "coef_"):
-        scores = terms @ np.atleast_2d(model.coef_).T
-    elif hasattr(model, "predict_proba"):
-        scores = fit.pipeline.predict_proba(terms)[:, int(len(model.classes_) == 2) :]
-    elif hasattr(model, "classes_"):
-        chosen = fit.pipeline.predict(terms)[:, None] == model.classes_
-        scores = chosen[:, int(len(model.classes_) == 2) :].astype(np.float64)
-    else:
-        scores = fit.pipeline.predict(terms)
-    effects = scores.T.reshape(-1, len(donors), len(rows))
-    return np.asarray(effects - effects.mean(axis=1, keepdims=True))
+def _plot_band(found: Assessment, column: str | None, ax: Axes | None) -> Axes:
+    model, possible = found.model, found.effects["column"].unique().tolist()
+    if (name := possible[0] if column is None else str(column)) not in possible:
+        raise ValueError(f"column must be one of {list_names(possible)}; got {column!r}.")
+    rows = found.effects[found.effects["column"] == name]
+    curves = list(rows.groupby("class", sort=False) if "class" in rows else [("", rows)])
+    by_level, handles = model.encoder_.kinds_[name] in ("category", "flag"), []
+    places = curves[0][1]["value"].infer_objects().to_numpy()
+    ax = axes_or_new(ax, 6.4, 3.8)
+    ax.axhline(0, color="0.75", linewidth=0.8)
+    for code, (_, curve) in enumerate(curves := curves[:MOST_CLASSES]):
+        colour = f"C{code}"
+        if by_level:
+            across = np.arange(len(places)) + 0.6 * (code - (len(curves) - 1) / 2) / len(curves)
+            ax.vlines(across, curve["low"], curve["high"], color=colour)
+            handles += ax.plot(across, curve["effect"], "o", color=colour)
+        else:
+            ax.fill_between(places, curve["low"], curve["high"], color=colour, alpha=0.18, lw=0)
+            handles += ax.plot(places, curve["effect"], color=colour)
+    _name_ticks(ax, places, by_level)
+    is_linear = found.effects.attrs["linear"]
+    ax.set_xlabel(label(name), **PLAIN_TEXT)
+    ax.set_ylabel(f"Effect on {scale_name(model, linear=is_linear)}", **PLAIN_TEXT)
+    if len(curves) > 1:
+        title = f"class, against {model.classes_[0]}" if is_linear else "class"
+        names = [str(one) for one, _ in curves]
+        legend(ax, handles, names, title, loc="upper left", bbox_to_anchor=(1, 1))
+    return ax
 
 
 def _mark_deciles(ax: Axes, values: Array) -> None:

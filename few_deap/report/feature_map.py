@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from ..gp.operators import Array
+from ..model.effects import bulk
 from ..tables.readers import ColumnReader
 from ._drawing import PLAIN_TEXT, axes_or_new, label, labels, legend
 from ._features import (
     Target,
-    bulk,
     by_importance,
     check_model,
     compute,

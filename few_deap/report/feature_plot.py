@@ -9,10 +9,10 @@ import numpy as np
 
 from ..estimators.base import check_table
 from ..gp.operators import Array
+from ..model.effects import bulk
 from ._drawing import PLAIN_TEXT, axes_or_new, label, legend
 from ._features import (
     Target,
-    bulk,
     by_importance,
     check_model,
     compute,

@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
+from ..estimators.assessment import wording
+from ..estimators.assessment.result import Assessment
 from ..model.exports.equation import has_equation
+from ..model.ratios import ratio_cells
 from ..model.summary import remarks, size_text, validation_scores
 from ._features import MOST_CLASSES, by_importance
 from .coefficient_plots import draw_coefficients, one_term_a_line
-from .confidence import confirmed_cells, confirmed_notes, stability_cells
+from .confidence import confirmed_cells, confirmed_notes
 from .curve_plot import has_curve, plot_curve
 from .diagnostics import plot_calibration, plot_residuals, plot_roc
 from .effect_plot import date_parts, main_columns, plot_effect
@@ -31,15 +34,16 @@ def model_report(
     test_scores: Cells = (),
     rows: tuple[Any, Any] | None = None,
     test_rows: tuple[Any, Any] | None = None,
-    interval: str | None = None,
+    findings: Sequence[str] = (),
     confirmed: pd.DataFrame | None = None,
     stable: pd.DataFrame | None = None,
+    assessment: Assessment | None = None,
     notes: Sequence[str] = (),
 ) -> str:
     """Write a model's scores, formulas and plots.
 
     ``rows`` and ``test_rows`` are X and y. ``confirmed`` is the test rows' table from ``confirm``,
-    and ``stable`` the table from ``stability``.
+    and ``stable`` the table from ``stability``. ``findings`` say what the test scores show.
     """
     fitted = model.model_
     unnamed = "survival" if fitted.target.task == "survival" else "the target"
@@ -53,10 +57,13 @@ def model_report(
         page.heading("The curve")
         page.plots(picture(partial(plot_curve, model, *rows), "The curve and its residuals", 8, 6))
         _equation(page, model)
-    _scores(page, model, test_scores, interval)
+    _scores(page, model, test_scores, findings, assessment)
     if not is_curve:
         _equation(page, model)
-    if rows is not None:
+    if assessment is not None:
+        _assessed(page, model, assessment)
+        stable = assessment.terms
+    elif rows is not None:
         _effects(page, model, rows[0])
     _features(page, model)
     if confirmed is not None and test_rows is not None:
@@ -67,8 +74,8 @@ def model_report(
             "How often the same search chose each formula on random halves of the training rows. "
             "Formulas that differ only in their constants count as one."
         )
-        page.table(stability_cells(model, stable), text=[1, 3], code=[2])
-    if checked := test_rows or rows:
+        page.table(wording.stability_cells(model, stable), text=[1, 3], code=[2])
+    if (checked := test_rows or rows) and not (assessment and is_classifier(model)):
         _diagnostics(page, model, *checked, which="test" if test_rows else "training")
     if fitted.others:
         _front(page, model)
@@ -95,18 +102,23 @@ def _equation(page: Page, model: Any) -> None:
     if (constants := model.model_.chosen.constants) is not None:
         page.heading("Constants")
         if constants.form is not None:
-            page.code([constants.form])
+            page.code([[constants.form]])
         page.table([[row[-1], *row[:-1]] for row in constants.cells()], code=[0])
         page.paragraph(constants.note)
 
 
-def _scores(page: Page, model: Any, test_scores: Cells, interval: str | None) -> None:
+def _scores(
+    page: Page, model: Any, test_scores: Cells, findings: Sequence[str], found: Assessment | None
+) -> None:
     page.heading("Scores")
-    if test_scores:
+    for finding in findings:
+        page.paragraph(finding)
+    if found is not None:
+        page.table(wording.interval_cells(found.scores), text=[0])
+        page.paragraph(wording.method_line(found.n_tested, found.n_folds))
+    elif test_scores:
         page.table(test_scores, text=[0])
         page.paragraph("The fit never saw the test rows. Both columns use the same learner.")
-    if interval:
-        page.paragraph(interval)
     for name, before, after in validation_scores(model.model_):
         page.paragraph(
             f"Validation {name} was {before:.4f} on the raw columns, and {after:.4f} on these "
@@ -154,6 +166,9 @@ def _features(page: Page, model: Any) -> None:
         cells.append([formula, f"{importance:.3f}", *(f"{value:.6g}" for value in coef[:, row])])
     if len(coef):
         cells.append(["(intercept)", "", *(f"{value:.6g}" for value in np.ravel(model.intercept_))])
+    if ratios := ratio_cells(model.model_, by_importance(model)):
+        ratios[0] = [head.capitalize() for head in ratios[0]]
+        cells = [row + more for row, more in zip(cells, [*ratios, ["", ""]], strict=True)]
     page.table(cells, code=[0])
     if len(coef) == 1 and classes:
         page.paragraph(f"A positive total favours the class {str(classes[1])!r}.")
@@ -191,6 +206,39 @@ def _effects(page: Page, model: Any, X: Any) -> None:
     )
 
 
+def _assessed(page: Page, model: Any, found: Assessment) -> None:
+    if found.coefficients is not None:
+        page.heading("Results for each term")
+        cells = wording.coefficient_cells(model, found.coefficients, found.terms)
+        page.table([[row[-1], *row[:-1]] for row in cells], code=[0])
+        page.paragraph(" ".join(wording.coefficient_notes(model, found.n_halves)))
+    page.heading("The effect of each main column")
+    page.paragraph(
+        "What the model does on average when one column changes and the others stay. The band is "
+        "a 95% interval at each value, which counts the choice of formulas. These are effects in "
+        "the model, which need not be causes."
+    )
+    page.plots(
+        *(
+            picture(partial(plot_effect, found, column=name), f"The effect of {name}", 6.4, 3.6)
+            for name in found.effects["column"].unique()[:_MOST_EFFECTS]
+        )
+    )
+    if found.calibration is not None:
+        page.heading("Calibration")
+        page.paragraph(
+            " ".join(
+                [
+                    "Each row was predicted by a search that did not see it.",
+                    *found.calibration_lines(),
+                ]
+            )
+        )
+        page.plots(
+            picture(partial(plot_calibration, found), "Calibration on unseen rows", 6.4, 4.2)
+        )
+
+
 def _coefficients(page: Page, model: Any, X: Any, confirmed: pd.DataFrame) -> None:
     page.heading("Coefficients on the test rows")
     page.paragraph(
@@ -207,6 +255,7 @@ def _coefficients(page: Page, model: Any, X: Any, confirmed: pd.DataFrame) -> No
 
 def _diagnostics(page: Page, model: Any, X: Any, y: Any, which: str) -> None:
     page.heading(f"The fit on the {which} rows")
+    plots: dict[str, Any]
     if is_classifier(model):
         plots = {"Calibration": plot_calibration} if hasattr(model, "predict_proba") else {}
         plots["ROC curve"] = plot_roc

@@ -1,10 +1,10 @@
-"""Matching column names and text as people retype them."""
+"""Matching column names and text as people retype them, and laying them out."""
 
 import difflib
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 _GAPS = re.compile(r"[\s_]+")
 
@@ -47,3 +47,13 @@ def list_names(names: Sequence[str], limit: int = 12) -> str:
     """Return the first few names, quoted, for a message."""
     shown = ", ".join(f"{name!r:.60}" for name in names[:limit])
     return shown if len(names) <= limit else f"{shown} and {len(names) - limit} more"
+
+
+def aligned(cells: Sequence[Sequence[str]], *, text: Collection[int] = ()) -> str:
+    """Lay out a table. Its columns hold numbers, but for those at the positions in ``text``."""
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = [
+        [x.ljust(widths[i]) if i in text else x.rjust(widths[i]) for i, x in enumerate(row)]
+        for row in cells
+    ]
+    return "\n".join("  ".join(line).rstrip() for line in lines)

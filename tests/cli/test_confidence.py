@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from statsmodels.stats.proportion import proportion_confint
 
-from few_deap import load
+from few_deap import assess, load
 from few_deap.cli import results
 
 FIT = "fit t.csv --search paper --generations 0 --population-size 2 --max-engineered 0"
@@ -62,7 +62,10 @@ def test_accuracy_has_wilsons_interval(run, table):
 
 def test_a_test_that_cannot_confirm_says_so(run, table):
     table[:12].to_csv("t.csv", index=False)
-    assert "no intervals for the coefficients: X has 3 sample" in run(f"{FIT} -t y").stderr
+    assert (
+        "no intervals for the coefficients: X has 3 sample"
+        in run(f"{FIT} -t y --test-size 0.25").stderr
+    )
 
 
 def test_stability_is_printed_and_reported(run):
@@ -93,3 +96,41 @@ def test_a_survival_report_has_hazard_ratios_and_curves(run, table):
         "Survival by risk group",
     ):
         assert f'alt="{picture}"' in page
+
+
+def test_a_small_file_is_fitted_whole_and_tested_by_resampling(run, table):
+    table = table[:150].assign(y=np.where(table["y"][:150] > 0, "yes", "no"))
+    table.to_csv("t.csv", index=False)
+    result = run(f"{FIT} -t y -o m.few --report r.html")
+    found = assess(load("m.few"), table[["x"]], table["y"], verbose=False)
+    assert "Learning from 150 rows" in result.stderr
+    assert re.search(r"^Test on 150 rows +raw columns +features$", result.stdout, re.M)
+    assert interval(result) == pytest.approx(
+        found.scores.iloc[0][["low", "high"]].tolist(), abs=1e-4
+    )
+    page = Path("r.html").read_text(encoding="utf-8")
+    for text in ("The formulas do no better than the raw columns", "odds ratio"):
+        assert text in result.stdout
+        assert text in page
+    assert 'alt="Calibration on unseen rows"' in page
+    assert "Test on 30 rows" in run(f"{FIT} -t y --test-size 0.2").stdout
+    assert "Test on" not in run(f"{FIT} -t y --test-size 0").stdout
+
+
+def test_a_test_says_when_the_formulas_do_worse(run, table):
+    table.assign(z=table["y"] - table["x"] + table.index % 2).to_csv("t.csv", index=False)
+    result = run("fit t.csv -t y --generations 0 --max-engineered 0 --max-terms 1")
+    assert "The formulas do worse than the raw columns: R² differs by -0." in result.stdout
+
+
+def test_predict_adds_an_interval_and_reads_the_column_of_the_noise(run, refused, table):
+    noise = table["y"] - table["x"]
+    table = table.assign(s=1 + table.index % 5, y=table["x"] + noise * (1 + table.index % 5) / 10)
+    table.to_csv("t.csv", index=False)
+    run("fit t.csv -t y --generations 0 --max-engineered 0 --max-terms 1 -o m.few")
+    run("predict m.few t.csv --interval 0.8 -o p.csv")
+    found = pd.read_csv("p.csv")
+    inside = table["y"].between(found["low"], found["high"]).groupby(table["s"]).mean()
+    assert inside.tolist() == pytest.approx([0.8] * 5, abs=0.12)
+    run(f"{FIT} -t s --test-size 0 -o c.few")
+    assert "--interval needs a regression" in refused("predict c.few t.csv --interval 0.8")

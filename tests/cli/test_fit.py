@@ -17,7 +17,7 @@ from few_deap.estimators.fitting import Run
 from few_deap.estimators.stopping import Monitor
 
 pytestmark = pytest.mark.usefixtures("shop_file")
-QUICK = "--search paper --generations 0 --population-size 4"
+QUICK = "--search paper --generations 0 --population-size 4 --test-size 0.25"
 FIT = f"fit shop.csv --target total {QUICK}"
 
 
@@ -40,7 +40,7 @@ def scores(result, name):
 
 def test_results_go_to_stdout_and_progress_to_stderr(run):
     line = "fit shop.csv -t total -o m.few --report r.html --generations 1 --population-size 8"
-    result = run(line, "--initial-feature", "price * count")
+    result = run(f"{line} --test-size 0.25", "--initial-feature", "price * count")
     assert result.stdout.startswith("Task: regression, since 'total' has")
     assert load("m.few").summary() in result.stdout
     raw, engineered = scores(result, "R²")
@@ -116,6 +116,7 @@ def test_options_mirror_the_estimator(run):
     assert set(FEWRegressor().get_params()) - names == {"verbose"}
     run(
         "fit shop.csv -t total -o m.few --search paper --population-size 1.5x --generations 1 "
+        "--test-size 0.25 "
         "--max-depth 2 --output-type mixed --operators add,mul --operators > --fitness correlation "
         "--survival tournament --crossover-rate 0 --max-engineered 0 --initial-feature price*count "
         "--scoring neg_mean_absolute_error --cv 2 --patience 3 --max-time 60 --no-clip --jobs 1 "
@@ -152,7 +153,7 @@ def test_a_named_learner_learns_and_reopens(run, learner):
 
 def test_a_warm_start_continues_on_the_same_training_rows(run, refused, fits):
     run(f"{FIT} --generations 1 --seed 3 -o m.few")
-    run("fit shop.csv -t total --warm-start m.few --generations 2 -o m.few")
+    run("fit shop.csv -t total --warm-start m.few --generations 2 --test-size .25 -o m.few")
     assert load("m.few").logbook_.select("gen") == [0, 1, 2, 3]
     pd.testing.assert_frame_equal(fits[0]["X"], fits[1]["X"])
     assert "Drop --seed" in refused("fit shop.csv -t total --warm-start m.few --seed 4")

@@ -37,6 +37,7 @@ def test_closed_pipes_lose_no_model_and_end_quietly():
     reader, writer = os.pipe()
     os.close(reader)
     line = "fit shop.csv -t total -o m.few --search paper --generations 1 --population-size 4"
+    line += " --test-size 0.25"
     # Without matplotlib too, since only drawing may import it.
     start = "import sys; sys.modules['matplotlib'] = None; from few_deap.cli import main; main()"
     command = [sys.executable, "-c", start, *line.split()]
@@ -82,7 +83,7 @@ def test_a_second_interrupt_ends_compiled_code():
 @pytest.mark.usefixtures("shop_file")
 def test_a_star_is_no_file_pattern_on_windows(monkeypatch, capsys):
     monkeypatch.setattr(click.core, "os", SimpleNamespace(**{**vars(os), "name": "nt"}))
-    line = "few-deap fit shop.csv -t total --generations 0 -q --operators *"
+    line = "few-deap fit shop.csv -t total --generations 0 --test-size .25 -q --operators *"
     monkeypatch.setattr(sys, "argv", line.split())
     with pytest.raises(SystemExit) as ended:
         main()

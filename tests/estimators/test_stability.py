@@ -4,7 +4,7 @@ import pytest
 from joblib import parallel_config
 
 from few_deap import FEWClassifier, FEWRegressor, gp, stability
-from few_deap.estimators import subsamples
+from few_deap.estimators.assessment.terms import Term, _take_apart, count_terms
 from few_deap.gp.trees import from_tree
 
 QUICK = {"generations": 0, "population_size": 4, "random_state": 0}
@@ -35,7 +35,7 @@ def test_formulas_that_differ_in_constants_or_order_count_as_one():
 
     def terms(*texts):
         formulas = [from_tree(gp.parse(text, pset), pset) for text in texts]
-        return [subsamples.Term(str(x), *subsamples._take_apart(x, ())) for x in formulas]
+        return [Term(str(x), *_take_apart(x, ())) for x in formulas]
 
     found = [
         terms("(a + 1) * (b + 10)", "a / b"),
@@ -43,7 +43,7 @@ def test_formulas_that_differ_in_constants_or_order_count_as_one():
         terms("b / a"),
         terms("a / b", "(a + 2) * (b + 15)"),
     ]
-    table = subsamples._count(found, terms("(b + 12) * (a + 2)", "sin(2 * a)"))
+    table = count_terms(found, terms("(b + 12) * (a + 2)", "sin(2 * a)"))
     assert table.to_numpy().tolist() == [
         ["(b + 12) * (a + 2)", 0.75, ((10, 30), (1, 3))],
         ["a / b", 0.5, ()],

@@ -281,6 +281,7 @@ def test_the_command_takes_constraints(X, y, tmp_path, monkeypatch):
     X.assign(y=y).to_csv("rows.csv", index=False)
     line = (
         f"fit rows.csv -t y -o m.few --generations 1 --ordered grade={','.join(GRADES)} "
+        "--test-size 0.25 "
         "--include a*d --adjust-for site,c --interaction a,d --monotonic a=-1 --monotonic grade="
     )
     result = CliRunner().invoke(main, f"{line}1")

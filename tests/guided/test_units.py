@@ -170,7 +170,7 @@ def test_a_classifier_takes_units(table):
 def test_the_command_takes_the_units_of_columns_and_target(table, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     table.assign(y=table.x / table.t).to_csv("rows.csv", index=False)
-    line = "fit rows.csv -t y -o m.few --unit x=m --unit t=s --unit"
+    line = "fit rows.csv --test-size .25 -t y -o m.few --unit x=m --unit t=s --unit"
     assert CliRunner().invoke(main, f"{line} y=m/s").exit_code == 0
     model = load("m.few")
     assert (model.units, model.target_unit) == ({"x": "m", "t": "s"}, "m/s")
@@ -183,7 +183,8 @@ def test_the_command_takes_the_units_of_columns_and_target(table, tmp_path, monk
 def test_the_target_has_a_flag_for_its_unit(table, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     table.assign(y=table.x / table.t, far=table.x > table.x.median()).to_csv("a.csv", index=False)
-    line = "fit a.csv -o m.few --generations 1 --unit x=m --unit t=s --target-unit m/s -t"
+    line = "fit a.csv --test-size 0.25 -o m.few --generations 1 "
+    line += "--unit x=m --unit t=s --target-unit m/s -t"
     assert CliRunner().invoke(main, f"{line} y").exit_code == 0
     assert load("m.few").target_unit == "m/s"
     for bad, message in [("y --unit y=kg", "different units"), ("far", "which has classes")]:

@@ -65,12 +65,38 @@ def hc3(glm):
     return np.linalg.norm(gradients @ np.linalg.inv(glm.model.hessian(glm.params)), axis=0)
 
 
+def bell_mccaffrey(design, residuals, weights, groups):
+    """Give CR2 errors and their degrees of freedom by the definition, with whole hat matrices."""
+    X, residuals = design * np.sqrt(weights)[:, None], residuals * np.sqrt(weights)
+    bread = np.linalg.inv(X.T @ X)
+    maker, sums, spreads = np.eye(len(X)) - X @ bread @ X.T, [], []
+    for rows in (groups == group for group in np.unique(groups)):
+        values, vectors = np.linalg.eigh(maker[np.ix_(rows, rows)])
+        stretched = vectors / np.sqrt(values) @ vectors.T @ X[rows] @ bread
+        sums.append(residuals[rows] @ stretched)
+        spreads.append(maker[:, rows] @ stretched)
+    roots = np.linalg.svd(np.transpose(spreads), compute_uv=False) ** 2
+    return np.linalg.norm(sums, axis=0), roots.sum(axis=1) ** 2 / (roots**2).sum(axis=1)
+
+
+@pytest.mark.parametrize("target", [noisy, coin])
+def test_few_groups_get_bell_and_mccaffreys_intervals(fitted, target):
+    X, terms, rng = draw(240, 1)
+    y, groups, design = target(terms, rng), rng.integers(8, size=240), sm.add_constant(terms)
+    family = sm.families.Binomial() if target is coin else None
+    glm = sm.GLM(y == "yes" if target is coin else y, design, family).fit(tol=1e-13)
+    errors, freedom = bell_mccaffrey(design, glm.resid_working, glm.model.weights, groups)
+    table = fitted(target).confirm(X, y, groups=groups)
+    assert_allclose(table["std_err"], errors[1:], rtol=1e-5)
+    assert_allclose(table["high"], (glm.params + stats.t.ppf(0.975, freedom) * errors)[1:], 1e-5)
+
+
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("grouped", [False, True])
 def test_least_squares_agrees_with_statsmodels(fitted, weighted, grouped):
     X, terms, rng = draw(150, 1)
     y, weights = noisy(terms, rng), rng.uniform(1, 50, 150) if weighted else None
-    groups = rng.integers(20, size=150) if grouped else None
+    groups = np.arange(150) % 110 if grouped else None
     robust = {"cov_type": "cluster", "cov_kwds": {"groups": groups}} if grouped else {}
     reference = sm.WLS(y, sm.add_constant(terms), 1.0 if weights is None else weights)
     table = fitted(noisy).confirm(X, y, weights, groups)
@@ -81,11 +107,13 @@ def test_least_squares_agrees_with_statsmodels(fitted, weighted, grouped):
 
 def test_two_classes_agree_with_statsmodels(fitted):
     X, terms, rng = draw(400, 1)
-    y, groups, model = coin(terms, rng), rng.integers(40, size=400), fitted(coin)
+    y, groups, model = coin(terms, rng), np.arange(400) % 130, fitted(coin)
     glm = sm.GLM(y == "yes", sm.add_constant(terms), sm.families.Binomial())
     reference = glm.fit(cov_type="cluster", cov_kwds={"groups": groups}, use_t=True)
     assert_agrees(model.confirm(X, y, groups=groups), reference)
-    assert_allclose(model.confirm(X, y)["std_err"], hc3(reference)[1:], rtol=1e-5)
+    table = model.confirm(X, y)
+    assert_allclose(table["std_err"], hc3(reference)[1:], rtol=1e-5)
+    assert_allclose(table["ratio"], np.exp(reference.params[1:] * table["step"]), rtol=1e-5)
 
 
 def test_three_classes_agree_with_statsmodels(fitted):
@@ -142,7 +170,7 @@ class OwnPoisson(losses.Loss):
 )
 def test_a_log_link_agrees_with_statsmodels(fitted, loss, target, power):
     X, terms, rng = draw(400, 1)
-    y, groups, model = target(terms, rng), rng.integers(40, size=400), fitted(target, loss=loss)
+    y, groups, model = target(terms, rng), np.arange(400) % 130, fitted(target, loss=loss)
     family = sm.families.Poisson() if power == 1 else sm.families.Tweedie(var_power=power)
     glm = sm.GLM(y, sm.add_constant(terms), family)
     options = {"use_t": True, "tol": 1e-13, "scale": 1.0}
@@ -159,7 +187,7 @@ def test_a_log_link_agrees_with_statsmodels(fitted, loss, target, power):
 def test_an_exposure_or_offset_agrees_with_statsmodels(loss, role):
     X, terms, rng = draw(400, 1)
     X["e"] = rng.uniform(0.5, 3, 400)
-    y, groups = counts(terms, rng) * X["e"].round(), rng.integers(40, size=400)
+    y, groups = counts(terms, rng) * X["e"].round(), np.arange(400) % 130
     model = few_deap.FEWRegressor(loss=loss, generations=0, max_engineered=0, **{role: "e"})
     model.set_params(random_state=0).fit(X, y)
     family = sm.families.Poisson() if loss else None
@@ -217,12 +245,12 @@ def cox():
 
 def test_cox_agrees_with_statsmodels(cox):
     X, terms, rng = draw(300, 1)
-    y, groups = lifetimes(terms, rng), rng.integers(30, size=300)
+    y, groups = lifetimes(terms, rng), np.arange(300) % 120
     y["event"][y["time"].argmin()] = True  # statsmodels gives NaN if the first row is censored.
     reference = sm.PHReg(y["time"], terms, y["event"], ties="efron")
     alone, grouped = (reference.fit(groups=one) for one in (np.arange(300), groups))
     assert_allclose(cox.confirm(X, y)[["coef", "std_err"]].T, [alone.params, alone.bse], rtol=1e-6)
-    correction = np.sqrt(30 / 29 * 299 / 296)  # CR1
+    correction = np.sqrt(120 / 119 * 299 / 296)  # CR1
     assert_allclose(cox.confirm(X, y, groups=groups)["std_err"], grouped.bse * correction, 1e-6)
 
 

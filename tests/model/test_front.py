@@ -223,7 +223,10 @@ def test_the_command_takes_terms(model, tmp_path, monkeypatch):
     shown = run("show m.few --terms 1")
     assert one.summary() in shown
     assert one.equation() in shown
-    run("fit all.csv -t size --search paper --generations 0 --max-terms 2 -o small.few -q")
+    run(
+        "fit all.csv -t size --search paper --generations 0 --max-terms 2 -o small.few -q "
+        "--test-size 0.25"
+    )
     assert len(load("small.few").features_) == 2
     assert "Error: --terms is 1, but the smallest" in run("show small.few --terms 1", 1)
 

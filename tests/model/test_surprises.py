@@ -117,7 +117,7 @@ def test_no_test_row_has_a_copy_among_the_training_rows(groups):
 def test_the_command_counts_copies_and_does_not_learn_them(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     pd.concat([X.assign(y=np.arange(400) % 2)] * 3).to_csv("thrice.csv", index=False)
-    shown = run("fit thrice.csv -t y --estimator knn --generations 0 -q").stdout
+    shown = run("fit thrice.csv --test-size .25 -t y --estimator knn --generations 0 -q").stdout
     assert "600 training rows repeat an earlier row" in shown
     assert max(map(float, re.search(r"\naccuracy +(\S+) +(\S+)", shown).groups())) < 0.65
 
@@ -125,5 +125,5 @@ def test_the_command_counts_copies_and_does_not_learn_them(tmp_path, monkeypatch
 def test_the_command_warns_of_a_test_that_lacks_a_class(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     X[:41].assign(y=["a", "b"] * 20 + ["lone"]).to_csv("lone.csv", index=False)
-    told = run("fit lone.csv -t y --generations 0 -q").stderr
+    told = run("fit lone.csv --test-size .25 -t y --generations 0 -q").stderr
     assert "Warning: the test has no row of class 'lone'." in told

@@ -22,9 +22,9 @@ class CoxProblem:
         terms = design[:, 1:]
         coef, gradients, inverse, diverging = minimise(self, terms, np.zeros((1, terms.shape[1])))
         gradients, inverse = np.pad(gradients, ((0, 0), (1, 0))), np.pad(inverse, (1, 0))
-        return Solution(
-            np.r_[0, coef], gradients, inverse, np.zeros(len(design)), np.r_[False, diverging]
-        )
+        curvature = self.risk_sets.expected(terms @ coef) * self.risk_sets.weights
+        leverage, diverging = np.zeros(len(design)), np.r_[False, diverging]
+        return Solution(np.r_[0, coef], gradients, inverse, leverage, diverging, curvature[None])
 
     def total(self, scores: Array) -> float:
         """Give the negative log partial likelihood."""

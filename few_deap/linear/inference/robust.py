@@ -41,8 +41,12 @@ class RobustProblem:
         leverage = curvature * np.einsum("ij,ij->i", design @ inverse, design)
         leverage = leverage.clip(max=0.8)  # A row's pull is bounded under these losses.
         gradients = design * (slopes * self.weights)[:, None]
+        inverse, diverging, errors = inverse * scale, np.zeros(len(coef), bool), None
+        if isinstance(self.loss, Quantile):  # The few rows beyond a far one would misjudge this.
+            sizes = np.linalg.norm(design @ inverse * self.weights[:, None], axis=0)
+            errors = np.sqrt(level * (1 - level)) * sizes
         return Solution(
-            coef * scale, gradients, inverse * scale, leverage, np.zeros(len(coef), bool)
+            coef * scale, gradients, inverse, leverage, diverging, curvature[None], errors
         )
 
 
@@ -73,8 +77,14 @@ def _quantile(design: Array, y: Array, weights: Array, level: float) -> tuple[Ar
     # Hall and Sheather's share of the rows on each side, held inside the tails.
     z = stats.norm.ppf(level)
     share = (1.96**2 * 1.5 * stats.norm.pdf(z) ** 2 / (2 * z**2 + 1) / len(y)) ** (1 / 3)
-    width = max(np.quantile(np.abs(residual), min(2 * share, 1)), _ROUNDING)
+    # The fit passes through a row for each coefficient, which says nothing of the density.
+    through, others = np.split(np.argsort(np.abs(residual)), [design.shape[1]])
+    width = max(np.quantile(np.abs(residual[others]), min(2 * share, 1)), _ROUNDING)
     density = stats.norm.pdf((residual / width).clip(-30, 30)) / width
-    # The fit passes through some rows. Rounding must not decide their side, so they get both.
+    density[through] = density[others].mean()
+    # In a tail the kernel reaches into the bulk. Take off what that adds to a normal density.
+    blur = np.hypot(1, width / max(stats.iqr(residual, scale="normal"), width))
+    density *= blur * stats.norm.pdf(z) / stats.norm.pdf(z / blur)
+    # Rounding must not decide the side of those rows, so they get both.
     on_fit = np.sqrt((level**2 + (1 - level) ** 2) / 2) * np.where(result.x > 0, -1, 1)
     return coef, np.where(np.abs(residual) < _ROUNDING, on_fit, (residual < 0) - level), density

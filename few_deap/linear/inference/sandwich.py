@@ -1,7 +1,7 @@
 """From the minimum of a loss to standard errors, intervals and p-values."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,8 @@ from ...gp.operators import Array
 #: A term that the earlier ones explain but for this share of its spread is collinear.
 _COLLINEAR = 1e-6
 _MOST_PARAMETERS = 2000
+#: With this many groups, the correction for few of them changes little, and would take long.
+_MANY_GROUPS = 100
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,12 @@ class Solution:
     leverage: Array
     #: The parameters that have no finite estimate, as where a term separates the classes.
     diverging: Array
+    #: Each row's weight in each output's own block of the Hessian.
+    curvatures: Array
+    #: For independent rows: errors from the loss's own variance, where that beats the sandwich.
+    errors: Array | None = None
+    #: For independent rows: the variance of each one's slope, where a few may have most of it.
+    variances: Array | None = None
 
 
 class Problem(Protocol):
@@ -74,15 +82,15 @@ def coefficient_table(
     design = np.column_stack([np.ones(n_rows), terms])
     kept = independent_columns(design)
     solution = problem.solve(design[:, kept])
-    errors, freedom = _standard_errors(solution, groups, len(kept))
+    errors, freedom = _standard_errors(solution, design[:, kept], groups)
     errors[np.tile(_decided_by_one(design[:, kept], groups), n_outputs)] = np.nan
 
-    def by_term(values: Array) -> Array:
+    def by_term(values: Array, unit: Any = scale) -> Array:
         whole = np.full((n_outputs, n_terms + 1), np.nan)
         whole[:, kept] = np.where(solution.diverging, np.nan, values).reshape(n_outputs, -1)
-        return np.ravel((whole[:, 1:] / scale)[:, n_unlisted:])
+        return np.ravel((whole[:, 1:] / unit)[:, n_unlisted:])
 
-    coef, errors = by_term(solution.coef), by_term(errors)
+    coef, errors, freedom = by_term(solution.coef), by_term(errors), by_term(freedom, 1.0)
     margin = stats.t.ppf(0.975, freedom) * errors
     with np.errstate(divide="ignore", invalid="ignore"):  # An exact law has no error.
         p_values = 2 * stats.t.sf(np.abs(coef / errors), freedom)
@@ -97,20 +105,86 @@ def coefficient_table(
     )
 
 
-def _standard_errors(solution: Solution, groups: Array | None, width: int) -> tuple[Array, int]:
-    """Give HC3 errors, or with groups CR1 errors, and their degrees of freedom."""
+def contrast_intervals(
+    terms: Array, contrasts: Array, problem: Problem, groups: Array | None
+) -> Array:
+    """Give the lower and the upper ends for each output and each combination of the terms.
+
+    They are NaN if the rows are too few for the terms, or if a coefficient is infinite.
+    """
+    terms = np.array(terms, dtype=np.float64)
+    _, scale = standardise(terms, None)
+    design = np.column_stack([np.ones(len(terms)), terms])
+    unknown = np.full((2, problem.n_outputs, len(contrasts)), np.nan)
+    if design.shape[1] * problem.n_outputs > min(_MOST_PARAMETERS, len(terms) / 2):
+        return unknown
+    kept = independent_columns(design)
+    if (solution := problem.solve(design[:, kept])).diverging.any():
+        return unknown
+    contrasts = np.pad(contrasts / scale, ((0, 0), (1, 0)))[:, kept]
+    contrasts = np.kron(np.eye(problem.n_outputs), contrasts).T
+    influence = solution.gradients @ solution.inverse_hessian @ contrasts
+    influence /= (1 - solution.leverage).clip(min=0.1)[:, None]
+    freedom = len(terms) - len(kept)
+    if groups is not None:
+        influence = pd.DataFrame(influence).groupby(groups).sum().to_numpy()
+        influence = influence * np.sqrt(len(influence) / (freedom := max(len(influence) - 1, 1)))
+    margin = stats.t.ppf(0.975, freedom) * np.linalg.norm(influence, axis=0)
+    return np.reshape(solution.coef @ contrasts + np.outer([-1, 1], margin), unknown.shape)
+
+
+def _standard_errors(
+    solution: Solution, design: Array, groups: Array | None
+) -> tuple[Array, Array]:
+    """Give HC3 errors, or with groups CR2 or CR1 errors, and their degrees of freedom."""
     influence = solution.gradients @ solution.inverse_hessian
-    n_rows = len(influence)
+    (n_rows, width), freedom = design.shape, np.ones(len(solution.coef))
     if groups is None:
         influence /= (1 - solution.leverage).clip(min=1e-4)[:, None]
-        variance, freedom = np.square(influence).sum(axis=0), n_rows - width
-    else:
-        sums = pd.DataFrame(influence).groupby(groups, sort=False).sum().to_numpy()
-        if (freedom := len(sums) - 1) < 1:
-            raise ValueError("confirm needs two groups or more; all these rows are of one.")
-        variance = np.square(sums).sum(axis=0) * len(sums) / freedom
-        variance *= (n_rows - 1) / (n_rows - width)
-    return np.sqrt(variance), freedom
+        errors = np.linalg.norm(influence, axis=0) if solution.errors is None else solution.errors
+        if solution.variances is None:
+            return errors, freedom * (n_rows - width)
+        # Satterthwaite's approximation: a sum that a few rows dominate is a poor estimate.
+        parts = np.square(design @ solution.inverse_hessian) * solution.variances[:, None]
+        parts = parts / (parts.sum(axis=0) + 1e-300)
+        return errors, (1 / (np.square(parts).sum(axis=0) + 1e-300)).clip(max=n_rows - width)
+    codes = pd.factorize(groups)[0]
+    if (n_groups := codes.max() + 1) < 2:
+        raise ValueError("confirm needs two groups or more; all these rows are of one.")
+    if n_groups < _MANY_GROUPS:
+        return _bias_reduced(solution, design, codes)
+    sums = pd.DataFrame(influence).groupby(codes).sum().to_numpy()
+    factor = n_groups / (n_groups - 1) * (n_rows - 1) / (n_rows - width)
+    return np.sqrt(np.square(sums).sum(axis=0) * factor), freedom * (n_groups - 1)
+
+
+def _bias_reduced(solution: Solution, design: Array, codes: Array) -> tuple[Array, Array]:
+    """Give the CR2 errors and degrees of freedom of Bell and McCaffrey (2002).
+
+    A group's gradient is stretched by as much as the group has pulled the fit towards itself.
+    """
+    gradients = pd.DataFrame(solution.gradients).groupby(codes).sum().to_numpy(copy=True)
+    stretched, freedoms = [], []
+    blocks = np.hsplit(gradients, len(solution.curvatures))
+    for sums, curvature in zip(blocks, solution.curvatures, strict=True):
+        curvature = curvature.clip(min=1e-12 * curvature.max() + 1e-300)
+        basis, triangle = np.linalg.qr(design * np.sqrt(curvature)[:, None])
+        inverse, own, shared = np.linalg.inv(triangle), [], []
+        for code, gradient in enumerate(sums):
+            _, sizes, directions = np.linalg.svd(basis[codes == code], full_matrices=False)
+            left = 1 - np.square(sizes)
+            stretch = np.where(left > 1e-9, left, np.inf) ** -0.5
+            gradient += (gradient @ inverse @ directions.T * (stretch - 1)) @ directions @ triangle
+            contrasts = inverse @ directions.T * stretch * sizes
+            own.append(np.square(contrasts).sum(axis=1))
+            shared.append(contrasts * sizes @ directions)
+        by_term = np.stack(shared, axis=1)
+        covariances = np.transpose(own)[:, :, None] * np.eye(len(sums)) - by_term @ by_term.mT
+        squares = np.square(covariances).sum(axis=(1, 2)) + 1e-300
+        freedoms.append(np.square(covariances.trace(axis1=1, axis2=2)) / squares)
+        stretched.append(sums)
+    errors = np.linalg.norm(np.hstack(stretched) @ solution.inverse_hessian, axis=0)
+    return errors, np.concatenate(freedoms).clip(1, codes.max())
 
 
 def _decided_by_one(design: Array, groups: Array | None) -> Array:

@@ -1,17 +1,20 @@
 """The exact minimum of a loss that has two derivatives."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
+from scipy.optimize import nnls
 
 from ...gp.operators import Array
-from ...losses import Loss, Tweedie
+from ...losses import Binomial, Loss, Tweedie
 from ..newton import newton_step
 from .sandwich import Solution
 
 _MOST_STEPS = 200
+#: Fewer shares than this cannot estimate a sandwich, and get the quasi-binomial errors.
+_FEW_SHARES = 30
 
 
 class Smooth(Protocol):
@@ -65,6 +68,15 @@ def minimise(problem: Smooth, design: Array, start: Array) -> tuple[Array, Array
     return (coef + np.where(diverging, 0, step)).ravel(), gradients, inverse, diverging.ravel()
 
 
+def _dispersions(pearson: Array, expected: Array) -> Array:
+    """Fit a line in the expected variance to squared Pearson residuals, as overdispersion gives."""
+    line, fitted = np.column_stack([np.ones(len(pearson)), expected / expected.mean()]), 0 * pearson
+    for _ in range(4):  # A square's own spread grows with its mean, so the weights follow the fit.
+        spread = fitted + 0.1 * pearson.mean() + 1e-150
+        fitted = line @ nnls(line / spread[:, None], pearson / spread)[0]
+    return fitted
+
+
 @dataclass(frozen=True)
 class SmoothProblem:
     """A loss with two derivatives. Three or more classes are compared with the first."""
@@ -88,10 +100,20 @@ class SmoothProblem:
         coef, gradients, inverse, diverging = minimise(self, design, start)
         width, leverage = design.shape[1], np.zeros(len(design))
         blocks = inverse.reshape(self.n_outputs, width, self.n_outputs, width)
-        curvatures = self._curvatures(coef.reshape(start.shape) @ design.T)
+        curvatures = self._curvatures(scores := coef.reshape(start.shape) @ design.T)
         for a, b in np.ndindex(self.n_outputs, self.n_outputs):
             leverage += curvatures[a, b] * np.einsum("ij,ij->i", design @ blocks[a, :, b], design)
-        return Solution(coef, gradients, inverse, leverage / self.n_outputs, diverging)
+        leverage, own = leverage / self.n_outputs, curvatures.diagonal().T
+        solution = Solution(coef, gradients, inverse, leverage, diverging, own)
+        if not isinstance(self.loss, Binomial | Tweedie):
+            return solution
+        expected = self.loss.curvature(self.target, self._all(scores))[0] * self.weights
+        pearson = np.square(gradients[:, 0]) / expected
+        if isinstance(self.loss, Binomial) and len(design) < _FEW_SHARES:
+            dispersion = pearson.sum() / (len(design) - width)
+            return replace(solution, errors=np.sqrt(dispersion * np.abs(inverse.diagonal())))
+        pearson /= (1 - leverage).clip(min=1e-4)
+        return replace(solution, variances=expected * _dispersions(pearson, expected))
 
     def total(self, scores: Array) -> float:
         """Give half the loss."""

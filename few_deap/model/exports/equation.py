@@ -64,8 +64,8 @@ def equation(model: Model, form: str) -> Any:
     linear = linear_form(model.chosen, model.target.classes)
     if linear is None and model.chosen.default_learner:
         raise ValueError(
-            "An equation needs the identity or the log link, and this model's loss has another. "
-            "summary() shows the coefficients."
+            "An equation needs the identity, log or logit link, and this model's loss has "
+            "another. summary() shows the coefficients."
         )
     if linear is None:
         advice = " at(terms=), or --terms, gives a linear model." * bool(model.others)
@@ -129,6 +129,8 @@ def _prediction(
     """Put a regressor's score through its link, with the offset and the exposure."""
     offsets = model.target.offsets
     factors = [] if offsets.exposure is None else [write(offsets.exposure)]
+    if linear.link == "logistic":
+        return f"{''.join(factors) or 1} / (1 + {exp.format(f'-({score})')})"
     offset = "" if offsets.offset is None else write(offsets.offset)
     if offset and offsets.link == "log" and linear.link == "exp":
         score, offset = f"{score} + {offset}", ""
@@ -162,6 +164,7 @@ def _sympy(model: Model, linear: LinearForm) -> Any:
     }
     if linear.classes is None:
         value, offsets = exp(scores[0]) if linear.link == "exp" else scores[0], model.target.offsets
+        value = shares["softmax"](value) if linear.link == "logistic" else value
         if offsets.offset is not None:
             offset = sympy.Symbol(offsets.offset)
             value = value * exp(offset) if offsets.link == "log" else value + offset

@@ -80,6 +80,7 @@ def _predictions(model: Model, form: LinearForm, clip: Clip) -> list[str]:
     )
     if form.classes is None:
         value = "np.exp(_scores(X))" if form.link == "exp" else "_scores(X)"
+        value = "np.exp(-np.logaddexp(0, -_scores(X)))" if form.link == "logistic" else value
         if clip == "auto" and model.chosen.holds and (least := model.chosen.holds.least):
             value = f"np.where((value := {value}) < 0, {least!r}, value)"
         if (bounds := model.bounds(clip)) is not None:
@@ -88,7 +89,7 @@ def _predictions(model: Model, form: LinearForm, clip: Clip) -> list[str]:
         offsets = model.target.offsets
         for name, role in offsets.roles.items():
             column = f"_known(X, {name!a}, {role!a})"
-            if role == "exposure":
+            if role != "offset":
                 value = f"{column} * {value}"
             else:
                 value += f" * np.exp({column})" if offsets.link == "log" else f" + {column}"

@@ -43,7 +43,7 @@ KNOWN = """def _known(X, name, role):
     reader = _readers(X)[0][name]
     reader.refuse(reader.missing, f"every row needs its {role}")
     values = reader.values("number")
-    reader.refuse((values < 0) & (role == "exposure"), "an exposure must be above 0")
+    reader.refuse((values < 0) & (role != "offset"), "an exposure must be above 0, as must trials")
     return values"""
 
 REGRESSION = '''def predict(X):

@@ -17,7 +17,7 @@ from ...tables.files.options import Spelling
 from ..fitted import Findings, Fit, Model, Search, Target, make_logbook
 from ..notices import Notices
 from ..offsets import Offsets
-from . import archive, learner
+from . import archive, learner, spreads
 from .archive import Refusal, require
 from .curves import read_curve
 from .migration import migrated
@@ -143,6 +143,7 @@ def _fit(
         _optional_number(saved["auc"], decoder),
         units=_units(saved.get("units"), len(trees)),
         **read_curve(saved, features, decoder),
+        spread=spreads.read(saved.get("spread"), decoder, pset, len(trees)),
     )
 
 

@@ -14,7 +14,7 @@ from ...gp.operators import EVERY_BUILTIN, Total
 from ...gp.trees import Tree, columns_read
 from ...tables.columns import PANDAS_MISSING, EncodedColumn
 from ..fitted import Fit, Model
-from . import archive, learner
+from . import archive, learner, spreads
 from .atomic import write_atomically
 from .curves import write_curve
 from .values import encode, encode_all
@@ -139,6 +139,7 @@ def _fit(fit: Fit, saved: learner.Saved, pset: Any) -> dict[str, Any]:
         "auc": encode(fit.auc),
         "units": fit.units and list(fit.units),
         **write_curve(fit),
+        "spread": spreads.write(fit.spread),
         "learner_name": fit.learner_name,
         "default_learner": fit.default_learner,
         "learner": saved.section,
