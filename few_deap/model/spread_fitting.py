@@ -17,8 +17,9 @@ from ..learners.names import is_default
 from ..learners.validation import output_matrix, prediction_range, validate
 from ..linear.likelihood import effective_weights
 from ..losses import Binomial, Tweedie
+from ..losses.choice import shifted
 from ..tools.ensemble import Ensemble, alternatives
-from .fitted import Model
+from .fitted import Fit, Model
 from .spread import Driver, Spread, Stabiliser, driver_values
 
 #: With fewer validation rows than the first, all rows validate in turn. The second is plenty.
@@ -50,7 +51,7 @@ def with_spreads(
     pairs = zip([model.chosen, *model.others], [result, *alternatives(result)], strict=True)
     for fit, ensemble in pairs:
         with np.errstate(all="ignore"):
-            spread = _learn(task, fit.features.trees, _held_out(ensemble), unsearched, counts)
+            spread = _learn(ensemble, fit, unsearched, counts)
         fits.append(replace(fit, spread=spread))
     return replace(model, chosen=fits[0], others=fits[1:])
 
@@ -77,6 +78,14 @@ def _held_out(ensemble: Ensemble) -> tuple[Array, Array]:
     return rows, np.concatenate([one.predictions[:, 0] for one in results])[first]
 
 
+def _fitted(task: Task, fit: Fit) -> tuple[Array, Array]:
+    """Give the same for a curve, by its own fit: a learner on its terms would be another model."""
+    rng = np.random.default_rng(task.seed)
+    some = task.sample[rows := sample_rows(np.arange(len(task.sample)), _MANY_ROWS, None, rng)]
+    predicted = fit.apply("predict", fit.features.transform(some.X.T, len(rows)))
+    return rows, shifted(predicted, some.offset, some.link)
+
+
 def _folds(task: Task, n_validated: int, is_linear: bool) -> list[Fold]:
     groups, rng = task.sample.groups, np.random.default_rng(task.seed)
     n_units = len(task.sample) if groups is None else len(np.unique(groups))
@@ -92,15 +101,11 @@ def _folds(task: Task, n_validated: int, is_linear: bool) -> list[Fold]:
     ]
 
 
-def _learn(
-    task: Task,
-    trees: Sequence[Tree],
-    held_out: tuple[Array, Array],
-    unsearched: tuple[Array, Array],
-    trials: Array,
-) -> Spread:
+def _learn(ensemble: Ensemble, fit: Fit, unsearched: tuple[Array, Array], trials: Array) -> Spread:
+    task, curve, trees = ensemble.task, ensemble.curve, fit.features.trees
     y, weights = task.sample.y * trials, task.sample.weights
-    stabiliser, (rows, predicted) = _stabiliser(task, y), held_out
+    stabiliser = Stabiliser(0.0) if fit.is_proportional else _stabiliser(task, y)
+    rows, predicted = _held_out(ensemble) if curve is None else _fitted(task, fit)
     weights = effective_weights(None if weights is None else (weights / trials)[rows], len(rows))
 
     def residuals_of(at: Array, predicted: Array) -> Array:
@@ -129,9 +134,13 @@ def _learn(
 
     # The search chose the formulas on these rows too. It cannot have gained more by luck than it
     # gained over the raw columns.
-    optimism = _optimism(task, trees) / weights.sum()
+    is_given = curve is not None and curve.source == "form"
+    optimism = 0.0 if is_given else _optimism(task, trees) / weights.sum()
     gain = np.abs(residuals_of(*unsearched)).mean() / (np.abs(residuals).mean() + 1e-300)
     factor = min(np.sqrt(1 + optimism), max(gain, 1.0)) * (1 + len(drivers) / weights.sum())
+    if curve is not None:  # Each constant shrinks the residuals, and adds error to a new row.
+        used = len(curve.form.vector)
+        factor *= np.sqrt((weights.sum() + used) / max(weights.sum() - used, 1))
     quantiles, reach = _quantiles(residuals / sizes, weights)
     quantiles = quantiles + (quantiles - np.median(quantiles)) * (factor - 1)
     return Spread(stabiliser, drivers, intercept, np.sort(quantiles), reach, _limits(task))

@@ -77,3 +77,15 @@ def test_bad_input_is_refused(options, target, message):
     X, y = doses(30, 0)
     with pytest.raises(ValueError, match=message):
         FEWRegressor(**{"loss": "binomial", "trials": "n"} | options).fit(X, target(X, y))
+
+
+@pytest.mark.parametrize("n_rows", [8, 60])
+def test_a_form_agrees_with_statsmodels(n_rows):
+    X, killed = doses(n_rows, 1)
+    model = FEWRegressor(loss="binomial", trials="n", form="{a} + {b} * dose").fit(X, killed)
+    reference, constants = glm(X, killed), model.constants_.set_index("name").loc[["a", "b"]]
+    assert_allclose(constants["value"], reference.params, rtol=1e-4)
+    quasi = reference.bse * np.sqrt(reference.pearson_chi2 / reference.df_resid)
+    assert_allclose(constants["std_err"], quasi, rtol=1e-3)
+    assert_allclose(model.predict(X), X["n"] * reference.fittedvalues, rtol=1e-4)
+    assert f"{np.exp(reference.params[1]):.3g}" in model.summary().split("odds ratio")[1]

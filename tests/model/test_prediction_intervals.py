@@ -52,3 +52,13 @@ def test_a_bad_coverage_is_refused(coverage):
     X, mean, _ = draw(30, 0)
     with pytest.raises(ValueError, match="coverage must be above 0 and below 1"):
         FEWRegressor(**QUICK).fit(X, mean).predict_interval(X, coverage)
+
+
+def test_a_form_with_proportional_noise_has_relative_intervals_over_decades():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"t": rng.uniform(0, 10, 300)})
+    y = 1000 * np.exp(-X["t"]) * rng.lognormal(0, 0.1, 300)
+    model = FEWRegressor(form="{a} * exp(-{k} * t)", noise="proportional").fit(X, y)
+    interval = model.predict_interval(pd.DataFrame({"t": [1, 9]})).to_numpy()
+    expected = np.outer(1000 * np.exp([-1, -9]), np.exp([-0.1645, 0.1645]))
+    assert interval == pytest.approx(expected, rel=0.05)

@@ -33,7 +33,9 @@ def on_raw_columns(estimator: Any, learner: Any, X: Any, y: Any, weights: Any, g
     pset = model.chosen.features.pset
     trees = [[variable] for variable in variables(pset) if not variable.column.is_derived]
     features, pipeline = fit_model(trees, pset, learner, rows)
-    twin = silent(estimator, replace(model.chosen, features=features, pipeline=pipeline, holds=None))
+    twin = silent(
+        estimator, replace(model.chosen, features=features, pipeline=pipeline, holds=None)
+    )
     twin.estimator_ = pipeline
     return twin
 
