@@ -25,10 +25,6 @@ from .result import Assessment
 from .scores import Answers, answers_of, compare
 from .terms import count_terms, terms_of
 
-#: A bootstrap of predictions takes the rows for independent, but each row has also trained the
-#: other folds' models. Measured by benchmarks/assessment.py.
-_WIDENING = 1.15
-
 
 def assess(
     estimator: Any,
@@ -100,14 +96,7 @@ def assess(
     )
     weights = None if rows.weights is None else rows.weights[tested]
     scores = compare(
-        estimator,
-        (own, raw),
-        target[tested],
-        weights,
-        units,
-        widening=_WIDENING,
-        most_draws=400,
-        trials=trials,
+        estimator, (own, raw), target[tested], weights, units, refitted=True, trials=trials
     )
     weights = np.ones(len(tested)) if weights is None else weights / weights.max()
     halves = [one[0] for one in results[len(folds) :]]

@@ -10,7 +10,7 @@ from scipy.special import logit
 from ...gp.operators import Array
 from ...linear.inference.sandwich import Problem, coefficient_table
 from ...linear.inference.smooth import SmoothProblem
-from ...losses import Logistic, Quantile, SquaredError
+from ...losses import Huber, Logistic, Quantile, SquaredError
 from ...losses.choice import scores_for
 from ...losses.cox import RiskSets
 from ...model.confirmation import problem_of
@@ -64,16 +64,23 @@ def calibrate(
         scores, problem = scores_for(loss, predicted, y)[0], problem_of(model, y, weights, 0.0)
         if isinstance(loss, Quantile):
             intercept = _quantile(y - predicted, weights, loss.quantile)
-        elif isinstance(problem, SmoothProblem):
+        else:
             intercept = _level(problem_of(model, y, weights, scores), len(y))
-        else:  # Huber's problem takes the median off its target.
-            intercept = _level(problem_of(model, y, weights, scores), len(y))
-            intercept += float(np.median(y - scores))
+            # Huber's problem takes the median off its target.
+            intercept += float(np.median(y - scores)) * isinstance(loss, Huber)
     groups = units if 1 < len(np.unique(units)) < len(units) else None
     slope, low, high = coefficient_table(scores[:, None], problem, groups).loc[
         0, ["coef", "low", "high"]
     ]
 
+    curve = _curve(model, scores, predicted, y, weights, units)
+    return Calibration(slope, low, high, intercept, curve)
+
+
+def _curve(
+    model: Model, scores: Array, predicted: Array, y: Array, weights: Array, units: Array
+) -> pd.DataFrame:
+    """Compare means in bins of the score. Under a quantile loss, compare that quantile."""
     curve = []
     for rows in np.array_split(
         np.argsort(scores, kind="stable"), np.clip(len(y) // _BIN_ROWS, 2, _MOST_BINS)
@@ -91,12 +98,12 @@ def calibrate(
             least = wilson(mean, 1 / (share @ share))
             ends = (
                 least
-                if groups is None
+                if len(parts) == len(rows)
                 else np.clip([min(ends[0], least[0]), max(ends[1], least[1])], 0, 1)
             )
         curve.append([share @ predicted[rows], mean, *ends])
     columns = ["predicted", "observed", "low", "high"]
-    return Calibration(slope, low, high, intercept, pd.DataFrame(curve, columns=columns))
+    return pd.DataFrame(curve, columns=columns)
 
 
 def _level(problem: Problem, n_rows: int) -> float:

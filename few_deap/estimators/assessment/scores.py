@@ -23,7 +23,11 @@ _RESAMPLED_ROWS = 1_000_000
 _MANY_ROWS = 20_000
 #: Shares of rows or of pairs. Where all are right, no resample can show how sure that is.
 _SHARES = ("accuracy", "balanced accuracy", "ROC AUC", "concordance")
-COLUMNS = ["score", "low", "high", "raw", "difference", "difference_low", "difference_high"]
+#: A bootstrap takes the rows for independent, but each has also trained the other folds' models.
+#: And the whole fit differs from those by some rows' worth of error, which is most of the doubt
+#: where little can be predicted. Both numbers were chosen with benchmarks/assessment.py.
+_WIDENING, _SLACK_ROWS = 1.2, 5.0
+_COLUMNS = ["score", "low", "high", "raw", "difference", "difference_low", "difference_high"]
 
 #: What each method of an estimator gave for some rows.
 Answers = Mapping[str, Array]
@@ -67,17 +71,20 @@ def compare(
     weights: Array | None,
     units: Array,
     *,
-    widening: float = 1.0,
-    most_draws: int = 1000,
+    refitted: bool = False,
     trials: Array | None = None,
 ) -> pd.DataFrame:
-    """Score the model's answers and then the raw columns', and bootstrap whole units of rows."""
+    """Score the model's answers and then the raw columns', and bootstrap whole units of rows.
+
+    ``refitted`` answers come from the folds' models, and stand for those of the whole fit.
+    """
     classes, units = estimator.model_.target.classes, pd.factorize(units)[0]
     kind = _Regressor if classes is None else _Classifier
     models, n_units = [kind().record(one, classes) for one in answers], units.max() + 1
     base = np.ones(len(y)) if weights is None else weights
     rows: dict[str, list[float]] = {}
-    n_draws = int(np.clip(_RESAMPLED_ROWS // len(y), 200, most_draws))
+    n_draws = int(np.clip(_RESAMPLED_ROWS // len(y), 200, 400 if refitted else 1000))
+    widening = _WIDENING if refitted else 1.0
     # Few units give a bootstrap too little spread, and that spread is itself uncertain.
     freedom = max(n_units - 1, 1)
     stretch = widening * np.sqrt(n_units / freedom) * stats.t.ppf(0.975, freedom) / 1.96
@@ -90,7 +97,10 @@ def compare(
         ends = np.full((2, 2), np.nan)
         if n_units > 1 and (not rows or len(y) <= _MANY_ROWS):
             centre = np.array([score, score - raw])
-            ends = centre + stretch * (_bootstrap(scorer, models, y, base, units, n_draws) - centre)
+            gaps = stretch * (_bootstrap(scorer, models, y, base, units, n_draws) - centre)
+            is_relative = refitted and name in (*_SHARES, "R²", "D²")
+            slack = _SLACK_ROWS * (1 - score) / len(y) if is_relative else 0.0
+            ends = centre + [[-1], [1]] * np.hypot(gaps, slack)
         if name in _SHARES:
             least = wilson(score, n_units / widening**2)
             is_plain = name == "accuracy" and weights is None and n_units == len(y)
@@ -99,7 +109,7 @@ def compare(
         elif name in ("R²", "D²"):
             ends[:, 0] = np.minimum(ends[:, 0], 1)
         rows[name] = [score, *ends[:, 0], raw, score - raw, *ends[:, 1]]
-    return pd.DataFrame.from_dict(rows, orient="index", columns=COLUMNS)
+    return pd.DataFrame.from_dict(rows, orient="index", columns=_COLUMNS)
 
 
 def wilson(share: Any, n_trials: Any) -> Array:
