@@ -99,6 +99,14 @@ def band_figures(runs):
     )
 
 
+def luck(truth):
+    """Give the true formula's R² on a table, less that on new rows. No method can remove this."""
+    own, new = (
+        metrics.r2_score(y, truth.score(X)) for X, y in (truth.draw(), truth.draw(NEW_ROWS, 2))
+    )
+    return own - new
+
+
 def report(records):
     """Print the tables."""
     keys, runs = ["task", "rows", "truth"], pd.DataFrame(records)
@@ -114,6 +122,8 @@ def report(records):
     tables.append(runs.groupby(["task", "rows"])["predicted"].mean().dropna())
     tables.append(runs["fits"].describe())
     print(*(table.round(3).to_string() for table in tables), sep="\n\n")
+    errors = [luck(Truth(one["number"])) for one in records if one["task"] == "regression"]
+    print(f"\nThe true formula's own error in R²: {np.mean(errors):.3f}")
 
 
 def main():
