@@ -93,7 +93,7 @@ def band_figures(runs):
     return pd.Series(
         {
             "held": runs["held"].sum() / runs["points"].sum(),
-            "held, true columns": real["held"].sum() / max(real["points"].sum(), 1),
+            "held, true columns": real["held"].sum() / (real["points"].sum() or np.nan),
             "median width / own": real["width"].median(),
         }
     )
