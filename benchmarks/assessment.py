@@ -134,6 +134,8 @@ def main():
     parser.add_argument("--first", type=int, default=0, help="the number of the first")
     parser.add_argument("--results", type=Path, default=FOLDER / "assessment.jsonl")
     arguments = parser.parse_args()
+    if arguments.banded < 1:
+        parser.error("--banded must be 1 or more")
     arguments.results.parent.mkdir(exist_ok=True)
     numbers = range(arguments.first, arguments.first + arguments.tables)
     with arguments.results.open("a+") as file:

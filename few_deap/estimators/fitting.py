@@ -27,7 +27,7 @@ from ..losses.cox import Cox
 from ..model.building import build_model, watching_levels
 from ..model.fitted import Model
 from ..model.offsets import Offsets
-from ..model.spread_fitting import with_spreads
+from ..model.spread_fitting import validated, with_spreads
 from ..options import check_count, check_flag, check_real, look_up, make_seed
 from ..parallel import one_thread
 from ..tables import TableEncoder
@@ -207,6 +207,7 @@ class Run:
         if self.contest is not None:
             result, baseline = self.contest.result()
         with one_thread():
+            held_out = validated(result, baseline)
             model = build_model(
                 result,
                 refit(result),
@@ -221,7 +222,7 @@ class Run:
                 population=self.monitor.population if self.monitor else [],
                 holding=self.model.search == "guided",
             )
-            model = with_spreads(model, result, baseline, self.table, self.y)
+            model = with_spreads(model, result, held_out, self.table, self.y)
         if self.offsets.has_trials and self.unweighted:  # The task's weights are the trials.
             model = replace(model, findings=replace(model.findings, weights=None))
         model = replace(model, target=replace(model.target, in_days=self.in_days))

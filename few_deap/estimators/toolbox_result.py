@@ -7,7 +7,7 @@ from ..gp.pset import variables
 from ..learners.constraints import unsigned
 from ..learners.names import is_default
 from ..model.building import build_model
-from ..model.spread_fitting import with_spreads
+from ..model.spread_fitting import validated, with_spreads
 from ..parallel import one_thread
 from ..tables import TableEncoder
 from ..tools import BestEnsemble, EnsembleEvaluator
@@ -49,6 +49,7 @@ def to_estimator(best: BestEnsemble) -> FEWClassifier | FEWRegressor:
     task, encoder = result.task, _encoder(result.task)
     with one_thread():
         baseline = EnsembleEvaluator(task, result.learner, scoring=result.scoring).baseline()
+        held_out = validated(result, baseline)
         model = build_model(
             result,
             last_fit(best),
@@ -59,7 +60,7 @@ def to_estimator(best: BestEnsemble) -> FEWClassifier | FEWRegressor:
             scoring=result.scoring,
             seed=task.seed,
         )
-        model = with_spreads(model, result, baseline)
+        model = with_spreads(model, result, held_out)
     estimator = FEWRegressor(clip=False) if task.classes is None else FEWClassifier()
     if task.loss is not None:
         estimator.set_params(loss=task.loss)

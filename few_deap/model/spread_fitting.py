@@ -18,6 +18,7 @@ from ..learners.validation import output_matrix, prediction_range, validate
 from ..linear.likelihood import effective_weights
 from ..losses import Binomial, Tweedie
 from ..losses.choice import shifted
+from ..losses.cox import Cox
 from ..tools.ensemble import Ensemble, alternatives
 from .fitted import Fit, Model
 from .spread import Driver, Spread, Stabiliser, driver_values
@@ -35,8 +36,20 @@ _NODE_OPTIMISM = 1.0
 _N_QUANTILES = 41
 
 
+#: Positions in a task's sample, and their predictions.
+Predicted = tuple[Array, Array]
+
+
+def validated(result: Ensemble, baseline: Ensemble) -> list[Predicted]:
+    """Predict held-out rows by a regression's result, and by its baseline."""
+    if result.task.classes is not None or isinstance(result.task.loss, Cox):
+        return []
+    with np.errstate(all="ignore"):
+        return [_held_out(result), _held_out(baseline)]
+
+
 def with_spreads(
-    model: Model, result: Ensemble, baseline: Ensemble, table: Any = None, y: Any = None
+    model: Model, result: Ensemble, held_out: list[Predicted], table: Any = None, y: Any = None
 ) -> Model:
     """Give each model of a regressor's front its spread.
 
@@ -47,11 +60,15 @@ def with_spreads(
     task, fits = result.task, []
     has_trials = model.target.offsets.has_trials
     counts = _trials_of(task.sample, model, table, y) if has_trials else np.ones(len(task.sample))
-    unsearched = _held_out(baseline)
+    own, unsearched = held_out
     pairs = zip([model.chosen, *model.others], [result, *alternatives(result)], strict=True)
     for fit, ensemble in pairs:
         with np.errstate(all="ignore"):
-            spread = _learn(ensemble, fit, unsearched, counts)
+            if ensemble.curve is not None:
+                own = _fitted(task, fit)
+            elif ensemble is not result:
+                own = _held_out(ensemble)
+            spread = _learn(ensemble, fit, own, unsearched, counts)
         fits.append(replace(fit, spread=spread))
     return replace(model, chosen=fits[0], others=fits[1:])
 
@@ -66,7 +83,7 @@ def _trials_of(rows: Rows, model: Model, table: Any, shares: Array) -> Array:
     return np.asarray(pd.Series(trials).groupby(given).median().round().clip(lower=1)[wanted])
 
 
-def _held_out(ensemble: Ensemble) -> tuple[Array, Array]:
+def _held_out(ensemble: Ensemble) -> Predicted:
     """Give positions in the task's sample, and their predictions by fits on other rows."""
     task = ensemble.task
     rows = np.unique(np.concatenate([test for _, test in task.folds]))
@@ -78,7 +95,7 @@ def _held_out(ensemble: Ensemble) -> tuple[Array, Array]:
     return rows, np.concatenate([one.predictions[:, 0] for one in results])[first]
 
 
-def _fitted(task: Task, fit: Fit) -> tuple[Array, Array]:
+def _fitted(task: Task, fit: Fit) -> Predicted:
     """Give the same for a curve, by its own fit: a learner on its terms would be another model."""
     rng = np.random.default_rng(task.seed)
     some = task.sample[rows := sample_rows(np.arange(len(task.sample)), _MANY_ROWS, None, rng)]
@@ -101,11 +118,13 @@ def _folds(task: Task, n_validated: int, is_linear: bool) -> list[Fold]:
     ]
 
 
-def _learn(ensemble: Ensemble, fit: Fit, unsearched: tuple[Array, Array], trials: Array) -> Spread:
+def _learn(
+    ensemble: Ensemble, fit: Fit, own: Predicted, unsearched: Predicted, trials: Array
+) -> Spread:
     task, curve, trees = ensemble.task, ensemble.curve, fit.features.trees
     y, weights = task.sample.y * trials, task.sample.weights
     stabiliser = Stabiliser(0.0) if fit.is_proportional else _stabiliser(task, y)
-    rows, predicted = _held_out(ensemble) if curve is None else _fitted(task, fit)
+    rows, predicted = own
     weights = effective_weights(None if weights is None else (weights / trials)[rows], len(rows))
 
     def residuals_of(at: Array, predicted: Array) -> Array:
