@@ -6,6 +6,7 @@ python benchmarks/ablation.py random
 """
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,10 +21,10 @@ from methods import Method
 from problems import Problem, in_folders, planted_problem
 from random_formulas import random_formula
 from run import run
-from scipy.stats import wilcoxon
 from timing import stopwatch
 
 from few_deap import datasets, eaFEW, gp, guided, make_toolbox, to_estimator, tools
+from few_deap.comparison.significance import pairwise_wilcoxon
 from few_deap.tables import TableEncoder
 
 GENERATIONS = 6
@@ -77,7 +78,8 @@ def tables(args) -> None:
     results.show_failures(records)
     scores = records.pivot(index=["table", "seed"], columns="method", values="score")
     means = records.groupby("method", sort=False)[["score", "terms", "nodes", "seconds"]].mean()
-    means["p"] = {name: _p_value(scores[name] - scores["default"]) for name in scores}
+    tests = pairwise_wilcoxon(scores[list(methods)]).droplevel("first")
+    means["p"] = tests["p"].iloc[: len(methods) - 1]
     results.show(results.by_table(records).T, "Test score, mean over seeds")
     results.show(means, "Means over all fits; p is Wilcoxon's, for the score against the default")
 
@@ -110,10 +112,6 @@ def _on_table(variant: str) -> Method:
     return measure
 
 
-def _p_value(differences: pd.Series) -> float:
-    return wilcoxon(differences).pvalue if differences.any() else np.nan
-
-
 def laws(args) -> None:
     """Count the laws that each variant recovers: every third of SRBench's, and twenty others."""
     found = {}
@@ -122,7 +120,9 @@ def laws(args) -> None:
         options = {"units": law.units, "target_unit": law.target_unit, "random_state": 0}
         found[law.name] = {
             name: law.is_recovered(
-                to_estimator(search(name, X, y, classification=False, **options))
+                to_estimator(search(name, X, y, classification=False, **options)).set_params(
+                    clip=False
+                )
             )
             for name in args.variants
         }
@@ -137,7 +137,8 @@ def random(args) -> None:
         formula, found[seed] = random_formula(seed), {}
         for name in args.variants:
             best = search(name, *formula.rows(500, 0), classification=False, random_state=0)
-            found[seed][name] = formula.is_recovered(best.predict, sum(map(len, best.features)))
+            unclipped = partial(best.predict, clip=False)
+            found[seed][name] = formula.is_recovered(unclipped, sum(map(len, best.features)))
         _show_misses(formula.text, found[seed])
     _show_totals(found)
 

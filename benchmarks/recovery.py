@@ -4,10 +4,9 @@ python benchmarks/recovery.py random --first 1000 --count 40 --seconds 3
 python benchmarks/recovery.py feynman DATA/srbench/laws.jsonl --noise 0.01
 python benchmarks/recovery.py other --group held_out
 
-Only public names are used, so the script also measures an earlier release.
+Only public names are used, so `feynman` and `other` also measure an earlier release.
 """
 
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,44 +14,28 @@ import other_laws
 import pandas as pd
 import results
 from command import Commands
-from random_formulas import RandomFormula, random_formula
+from random_formulas import random_formula
 from suites import Law, read_laws
+from survival import recoveries
 from timing import stopwatch
 
-from few_deap import FEWRegressor, eaFEW, make_toolbox, tools
+from few_deap import FEWRegressor
 
-#: Each variant's population size, and its options for the toolbox.
 VARIANTS = {
-    "default": (50, {}),
-    "population_2": (2, {}),
-    "random_survival": (50, {"survival": "random"}),
+    "default": {},
+    "population_2": {"population_size": 2},
+    "random_survival": {"survival": "random"},
 }
 
 
 def random(args) -> None:
-    """Search for random formulas of 9 to 15 nodes, with the same CPU time for each variant."""
-    records = []
-    for seed in range(args.first, args.first + args.count):
-        formula = random_formula(seed)
-        found = {name: _search(formula, args.seconds, *VARIANTS[name]) for name in args.variants}
-        records.append({"seed": seed, **found, "formula": formula.text})
-        print(*records[-1].values(), flush=True)
-    table = pd.DataFrame(records)[args.variants]
-    results.show(table.sum().to_frame("recovered"), f"Of {args.count} formulas")
-
-
-def _search(formula: RandomFormula, seconds: float, size: int, options: dict) -> bool:
-    deadline, best = time.process_time() + seconds, tools.BestEnsemble()
-    toolbox = make_toolbox(*formula.rows(500, 0), classification=False, random_state=0, **options)
-
-    def is_found() -> bool:
-        return formula.is_recovered(best.predict, sum(map(len, best.features)))
-
-    def stop(*_) -> bool:
-        return time.process_time() > deadline or (best.score > 1 - 1e-9 and is_found())
-
-    eaFEW(toolbox.population(n=size), toolbox, 10_000, best=best, callback=stop)
-    return is_found()
+    """Search for random formulas of 9 to 15 nodes, with the same time for each variant."""
+    formulas = [random_formula(seed) for seed in range(args.first, args.first + args.count)]
+    variants = {name: VARIANTS[name] for name in args.variants}
+    result = recoveries(variants, formulas, max_evaluations=None, max_time=args.seconds)
+    found = result.runs.pivot(index="problem", columns="variant", values="score")[args.variants]
+    results.show(found.astype("Int64"))
+    results.show(found.sum().astype(int).to_frame("recovered"), f"Of {args.count} formulas")
 
 
 def feynman(args) -> None:
@@ -83,7 +66,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command."""
     commands = Commands(__doc__)
     add = commands.add(random, first=1000, count=40)
-    add("--seconds", type=float, default=3.0, help="of CPU for each search (%(default)s)")
+    add("--seconds", type=float, default=3.0, help="for each search (%(default)s)")
     add("--variants", nargs="+", choices=VARIANTS, default=list(VARIANTS))
     for function in (feynman, other):
         add = commands.add(function)

@@ -1,37 +1,13 @@
-"""The results file, one JSON record a line, and the tables that sum it up."""
+"""The tables that sum up the runs of a comparison."""
 
-import json
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 FOLDER = Path(__file__).resolve().parent / "results"
-KEY = ("table", "method", "seed", "shuffled", "classification")
-
-
-def read(path: Path) -> dict[tuple, dict[str, Any]]:
-    """Give the latest record for each key. A line that a crash cut short is skipped."""
-    records = {}
-    for line in path.read_text(encoding="utf-8").splitlines() if path.exists() else ():
-        if line and not line.startswith("{"):
-            raise SystemExit(f"{path} is not a results file; choose another with --results.")
-        try:
-            record = json.loads(line)
-        except ValueError:
-            continue
-        records[tuple(record[name] for name in KEY)] = record
-    return records
-
-
-def append(path: Path, record: dict[str, Any]) -> None:
-    """Add a record, on a line of its own."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("ab+") as file:
-        file.seek(max(file.tell() - 1, 0))
-        start = b"" if file.read(1) in (b"", b"\n") else b"\n"
-        file.write(start + json.dumps(record).encode() + b"\n")
+#: What the benchmarks call the columns of `few_deap.compare`.
+NAMES = {"problem": "table", "variant": "method"}
 
 
 def by_table(records: pd.DataFrame, value: str = "score") -> pd.DataFrame:

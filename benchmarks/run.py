@@ -11,7 +11,7 @@ tried again. Everything runs on one thread.
 import argparse
 import warnings
 from collections.abc import Collection, Mapping, Sequence
-from itertools import product
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +20,11 @@ import results
 import suites
 from command import make_parser, positive
 from methods import NAMES, Method, method
-from problems import Problem, Split, in_folder
-from threadpoolctl import threadpool_limits
-from tqdm import tqdm
+from problems import Problem, in_folder
 
-_OPTIONAL = ("score", "seconds", "wall_seconds", "error", "n_engineered", "sizes", "inputs")
+from few_deap import compare
+
+_OPTIONAL = ("wall_seconds", "n_engineered", "sizes", "inputs")
 
 
 def run(
@@ -36,45 +36,32 @@ def run(
     shuffle_columns: bool = False,
     redo: Collection[str] = (),
 ) -> pd.DataFrame:
-    """Give a record for each problem, seed and method, measuring those that the file lacks.
-
-    Methods take turns on each split, so that a change in the machine's load falls on all alike.
-    """
-    records = results.read(path)
-    cells = {
-        (problem.name, name, seed, shuffle_columns, problem.classification): (problem, seed, name)
-        for seed, problem, name in product(seeds, problems, methods)
-    }
-    pending = {
-        key: cell for key, cell in cells.items() if cell[2] in redo or not _done(records.get(key))
-    }
-    loaded, split = None, None
+    """Give a record for each table, seed and method. Each method stops by its own rules."""
     shuffling = {"shuffle_columns": True} if shuffle_columns else {}  # Not every suite can.
-    with tqdm(total=len(cells), initial=len(cells) - len(pending), unit="fit") as bar:
-        for key, (problem, seed, name) in pending.items():
-            bar.set_postfix_str(f"{problem.name} {name}")
-            if loaded != (problem, seed):
-                loaded = (problem, seed)
-                split = problem.split(seed, **shuffling)
-            records[key] = dict(zip(results.KEY, key, strict=True)) | _measure(methods[name], split)
-            results.append(path, records[key])
-            bar.update()
-    return pd.DataFrame([dict.fromkeys(_OPTIONAL) | records[key] for key in cells])
-
-
-def _done(record: dict[str, Any] | None) -> bool:
-    return record is not None and (not record.get("error") or record.get("unfinished", False))
-
-
-def _measure(method: Method, split: Split) -> dict[str, Any]:
-    with warnings.catch_warnings(record=True) as caught, threadpool_limits(1):
-        warnings.simplefilter("always")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r".* runs failed")  # The scripts list every failure.
         try:
-            record = method(split)
-        except Exception as error:
-            record = {"error": f"{type(error).__name__}: {error}"}
-    messages = {f"{one.category.__name__}: {one.message!s:.200}" for one in caught}
-    return record | {"warnings": sorted(messages)}
+            result = compare(
+                methods,
+                {problem.name: problem for problem in problems},
+                seeds=seeds,
+                max_evaluations=None,
+                measure=partial(_measure, **shuffling),
+                path=path,
+                redo=redo,
+            )
+        except ValueError as error:
+            raise SystemExit(str(error)) from error
+    records = result.runs.rename(columns=results.NAMES)
+    records = records.assign(**{name: None for name in _OPTIONAL if name not in records})
+    return records.assign(inputs=[x if isinstance(x, list) else None for x in records["inputs"]])
+
+
+def _measure(method: Method, problem: Problem, seed: int, **shuffling: bool) -> dict[str, Any]:
+    record = method(problem.split(seed, **shuffling))
+    if record.get("error") and not record.get("unfinished"):  # Only a failure is tried again.
+        raise RuntimeError(record["error"])
+    return record
 
 
 def _problems(args: argparse.Namespace) -> list[Any]:

@@ -15,6 +15,8 @@ import plots
 import results
 from matplotlib import pyplot as plt
 
+from few_deap.comparison import journal
+
 #: Each other method's label, and what its size counts.
 OTHERS = {
     "boosting": ("boosting", "trees"),
@@ -26,8 +28,10 @@ OURS = "C3"
 
 def finished(path: Path, methods: Sequence[str]) -> pd.DataFrame:
     """Read the records of the splits that each of these methods finished."""
-    found = [one for one in results.read(path).values() if not one.get("error")]
-    records = pd.DataFrame(found, columns=["table", "seed", "method", "score", "size", "front"])
+    found = [one for one in journal.read(path).values() if not one.get("error")]
+    records = pd.DataFrame(found, columns=["problem", "seed", "variant", "score", "size", "front"])
+    records = records.rename(columns=results.NAMES)
+    records = records.drop_duplicates(["table", "seed", "method"], keep="last")
     records = records[records["method"].isin(methods)]
     records = records.groupby(["table", "seed"]).filter(lambda split: len(split) == len(methods))
     if records.empty:

@@ -18,7 +18,8 @@ from methods import LEARNERS, method
 from plots import box_grid, save
 from problems import in_folder
 from run import run
-from significance import pairwise_wilcoxon
+
+from few_deap.comparison.significance import pairwise_wilcoxon
 
 FACTORS = {
     "fitness": ("r2", "silhouette", "fisher"),

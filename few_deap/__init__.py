@@ -8,6 +8,7 @@ from ._version import __version__
 if TYPE_CHECKING:
     from . import datasets, feature_selection, gp, guided, losses, report, tools
     from .algorithms import eaFEW
+    from .comparison.running import compare
     from .estimators.assessment.assessing import assess, stability
     from .estimators.loading import load
     from .estimators.supervised import FEWClassifier, FEWRegressor
@@ -21,6 +22,7 @@ __all__ = [
     "FEWSurvival",
     "__version__",
     "assess",
+    "compare",
     "datasets",
     "eaFEW",
     "feature_selection",
@@ -41,6 +43,7 @@ _HOMES = {
     "FEWRegressor": "estimators.supervised",
     "FEWSurvival": "estimators.survival",
     "assess": "estimators.assessment.assessing",
+    "compare": "comparison.running",
     "eaFEW": "algorithms",
     "load": "estimators.loading",
     "make_toolbox": "toolbox",

@@ -13,10 +13,11 @@ from . import gp, guided, tools
 from .data.checks import check_target
 from .data.constraint_options import read_constraints
 from .data.unit_names import read_units
-from .gp.pset import accept_extended, operators_for, variables
+from .gp.geometry import declare
+from .gp.pset import accept_extended, operators_for, operators_of, variables
 from .gp.trees import from_tree
-from .guided.operators import offspring
 from .guided.operators.evaluator import FEW_ROWS
+from .guided.operators.offspring import note_decorators
 from .learners.constraints import check_learner
 from .learners.names import is_default
 from .linear.estimators import default_learner
@@ -64,6 +65,8 @@ def make_toolbox(
     interaction_cst: Sequence[Collection[str]] | str | None = None,
     units: Mapping[str, str] | None = None,
     target_unit: str | None = None,
+    vectors: Mapping[str, Sequence[Any]] | None = None,
+    periods: Mapping[Any, float] | None = None,
     scoring: Any = None,
     cv: Any = None,
     sample_weight: Any = None,
@@ -93,13 +96,16 @@ def make_toolbox(
         What each row adds to its score, such as the logarithm of its exposure. The result
         predicts at an offset of 0.
     pset : deap.gp.PrimitiveSetTyped, optional
-        From :func:`few_deap.gp.make_pset`, in place of ``output_type`` and ``operators``.
+        Any primitive set with one argument for each column, in place of ``output_type`` and
+        ``operators``.
     max_depth, output_type, operators, fitness, survival, crossover_rate
         As for :class:`FEWClassifier`.
     max_engineered, max_terms, initial_features, scoring, cv, n_jobs
         As for :class:`FEWClassifier`.
     include, adjust_for, monotonic_cst, interaction_cst, units, target_unit
         As for :class:`FEWRegressor`.
+    vectors, periods
+        As for :class:`FEWClassifier`, by the names of columns.
     sample_weight, groups
         As for :meth:`FEWClassifier.fit`.
     random_state : int or NumPy generator, optional
@@ -134,9 +140,14 @@ def make_toolbox(
     constraints |= {"monotonic_cst": monotonic_cst, "interaction_cst": interaction_cst}
     if search == "paper":
         _refuse_for_paper(**constraints, units=units, target_unit=target_unit, by=by)
+        _refuse_for_paper(vectors=vectors, periods=periods)
     pset = _primitive_set(search, X, pset, output_type, operators, initial_features is not None)
+    geometry = declare(pset, vectors, periods)
+    if periods and not {"sin", "cos", "mul"} <= operators_of(pset).keys():
+        raise ValueError("periods needs the operators sin, cos and *, to write its waves.")
 
     toolbox = Toolbox()
+    note_decorators(toolbox)
     toolbox.pset, toolbox.crossover_rate, toolbox.n_jobs = pset, crossover_rate, n_jobs
     toolbox.max_depth = max_depth or (PAPER_DEPTH if search == "paper" else None)
     toolbox.rng = None if random_state is None else random.Random(make_seed(random_state))
@@ -161,7 +172,7 @@ def make_toolbox(
     constraints["include"] = with_fitted_constants("include", include, task)
     _state_units(task, units, target_unit)
     task.constraints = read_constraints(
-        task, [from_tree(one, pset) for one in seeds], **constraints
+        task, [from_tree(one, pset) for one in seeds], geometry, **constraints
     )
     if task.constraints is not None:
         check_learner(estimator, task.constraints)
@@ -200,8 +211,8 @@ def _register_guided(toolbox: Toolbox, seeds: list[gp.Feature], measure: Any) ->
         "population", guided.initGuided, toolbox=toolbox, pset=pset, seeds=seeds, **blind
     )
     toolbox.register("select", guided.selDistinct)
-    toolbox.register("mate", offspring.mate, proposal=None, **blind)
-    toolbox.register("mutate", offspring.mutate, pset=pset, proposal=None, **blind)
+    toolbox.register("mate", gp.cxSubtree, **blind)
+    toolbox.register("mutate", gp.mutPoint, pset=pset, **blind)
     toolbox.register("vary", guided.varGuided, toolbox=toolbox)
     if measure is None:
         toolbox.register("evaluate", guided.evalGain, task=toolbox.task)

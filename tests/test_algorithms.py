@@ -73,7 +73,8 @@ def test_evolves_in_place_and_logs_each_generation(capsys):
 def test_the_log_is_the_same_without_a_best():
     first, second = build(), build()
     with_best = eaFEW(first.population(n=6), first, 4, best=tools.BestEnsemble())[1]
-    assert eaFEW(second.population(n=6), second, 4)[1] == with_best
+    without = eaFEW(second.population(n=6), second, 4)[1]
+    assert [row | {"seconds": 0} for row in without] == [row | {"seconds": 0} for row in with_best]
 
 
 def test_each_step_gets_what_the_last_one_made():

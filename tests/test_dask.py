@@ -8,7 +8,7 @@ import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
 from joblib import parallel_config
 
-from few_deap import FEWClassifier, assess, eaFEW, make_toolbox, tools
+from few_deap import FEWClassifier, assess, compare, eaFEW, make_toolbox, tools
 from few_deap.datasets import make_epistasis
 from few_deap.parallel import spread
 
@@ -86,6 +86,17 @@ def assert_the_cluster_fits_the_same(X, y, local):
         model = FEWClassifier(generations=2, n_jobs=2, random_state=0).fit(X, y)
     assert model.features_.equals(local.features_)
     np.testing.assert_array_equal(model.predict_proba(X), local.predict_proba(X))
+
+
+def test_a_comparison_gives_the_same_runs_on_the_cluster(client, tmp_path):
+    variants = {name: {"search": "paper", "survival": name} for name in ("crowding", "random")}
+    problems = [make_epistasis(100, 5, random_state=0)[:2]]
+    options = {"seeds": 2, "max_evaluations": 100, "verbose": False}
+    with parallel_config(backend="dask"):
+        runs = compare(variants, problems, n_jobs=2, path=tmp_path / "runs", **options).runs
+    local = compare(variants, problems, **options).runs
+    assert runs[["score", "formulas"]].equals(local[["score", "formulas"]])
+    assert len((tmp_path / "runs").read_text().splitlines()) == 4
 
 
 def test_a_large_table_goes_to_each_worker_once(client):

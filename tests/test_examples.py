@@ -112,6 +112,18 @@ def check_prune_features(output):
     assert kept > max(0.95, whole - 0.01)
 
 
+def check_new_survival(output):
+    rows = [re.search(rf"\n{name} +(\S+).* (\d+)\n", output) for name in ("unlike", "random")]
+    assert all(float(row[1]) > 0.5 and row[2] == "0" for row in rows)  # The score, and failures.
+    assert "p_holm" in output
+
+
+def check_resonance(output):
+    assert "Vetoed: isolation\n" in output
+    assert "mass(mu2, mu4)" in output[output.index("Selected:") :]
+    assert numbers_after("Test AUC", output)[0] > numbers_after("true mass", output)[0] - 0.02
+
+
 def check_physics_selection(output):
     kept = set(re.search(r"After the wrapper: (.*)", output)[1].split())
     assert kept - {"jet_pt", "jet_energy"} == {"isolation", "pileup", "missing_et"}
@@ -139,6 +151,8 @@ def check_nsga2(output):
 CHECKS = {
     "boruta_selection": check_boruta_selection,
     "prune_features": check_prune_features,
+    "new_survival": check_new_survival,
+    "resonance": check_resonance,
     "physics_selection": check_physics_selection,
     "clinical_study": check_clinical_study,
     "islands": check_islands,

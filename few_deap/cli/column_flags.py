@@ -21,6 +21,14 @@ def column_parameters(given: Mapping[str, Any], dataset: Dataset) -> dict[str, A
     if "monotonic_cst" in given:
         signs = _pairs("--monotonic", "1 or COLUMN=-1", given["monotonic_cst"])
         parameters["monotonic_cst"] = {name: _SIGNS.get(x, x) for name, x in signs.items()}
+    if "vectors" in given:
+        parameters["vectors"] = {
+            name: [x if x in dataset.X else _number(x) for x in _columns(parts, dataset)]
+            for name, parts in _pairs("--vector", "PT,ETA,PHI", given["vectors"]).items()
+        }
+    if "periods" in given:
+        periods = _pairs("--period", "PERIOD", given["periods"])
+        parameters["periods"] = {name: _number(text) for name, text in periods.items()}
     if (groups := given.get("interaction_cst")) in (("pairwise",), ("no_interactions",)):
         parameters["interaction_cst"] = groups[0]
     elif groups:
@@ -41,6 +49,13 @@ def _units(given: Mapping[str, Any], dataset: Dataset) -> dict[str, Any]:
     if stated and dataset.events is None:  # A hazard ratio has no unit.
         parameters["target_unit"] = stated.pop()
     return parameters
+
+
+def _number(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:  # The estimator says what is wrong with it.
+        return text
 
 
 def _columns(value: str, dataset: Dataset) -> list[str]:

@@ -112,8 +112,10 @@ def _looks_like_survival(y: Any) -> bool:
     return bool(pd.DataFrame(y).astype(object).isin([0, 1]).all().sum() == 1)
 
 
-def check_weights(sample_weight: Any, n_rows: int, name: str = "sample_weight") -> Array | None:
-    """Return finite weights, none negative and not all zero."""
+def check_weights(
+    sample_weight: Any, n_rows: int, name: str = "sample_weight", *, signed: bool = False
+) -> Array | None:
+    """Return finite weights with a positive sum. Only ``signed`` ones may be negative."""
     if sample_weight is None:
         return None
     try:
@@ -122,16 +124,15 @@ def check_weights(sample_weight: Any, n_rows: int, name: str = "sample_weight") 
         raise ValueError(f"{name} must hold numbers ({error}).") from error
     weights = weights if weights.ndim else np.full(n_rows, weights)
     _check_length(name, weights, n_rows)
-    for bad, what in (
-        (~np.isfinite(weights), "a missing or infinite"),
-        (weights < 0, "a negative"),
-    ):
-        if bad.any():
-            raise ValueError(
-                f"{name} has {what} value, first at row {bad.argmax()}. "
-                "Negative weights are not supported, nor those that are not finite: drop or "
-                "reweight such rows."
-            )
+    if (bad := ~np.isfinite(weights)).any():
+        raise ValueError(f"{name} has a missing or infinite value, first at row {bad.argmax()}.")
+    if (bad := weights < 0).any() and not signed:
+        raise ValueError(
+            f"{name} has a negative value, first at row {bad.argmax()}. Negative weights are not "
+            "supported here: only FEWClassifier.fit, FEWRegressor.fit and ShiftSelector take them."
+        )
+    if bad.any() and weights.sum() <= 0:
+        raise ValueError(f"{name} must add up to more than zero; its sum is {weights.sum():g}.")
     if not weights.any():
         raise ValueError(f"{name} is zero for every row; all weights cannot be zero.")
     return weights

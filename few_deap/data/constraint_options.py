@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..gp.expr import Expr, variable
+from ..gp.geometry import Geometry
 from ..gp.parser import parse
 from ..gp.pset import variables
 from ..gp.trees import from_tree
@@ -16,6 +17,7 @@ from .task import Task
 
 #: The most columns that a term may read under each word that ``interaction_cst`` takes.
 _WIDTHS = {"no_interactions": 1, "pairwise": 2}
+_PROBE_ROWS = 100
 
 
 def by_name(names: Sequence[str], **options: Any) -> dict[str, Any]:
@@ -49,14 +51,16 @@ def by_name(names: Sequence[str], **options: Any) -> dict[str, Any]:
     }
 
 
-def read_constraints(task: Task, given: Sequence[Expr], **options: Any) -> Constraints | None:
-    """Bind the four options to a task. Give None if they demand nothing."""
-    if all(value is None for value in options.values()):
+def read_constraints(
+    task: Task, given: Sequence[Expr], geometry: Geometry | None = None, **options: Any
+) -> Constraints | None:
+    """Bind the four options and the periods to a task. Give None if they demand nothing."""
+    if geometry is None and all(value is None for value in options.values()):
         return None
     columns = [variable(one.index, one.column) for one in variables(task.pset)]
     names = list(dict.fromkeys(one.column.name for one in columns))
     options = by_name(names, **options)
-    if not any(options.values()):
+    if geometry is None and not any(options.values()):
         return None
     include, directions = options["include"] or [], options["monotonic_cst"] or {}
     _check_monotony(directions, columns, task)
@@ -72,7 +76,11 @@ def read_constraints(task: Task, given: Sequence[Expr], **options: Any) -> Const
         frozenset(options["adjust_for"] or ()),
         directions,
         *_groups(options["interaction_cst"], names),
+        {} if geometry is None else geometry.all_periods,
+        task.search.X[:_PROBE_ROWS].T.copy(),
     )
+    if cyclic := [one.column.name for one in constraints.periods if one.column.name in directions]:
+        raise ValueError(f"monotonic_cst names {cyclic[0]!r}, which is periodic.")
     for option, formulas in ("include", constraints.included_formulas), ("initial_features", given):
         for formula in formulas:
             if (broken := constraints.broken_by(formula)) is not None:

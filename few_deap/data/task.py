@@ -11,9 +11,10 @@ import pandas as pd
 from deap.gp import PrimitiveSetTyped
 
 from ..gp.generate import or_global
+from ..gp.grammar import check_pset
 from ..gp.interpreter import run
 from ..gp.operators import Array
-from ..gp.pset import variables
+from ..gp.pset import has_operator, variables
 from ..gp.trees import Feature, Tree, from_tree, to_nodes, tree_key
 from ..gp.units import Units
 from ..losses import Loss, SquaredError
@@ -31,8 +32,10 @@ from .checks import (
 )
 from .constraints import Constraints
 from .repeats import order_of_values, weigh_evidence
+from .signed import netted, positive_weights
 from .splits import Fold, make_folds, purged, sample_rows, shuffled_folds
 from .survival import check_survival
+from .work import Work
 
 SEARCH_ROWS = 8_000
 FOLD_ROWS = 20_000
@@ -58,16 +61,17 @@ class Rows:
     offset: Array | None = None
     #: A reference model's scores, of shape (outputs, rows), for the default learner to follow.
     reference: Array | None = None
+    #: If some given weights are negative: those over ``weights``, which are positive stand-ins.
+    signs: Array | None = None
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, rows: Array | slice) -> "Rows":
-        optional = (self.weights, self.groups, self.offset)
-        weights, groups, offset = (None if part is None else part[rows] for part in optional)
-        return Rows(
-            self.X[rows], self.y[rows], self.target[rows], weights, groups, self.loss, offset
-        )
+        optional = (self.weights, self.groups, self.offset, self.signs)
+        weights, groups, offset, signs = (None if x is None else x[rows] for x in optional)
+        arrays = (self.X[rows], self.y[rows], self.target[rows], weights, groups)
+        return Rows(*arrays, self.loss, offset, signs=signs)
 
     @property
     def link(self) -> str | None:
@@ -98,7 +102,7 @@ class Task:
     y : array-like of shape (n_rows,)
         Labels or numbers.
     pset : deap.gp.PrimitiveSetTyped
-        From :func:`few_deap.gp.make_pset`.
+        Any primitive set, with one argument for each column.
     classification : bool
         Whether ``y`` holds classes.
     cv : int, splitter or list of splits, optional
@@ -107,7 +111,8 @@ class Task:
     few_rows : int, default=0
         With no ``cv``, a table of fewer rows than this validates on each quarter in turn.
     sample_weight : array-like of shape (n_rows,), optional
-        Weights or counts of rows, none negative. Rows of weight zero take no part.
+        Weights or counts of rows. Rows of weight zero take no part. If some are negative, learners
+        get them as they are, and the search and the scores get positive ones of the same effect.
     groups : array-like of shape (n_rows,), optional
         No group lies on both sides of a split.
     loss : few_deap.losses.Loss, optional
@@ -148,10 +153,14 @@ class Task:
         offset: Any = None,
         rng: random.Random | None = None,
     ) -> None:
-        self.pset = pset
+        check_pset(pset)
+        self.pset, pset.is_in_use = pset, True
         self.seed = or_global(rng).getrandbits(31)
         names = [variable.column.name for variable in variables(pset)]
-        self.named = [str(name) for name in getattr(X, "columns", ())] == names
+        labels = [str(name) for name in getattr(X, "columns", ())]
+        self.named = labels == names
+        if not self.named and sorted(labels) == sorted(names):
+            raise ValueError(f"X has the columns {labels}, but the arguments of pset are {names}.")
         self.target_name = None if getattr(y, "name", None) is None else str(y.name)
         X = check_matrix(X, names)
         given, survival = y, isinstance(loss, Cox)
@@ -160,7 +169,10 @@ class Task:
         self.loss = (
             loss if survival else _checked_loss(loss, in_days(given), offset, classification)
         )
-        weights, groups = check_weights(sample_weight, len(X)), check_groups(groups, len(X))
+        weights, signs = check_weights(sample_weight, len(X), signed=not survival), None
+        if weights is not None and weights.min() < 0:
+            weights, signs = _without_signs(X, y, offset, weights, classification, self.seed)
+        groups = check_groups(groups, len(X))
         groups = None if groups is None else pd.factorize(groups, sort=True)[0]
         weighted = np.ones(len(X), dtype=bool) if weights is None else weights > 0
         self.classes: Array | None = None
@@ -179,7 +191,9 @@ class Task:
             )
         shifts = [] if offset is None else [offset]
         evidence = weigh_evidence(y, [*shifts, *X.T], weights, [*[None] * len(shifts), *names])
-        rows = Rows(X, y, y if codes is None else codes, None, groups, self.loss, offset)
+        rows = Rows(
+            X, y, y if codes is None else codes, None, groups, self.loss, offset, None, signs
+        )
         shuffles, first = isinstance(cv, int | np.integer | None), evidence.first
         if evidence.from_counts or not weighted.all():
             # A user's splits count the rows as given, but a splitter divides what counts stand for.
@@ -213,6 +227,7 @@ class Task:
 
         #: What operators have worked out from the data. It is rebuilt, and not pickled.
         self.derived: dict[Any, Any] = {}
+        self.work = Work()
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "derived": {}}
@@ -277,6 +292,11 @@ class Task:
         """The weights of the search rows, or None."""
         return self.search.weights
 
+    @property
+    def periods(self) -> Mapping[Any, float]:
+        """The period of each column that has been declared periodic."""
+        return {} if self.constraints is None else self.constraints.periods
+
     def sample_output(self, tree: Tree) -> Array:
         """Compute a tree on every row that the search or the validation uses."""
 
@@ -292,6 +312,8 @@ class Task:
         """Make one tree for each column that others do not imply, and for each required term."""
         if self.constraints is not None:
             terms = dict.fromkeys([*self.constraints.plain_columns, *self.constraints.required])
+            if has_operator(self.pset, "sin") and has_operator(self.pset, "cos"):
+                terms |= dict.fromkeys(self.constraints.first_waves)
             return [Feature(to_nodes(one, self.pset, object)) for one in terms]
         return [Feature([one]) for one in variables(self.pset) if not one.column.is_derived]
 
@@ -323,6 +345,20 @@ def _checked_loss(
     if offset is not None and link_name(loss) not in ("identity", "log"):
         raise ValueError(f"offset needs the identity or the log link; {loss.name!r} has another.")
     return loss
+
+
+def _without_signs(
+    X: Array, y: Array, offset: Array | None, weights: Array, classification: bool, seed: int
+) -> tuple[Array, Array | None]:
+    """Give positive weights, and the factors that turn them into the signed ones."""
+    codes = np.unique(y, return_inverse=True)[1] if classification else None
+    table = np.column_stack(
+        [X, y if codes is None else codes, *([] if offset is None else [offset])]
+    )
+    if (weights := netted(table, weights)).min() >= 0:
+        return weights, None
+    positive = positive_weights(table, weights, codes, seed)
+    return positive, weights / np.where(weights == 0, 1, positive)
 
 
 def _order_of(rows: Rows) -> Array | None:

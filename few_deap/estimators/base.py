@@ -2,7 +2,7 @@
 
 import copy
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -54,10 +54,14 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         monotonic_cst: Mapping[str, int] | Sequence[int] | None = None,
         interaction_cst: Sequence[Collection[str]] | str | None = None,
         units: Mapping[str, str] | None = None,
+        vectors: Mapping[str, Sequence[Any]] | None = None,
+        periods: Mapping[Any, float] | None = None,
         scoring: Any = None,
         cv: Any = None,
         patience: int | None = None,
         max_time: float | None = None,
+        max_evaluations: int | None = None,
+        configure: Callable[[Any], object] | None = None,
         warm_start: bool = False,
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -83,10 +87,14 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         self.monotonic_cst = monotonic_cst
         self.interaction_cst = interaction_cst
         self.units = units
+        self.vectors = vectors
+        self.periods = periods
         self.scoring = scoring
         self.cv = cv
         self.patience = patience
         self.max_time = max_time
+        self.max_evaluations = max_evaluations
+        self.configure = configure
         self.warm_start = warm_start
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -105,7 +113,8 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
             The target.
         sample_weight : array-like of shape (n_rows,), optional
             Weights, for the learner, the search and the validation score. Whole weights are counts
-            of rows where the columns are so coarse that rows would repeat by chance.
+            of rows where the columns are so coarse that rows would repeat by chance. Other than
+            for survival they may be negative, as a simulation's event weights are.
         groups : array-like of shape (n_rows,), optional
             No group lies on both sides of an internal split.
 

@@ -3,11 +3,15 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from ..data.constraint_options import by_name, column_names
 from ..data.unit_names import duration_unit, read_units
+from ..gp.geometry import as_dict
 from ..gp.nodes import Column
 from ..nonlinear.parsing import grouping_columns
 from ..tables import TableEncoder
+from ..tables.inputs import column_at
 
 
 def column_options(model: Any, encoder: TableEncoder, in_days: bool) -> dict[str, Any]:
@@ -69,3 +73,19 @@ def _constraints(model: Any, encoder: TableEncoder) -> dict[str, Any]:
     if isinstance(groups := options["interaction_cst"], list):
         options["interaction_cst"] = [[x for x in group if x not in dropped] for group in groups]
     return options
+
+
+def geometry_options(model: Any, encoder: TableEncoder, table: Any) -> dict[str, Any]:
+    """Give ``vectors`` and ``periods`` for ``make_toolbox``. A constant mass becomes its number."""
+    names, periods = encoder.names_, as_dict("periods", model.periods)
+    vectors = as_dict("vectors", model.vectors)
+    for vector, parts in vectors.items():
+        if isinstance(parts, list | tuple):
+            count = len(parts) - (len(parts) == 4 and isinstance(parts[3], float))
+            vectors[vector] = own = [*column_names("vectors", parts[:count], names), *parts[count:]]
+            if count == 4 and encoder.dropped_.get(own[3]) == "constant":
+                reader = encoder.reader(column_at(table, names.index(own[3]), own[3]))
+                own[3] = abs(float(np.nanmedian(reader.values("number"))))
+    named = zip(column_names("periods", list(periods), names), periods.values(), strict=True)
+    periods = {name: period for name, period in named if name not in encoder.dropped_}
+    return {"vectors": vectors or None, "periods": periods or None}

@@ -38,7 +38,8 @@ from ..toolbox import OUTPUT_TYPES, make_toolbox
 from ..tools import BestEnsemble, Ensemble
 from ..tools.ensemble import refit
 from .auto.contest import Contest
-from .column_options import column_options, level_columns, required_columns
+from .column_options import column_options, geometry_options, level_columns, required_columns
+from .configuring import configured
 from .given_form import check_form_options, form_ensemble
 from .stopping import Monitor
 
@@ -62,6 +63,7 @@ def check_parameters(model: Any) -> None:
         check_count("population_size", model.population_size, 1)
     check_count("generations", model.generations, 0)
     check_count("patience", model.patience, 1, optional=True)
+    check_count("max_evaluations", model.max_evaluations, 1, optional=True)
     if model.max_time is not None:
         check_real("max_time", model.max_time, 0)
     if not isinstance(model.verbose, bool | np.bool_):
@@ -142,7 +144,8 @@ class Run:
         roles = self.offsets.roles
         if self.warm and roles != model.model_.target.offsets.roles:
             raise ValueError("warm_start needs the exposure and the offset of the last fit.")
-        weights = check_weights(sample_weight, len(table))
+        signed = check_weights(sample_weight, len(table), signed=True)
+        weights = None if signed is None else np.abs(signed)
         required = [*required_columns(model, names), *level_columns(model, names)]
         if self.warm:
             self.encoder = _with_levels(model.encoder_, table, weights, required)
@@ -162,9 +165,10 @@ class Run:
             noise=getattr(model, "noise", "auto"),
             offset=offset,
             pset=make_pset(model, self.encoder),
-            sample_weight=weights,
+            sample_weight=signed,
             groups=groups,
             random_state=self.seed,
+            **geometry_options(model, self.encoder, table),
             **column_options(model, self.encoder, self.in_days),
             **{name: getattr(model, name) for name in _TOOLBOX_OPTIONS},
         )
@@ -176,7 +180,7 @@ class Run:
         """Run the loop, and then choose the learner if that was asked for."""
         model, toolbox = self.model, self.toolbox
         limit = math.inf if model.max_time is None else model.max_time
-        with one_thread():
+        with one_thread(), configured(toolbox, model.configure, self.seed):
             if model.form is not None:
                 self.best.update(form_ensemble(model, toolbox))
                 return
@@ -190,7 +194,8 @@ class Run:
                 deadline=self.started + (limit / 2 if self.auto else limit),
                 verbose=bool(model.verbose),
             ) as self.monitor:
-                eaFEW(population, toolbox, model.generations, best=self.best, callback=self.monitor)
+                stops = {"callback": self.monitor, "max_evaluations": model.max_evaluations}
+                eaFEW(population, toolbox, model.generations, best=self.best, **stops)
             if self.auto:
                 self.contest = Contest(
                     toolbox.baseline(),

@@ -32,7 +32,7 @@ def load(
         What the file may import and use, beyond scikit-learn's learners and our own. The error
         for a learner that needs more lists the names. A callable parameter that is not trusted is
         left out, which matters only if you fit again.
-    operators : list of few_deap.gp.Operator, default=()
+    operators : list of few_deap.gp.Operator, or a DEAP primitive set, default=()
         Your own operators, of which the file holds only the names and types.
 
     Returns

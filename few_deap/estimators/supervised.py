@@ -84,6 +84,13 @@ class FEWClassifier(ClassifierMixin, BaseFEW):  # type: ignore[misc]
     units : dict of str to str, optional
         The units of some numeric columns, such as ``{"density": "kg/m**3"}``. Formulas are then
         dimensionally sound, and ``features_`` has a column ``unit``. This needs Pint.
+    vectors : dict, optional
+        For each particle's name, the columns of its ``(pt, eta, phi)``. A fourth is its mass, as a
+        column or a float; ``(pt, phi)`` alone suits missing momentum. Formulas may then use
+        ``mass``, ``mt``, ``pt``, ``delta_r``, ``delta_phi`` and ``delta_eta`` of those names.
+    periods : dict, optional
+        For a column such as a direction, its period. It then enters only through waves of that
+        period, and through ``delta(a, b)``, the distance round the cycle. A vector's phi is one.
     scoring : str or callable, optional
         A scikit-learn scorer, which then also chooses the result. By default scores are
         accuracy, and the guided search chooses by the log loss plus a penalty on each term.
@@ -95,6 +102,11 @@ class FEWClassifier(ClassifierMixin, BaseFEW):  # type: ignore[misc]
         be a law or nothing has been found yet. The published search has no default.
     max_time : float, optional
         Stop after the generation in which this many seconds have passed.
+    max_evaluations : int, optional
+        Stop after the generation in which this many formulas have been evaluated.
+    configure : callable, optional
+        ``configure(toolbox)`` gets the DEAP toolbox before the run, and may register operators or
+        add to ``toolbox.pset``. The global generators that DEAP draws from are seeded meanwhile.
     warm_start : bool, default=False
         Let :meth:`fit` continue from the last fit, for ``generations`` more.
     n_jobs : int, optional
@@ -126,7 +138,7 @@ class FEWClassifier(ClassifierMixin, BaseFEW):  # type: ignore[misc]
     estimator_ : sklearn.pipeline.Pipeline
         A scaler and the fitted learner, ``estimator_[-1]``. It takes what :meth:`transform` gives.
     logbook_ : deap.tools.Logbook
-        ``gen``, ``nevals``, ``score`` and ``best_score`` for each generation.
+        The scores and the work of each generation, as :func:`eaFEW` records them.
     population_ : list of few_deap.gp.Feature
         The last population.
     classes_ : ndarray
@@ -213,6 +225,8 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
         As for :class:`FEWClassifier`.
     target_unit : str, optional
         The unit of y. Terms of its dimension are proposed, and preferred.
+    vectors, periods, max_evaluations, configure
+        As for :class:`FEWClassifier`.
     scoring, cv, patience, max_time, warm_start, n_jobs, random_state, verbose
         As for :class:`FEWClassifier`. By default validation scores are R², or D² under another
         loss: the share of a constant's loss that is explained. :meth:`score` is always R².
@@ -271,10 +285,14 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
         interaction_cst: Sequence[Collection[str]] | str | None = None,
         units: Mapping[str, str] | None = None,
         target_unit: str | None = None,
+        vectors: Mapping[str, Sequence[Any]] | None = None,
+        periods: Mapping[Any, float] | None = None,
         scoring: Any = None,
         cv: Any = None,
         patience: int | None = None,
         max_time: float | None = None,
+        max_evaluations: int | None = None,
+        configure: Callable[[Any], object] | None = None,
         warm_start: bool = False,
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -307,10 +325,14 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
             monotonic_cst=monotonic_cst,
             interaction_cst=interaction_cst,
             units=units,
+            vectors=vectors,
+            periods=periods,
             scoring=scoring,
             cv=cv,
             patience=patience,
             max_time=max_time,
+            max_evaluations=max_evaluations,
+            configure=configure,
             warm_start=warm_start,
             n_jobs=n_jobs,
             random_state=random_state,

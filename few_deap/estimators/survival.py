@@ -33,6 +33,8 @@ class FEWSurvival(BaseFEW):
         the martingale residuals as its target.
     form, by, include, adjust_for, monotonic_cst, interaction_cst
         As for :class:`FEWClassifier`. Monotony is that of the risk.
+    vectors, periods, max_evaluations, configure
+        As for :class:`FEWClassifier`.
     scoring, cv, patience, max_time, warm_start, n_jobs, random_state, verbose
         As for :class:`FEWClassifier`. By default scores are the concordance.
 

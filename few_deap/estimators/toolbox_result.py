@@ -1,17 +1,20 @@
 """A toolbox's result as an estimator."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..data.task import Task
 from ..gp.pset import variables
 from ..learners.constraints import unsigned
 from ..learners.names import is_default
+from ..losses.cox import Cox
 from ..model.building import build_model
 from ..model.spread_fitting import validated, with_spreads
 from ..parallel import one_thread
 from ..tables import TableEncoder
 from ..tools import BestEnsemble, EnsembleEvaluator
-from ..tools.ensemble import last_fit
+from ..tools.ensemble import holds_of, last_fit
 from .base import adopt
 from .supervised import FEWClassifier, FEWRegressor
 
@@ -27,8 +30,8 @@ def to_estimator(best: BestEnsemble) -> FEWClassifier | FEWRegressor:
     Returns
     -------
     FEWClassifier or FEWRegressor
-        It predicts as ``best`` does, so a regressor has ``clip=False``. Its ``logbook_`` and
-        ``population_`` are empty, and its parameters do not describe your toolbox.
+        It predicts as ``best`` does. Its ``logbook_`` and ``population_`` are empty, and its
+        parameters do not describe your toolbox.
 
     Examples
     --------
@@ -59,11 +62,15 @@ def to_estimator(best: BestEnsemble) -> FEWClassifier | FEWRegressor:
             target_name=task.target_name,
             scoring=result.scoring,
             seed=task.seed,
+            holding=result.is_held,
         )
+        model = replace(model, chosen=replace(model.chosen, holds=holds_of(best)))
         model = with_spreads(model, result, held_out)
-    estimator = FEWRegressor(clip=False) if task.classes is None else FEWClassifier()
+    estimator = FEWRegressor() if task.classes is None else FEWClassifier()
     if task.loss is not None:
         estimator.set_params(loss=task.loss)
+    if isinstance(task.loss, Cox):  # A risk has no range to be held to.
+        estimator.set_params(clip=False)
     estimator.scoring = result.scoring
     estimator.estimator = None if is_default(result.learner) else unsigned(result.learner)
     adopt(estimator, model)

@@ -2,7 +2,7 @@
 
 `SubsetScorer` scores subsets of columns, and the analyses and the wrapper selectors are built on
 it. The filters and the embedded methods need no learner. `evaluate_selection` measures any of them
-on rows that the selection never saw.
+on rows that the selection never saw. `ShiftSelector` drops the columns in which two samples differ.
 """
 
 from .analysis import global_loss, interaction_strength, subset_importance
@@ -12,6 +12,7 @@ from .filters import rank_sum, relieff
 from .forest import RegularizedForestSelector
 from .rulefit import RuleFitClassifier, RuleFitRegressor
 from .scorer import SubsetScorer
+from .shift import ShiftSelector
 from .wrappers import GlobalLossSelector, SubsetImportanceSelector, SubsetSelector
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "RuleFitClassifier",
     "RuleFitRegressor",
     "SelectionEvaluation",
+    "ShiftSelector",
     "SubsetImportanceSelector",
     "SubsetScorer",
     "SubsetSelector",

@@ -7,7 +7,7 @@ from typing import Any
 
 from deap.gp import PrimitiveSetTyped
 
-from .formula import Formula
+from .formula import Formula, is_compound
 from .nodes import Column
 from .operators import EVERY_BUILTIN, BuiltIn, Operator
 from .printers.infix import infix
@@ -210,6 +210,7 @@ def call(operator: Operator | str, *operands: Expr | float) -> Expr:
         size += one.size
         columns += one.columns
         depth = max(depth, one.depth)
+    size = 1 + len(new.operator.operands) if is_compound(new) else size
     new.size, new.depth, new.columns = size, depth + (record.name != "nonzero"), columns
     return _intern(key, new)
 

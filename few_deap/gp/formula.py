@@ -30,6 +30,12 @@ class Formula:
 Part = TypeVar("Part", bound=Formula)
 
 
+def is_compound(expr: Formula) -> bool:
+    """Tell whether a formula is a `Compound` on its own arguments. It then counts as one part."""
+    leaves = getattr(expr.operator, "leaves", None)
+    return leaves is not None and leaves == tuple((one.index, one.value) for one in expr.args)
+
+
 def members(levels: Part) -> list[Part]:
     """List the level columns of a set, from left to right."""
     pending, found = [levels], []

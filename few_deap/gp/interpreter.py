@@ -8,7 +8,7 @@ from deap.gp import PrimitiveSetTyped
 
 from .expr import Expr
 from .nodes import Variable
-from .operators import Array, BuiltIn, Operator, Total
+from .operators import Array, BuiltIn, Operator, Total, Typed
 from .trees import Tree, from_tree
 
 
@@ -115,8 +115,16 @@ def call(name: str, function: Callable[..., Any], output: type, arguments: list[
     spread = np.broadcast_arrays(*arguments)
     # Copies, because a function that works in place would otherwise change the data.
     flat = [argument.flatten() for argument in spread]
-    with np.errstate(all="ignore"):
-        result = np.asarray(function(*flat), dtype=np.float64)
+    try:
+        with np.errstate(all="ignore"):
+            result = np.asarray(function(*flat), dtype=np.float64)
+    except (TypeError, ValueError, AttributeError) as error:
+        raise (TypeError if isinstance(error, TypeError) else ValueError)(
+            f"Operator {name!r} must take whole columns, as arrays, and return a number for each "
+            f"row; it failed with: {error}. Write it with NumPy, or wrap it in numpy.vectorize."
+        ) from error
+    if not result.ndim and type(function) is Typed and all(np.ptp(1.0 * x) == 0 for x in flat):
+        result = np.full(flat[0].shape, result)  # Its constants were passed as scalars.
     if result.shape != flat[0].shape:
         raise ValueError(
             f"Operator {name!r} must return one value for each row; "

@@ -64,6 +64,14 @@ class Namesake(Primitive):  # type: ignore[misc]
     """A user's primitive that has a built-in's name, and must not be printed as that."""
 
 
+class Synonym(Primitive):  # type: ignore[misc]
+    """A primitive that stands for one of our operators, and carries its record."""
+
+    def __init__(self, name: str, args: Any, ret: type, record: Any) -> None:
+        super().__init__(name, list(args), ret)
+        self.record = record
+
+
 def constant(value: float | bool) -> Terminal:
     """Make a terminal that holds a number or a truth value."""
     if isinstance(value, bool):

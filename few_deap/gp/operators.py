@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ Array = NDArray[Any]
 
 LARGEST = float(np.finfo(np.float64).max)
 KEYWORDS = frozenset({"AND", "OR", "XOR", "NOT", "and", "or", "xor", "not", "True", "False"})
+#: The types that convert into each other. A slot of any other takes only its own.
+PLAIN_TYPES = (float, bool, object)
 _TYPES: dict[Any, type] = {float: float, bool: bool, "float": float, "bool": bool}
 _UNIT_RULES = ("dimensionless", "same", "product", "quotient", "power", "any")
 
@@ -113,6 +116,56 @@ class Unchecked(Operator):
 
     def __post_init__(self) -> None:
         pass
+
+
+@dataclass(frozen=True, eq=False)
+class Compound(Operator):
+    """A function of certain columns, which is written by name, as ``mass(mu1, mu2)`` is."""
+
+    #: What stands between the brackets.
+    operands: tuple[str, ...]
+    #: For each argument, its column's position and its constant's value. One of them is None.
+    leaves: tuple[tuple[int | None, float | None], ...]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return compound, (self.function, self.operands, self.leaves)
+
+
+@cache
+def compound(function: Any, operands: tuple[str, ...], leaves: tuple[Any, ...]) -> Compound:
+    """Give the one record of a function on these arguments."""
+    name = "_".join([function.__name__, *(str(at) for at, _ in leaves if at is not None)])
+    return Compound(name, function, (float,) * len(leaves), float, operands, leaves, units="any")
+
+
+@dataclass(frozen=True)
+class Typed:
+    """The function of a DEAP primitive that has other types than ``float`` and ``bool``."""
+
+    function: Callable[..., Any]
+    #: The arguments' types, and last the result's.
+    kinds: tuple[type, ...]
+
+    def __call__(self, *arguments: Array) -> Any:
+        """Pass an ``int`` as one, and a constant of such a type as a scalar, as DEAP does."""
+        typed = []
+        for values, kind in zip(arguments, self.kinds, strict=False):
+            if kind not in PLAIN_TYPES:
+                values = values.astype(np.int64) if issubclass(kind, int) else values
+                values = values[0] if len(values) and (values == values[0]).all() else values
+            typed.append(values)
+        return self.function(*typed)
+
+
+def is_typed(operator: Operator) -> bool:
+    """Tell whether an operator has other types than ``float`` and ``bool``."""
+    return type(operator.function) is Typed
+
+
+def declared_types(operator: Operator) -> tuple[type, ...]:
+    """Give the types of the arguments and last of the result, as the primitive set has them."""
+    function = operator.function
+    return function.kinds if type(function) is Typed else (*operator.inputs, operator.output)
 
 
 @dataclass(frozen=True)

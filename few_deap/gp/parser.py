@@ -6,13 +6,15 @@ from functools import reduce
 from deap.gp import PrimitiveSetTyped
 
 from .dates import days_of
+from .geometry import FUNCTIONS, geometry_of
+from .grammar import fits
 from .nodes import ACCESSORS, Column, constant
 from .notation import COMPARISON, NOT, SIGN
 from .operators import EVERY_BUILTIN, EXTENDED, KEYWORDS, NAME_OF_EXPONENT, NAME_OF_SYMBOL
 from .printers.infix import column_text
 from .pset import has_operator, operators_of, variables
 from .tokens import Scanner, Token
-from .trees import Feature, Node, converted, levels
+from .trees import Feature, Node, converted, from_tree, levels, to_nodes
 
 MAX_LENGTH = 100_000
 MAX_NESTING = 100
@@ -62,6 +64,7 @@ class Parser(Scanner):
                 f"The formula has {len(formula):,} characters; the limit is {MAX_LENGTH:,}."
             )
         self.pset = pset
+        operators_of(pset)  # A hand-built set gets our nodes here.
         if not hasattr(pset, "variable_of"):
             pset.variable_of = {variable.column: variable for variable in variables(pset)}
         super().__init__(formula)
@@ -159,11 +162,25 @@ class Parser(Scanner):
             column = Column(self.name(self.tokens.pop()), kind=token.text)
             self.expect(")")
             return self.variable(column, token)
+        if token.text in FUNCTIONS and not has_operator(self.pset, token.text):
+            return self._compound(token)
         arguments = [self.expression(0, nesting)]
         while self.accept(","):
             arguments.append(self.expression(0, nesting))
         self.expect(")")
         return self.apply(token.text, arguments, token)
+
+    def _compound(self, token: Token) -> list[Node]:
+        if (geometry := geometry_of(self.pset)) is None:
+            self.fail(f"the operator {token.text!r} is not among the operators in use", token)
+        names = [self.name(self.tokens.pop())]
+        while self.accept(","):
+            names.append(self.name(self.tokens.pop()))
+        self.expect(")")
+        try:
+            return to_nodes(geometry.formula(token.text, names), self.pset, float)
+        except ValueError as error:
+            self.fail(str(error), token)
 
     def apply(self, name: str, arguments: list[list[Node]], token: Token) -> list[Node]:
         """Give an operator its arguments, each converted to its type."""
@@ -174,6 +191,12 @@ class Parser(Scanner):
             self.fail(f"{name} takes {primitive.arity} argument(s), not {len(arguments)}", token)
         nodes = [primitive]
         for argument, kind in zip(arguments, primitive.args, strict=True):
+            if kind not in (float, bool):
+                part = from_tree(argument, self.pset)
+                is_whole = issubclass(kind, int) and part.value is not None and not part.value % 1
+                if not (is_whole or fits(part, kind, self.pset)):
+                    self.fail(f"{name} needs the type {kind.__name__} in place of {part}", token)
+                argument = to_nodes(part, self.pset, kind)
             nodes += converted(argument, kind, self.pset)
         return nodes
 

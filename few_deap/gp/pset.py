@@ -3,13 +3,15 @@
 import keyword
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 from deap.gp import Primitive, PrimitiveSetTyped
 
-from .nodes import ACCESSORS, Column, Namesake, Variable
+from .hand_built import adopt, mark_namesake, recognise
+from .nodes import ACCESSORS, Column, Variable
 from .operators import (
     ARITHMETIC,
     BUILTIN,
@@ -19,9 +21,11 @@ from .operators import (
     KEYWORDS,
     LOGIC,
     NAME_OF_SYMBOL,
+    PLAIN_TYPES,
     BuiltIn,
     Operator,
     Total,
+    Typed,
     Unchecked,
 )
 
@@ -74,7 +78,7 @@ def make_pset(
     for operator in chosen.values():
         pset.addPrimitive(operator.function, list(operator.inputs), operator.output, operator.name)
         if not isinstance(operator, BuiltIn):
-            _mark_namesake(pset, operator.name)
+            mark_namesake(pset, operator.name)
     pset.records, pset.n_recorded = chosen, pset.prims_count
     _add_variables(pset, _as_columns(columns))
     # DEAP's own generators fail on a type with no terminal. Ours never draw these.
@@ -86,6 +90,7 @@ def make_pset(
     pset.addPrimitive = partial(_add_primitive, pset)
     pset.addTerminal = partial(_add_terminal, pset)
     pset.addEphemeralConstant = partial(_add_ephemeral, pset)
+    pset.renameArguments = partial(_rename, pset)
     return pset
 
 
@@ -115,22 +120,37 @@ def operators_of(pset: PrimitiveSetTyped) -> dict[str, Operator]:
 
     A name does not tell a built-in from a user's operator: compare the records by identity.
     """
-    if getattr(pset, "n_recorded", None) != pset.prims_count:
-        known = getattr(pset, "records", {})
-        nodes = [node for group in pset.primitives.values() for node in group]
-        pset.records = known | {
-            node.name: _record(node, pset.context[node.name])
-            for node in nodes
-            if node.name not in known
-        }
+    if getattr(pset, "n_recorded", None) != getattr(pset, "prims_count", 0):
+        variables(pset)
+        for node in [node for group in pset.primitives.values() for node in group]:
+            if node.name not in pset.records:
+                pset.records[node.name] = _record(node, pset)
         pset.n_recorded = pset.prims_count
     return pset.records  # type: ignore[no-any-return]
 
 
-def _record(node: Primitive, function: Any) -> Operator:
+def _record(node: Primitive, pset: PrimitiveSetTyped) -> Operator:
+    if node.name not in pset.context:
+        raise ValueError(
+            f"{node.name!r} is an automatically defined function (ADF). Those are not supported, "
+            "since an individual is one tree. Add it as an ordinary primitive."
+        )
+    function, kinds = pset.context[node.name], (*node.args, node.ret)
+    if not node.args:
+        raise ValueError(f"The primitive {node.name!r} has no arguments. Add it as a terminal.")
     if isinstance(function, Total) and node.name in EVERY_BUILTIN:
         return EVERY_BUILTIN[node.name]
-    return Unchecked(node.name, function, tuple(node.args), node.ret)
+    if hasattr(pset, "is_hand_built") and (record := recognise(pset, node)):
+        return record  # type: ignore[no-any-return]
+    *inputs, output = (bool if kind is bool else float for kind in kinds)
+    is_plain = all(kind in PLAIN_TYPES for kind in kinds)
+    function = function if is_plain else Typed(function, kinds)
+    return Unchecked(node.name, function, tuple(inputs), output)
+
+
+def own_operators(pset: PrimitiveSetTyped) -> list[Operator]:
+    """List the records that are the user's."""
+    return [one for one in operators_of(pset).values() if not isinstance(one, BuiltIn)]
 
 
 def _add_primitive(
@@ -140,7 +160,7 @@ def _add_primitive(
     _give_way(pset, name)
     PrimitiveSetTyped.addPrimitive(pset, primitive, in_types, ret_type, name)
     if not isinstance(primitive, Total):
-        _mark_namesake(pset, name)
+        mark_namesake(pset, name)
 
 
 def _add_terminal(
@@ -164,12 +184,17 @@ def _give_way(pset: PrimitiveSetTyped, name: str | None) -> None:
         pset.prims_count = pset.n_recorded = pset.prims_count - 1
 
 
-def _mark_namesake(pset: PrimitiveSetTyped, name: str) -> None:
-    if name in EVERY_BUILTIN:
-        plain = pset.mapping[name]
-        pset.mapping[name] = marked = Namesake(name, plain.args, plain.ret)
-        for group in pset.primitives.values():
-            group[:] = [marked if node is plain else node for node in group]
+def _rename(pset: PrimitiveSetTyped, /, **names: str) -> None:
+    if hasattr(pset, "is_in_use"):
+        raise ValueError("Call renameArguments before make_toolbox, which reads the names.")
+    renamed = [
+        replace(one.column, name=names.get(argument, one.column.name))
+        for argument, one in zip(pset.arguments, pset.variables, strict=True)
+    ]
+    for one, column in zip(pset.variables, _as_columns(renamed), strict=True):
+        one.column = column
+    PrimitiveSetTyped.renameArguments(pset, **names)
+    vars(pset).pop("variable_of", None)
 
 
 def resolve_operators(operators: Iterable[str | Operator]) -> dict[str, Operator]:
@@ -180,7 +205,9 @@ def resolve_operators(operators: Iterable[str | Operator]) -> dict[str, Operator
     for item in operators:
         if isinstance(item, Operator) and not isinstance(item, BuiltIn):
             name = item.name
-            if name in (*BUILTIN, *ACCESSORS, *KEYWORDS) or keyword.iskeyword(name):
+            # DEAP lets a primitive have the name of a published operator, such as `log`.
+            taken = CONVERSIONS if isinstance(item, Unchecked) else BUILTIN
+            if name in (*taken, *ACCESSORS, *KEYWORDS) or keyword.iskeyword(name):
                 raise ValueError(f"operators: the name {name!r} is reserved; choose another.")
             if not isinstance(chosen.get(name, item), BuiltIn) and chosen.get(name, item) != item:
                 raise ValueError(f"operators: two operators are named {name!r}.")
@@ -237,7 +264,8 @@ def _add_variables(pset: PrimitiveSetTyped, columns: list[Column]) -> None:
 def variables(pset: PrimitiveSetTyped) -> list[Variable]:
     """List the terminals that read columns, in the order of the data."""
     if not hasattr(pset, "variables"):
-        raise ValueError("pset must come from few_deap.gp.make_pset, which names the columns.")
+        adopt(pset)
+        pset.renameArguments = partial(_rename, pset)
     return pset.variables  # type: ignore[no-any-return]
 
 

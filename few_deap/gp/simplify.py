@@ -7,6 +7,7 @@ from typing import Any
 
 from .expr import Expr, call, number
 from .interpreter import apply
+from .operators import PLAIN_TYPES, declared_types, is_typed
 
 COMPARISONS = ("gt", "ge", "lt", "le")
 OPPOSITE = {"gt": "le", "le": "gt", "lt": "ge", "ge": "lt"}
@@ -35,7 +36,8 @@ def count_digits(value: float) -> int:
 @lru_cache(maxsize=2**14)
 def order(expr: Expr) -> tuple[Any, ...]:
     """Give a key that sorts formulas the same way in every process."""
-    return expr.columns, expr.size, expr.name, expr.value or 0, *map(order, expr.args)
+    name = (expr.name, getattr(expr.operator, "name", ""))
+    return expr.columns, expr.size, name, expr.value or 0, *map(order, expr.args)
 
 
 def links(expr: Expr, name: str) -> list[Expr]:
@@ -140,6 +142,10 @@ class Simplifier:
     def _simplified(self, expr: Expr) -> Expr:
         if not expr.args:
             return expr
+        if is_typed(expr.operator):  # To fold a part into a number would lose its type.
+            slots = zip(expr.args, declared_types(expr.operator), strict=False)
+            parts = (self.simplified(one) if kind in PLAIN_TYPES else one for one, kind in slots)
+            return call(expr.operator, *parts)
         expr = call(expr.operator, *map(self.simplified, expr.args))
         if not expr.columns:
             value = float(apply(expr.operator, [float(one.value) for one in expr.args]))

@@ -5,11 +5,13 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 from deap import base
-from deap.gp import PrimitiveSetTyped, PrimitiveTree
+from deap.gp import PrimitiveSetTyped, PrimitiveTree, Terminal
 
 from .expr import Expr, call, number, variable
-from .nodes import Column, Namesake, Variable, constant
-from .operators import CONVERSIONS, EVERY_BUILTIN, Array, Operator, Unchecked
+from .grammar import constants_of
+from .hand_built import value_of
+from .nodes import Column, Namesake, Synonym, Variable, constant
+from .operators import CONVERSIONS, EVERY_BUILTIN, PLAIN_TYPES, Array, Compound, Operator, Unchecked
 from .pset import operators_of
 
 _IMMUTABLE = (float, bool, int, str, type(None))
@@ -27,7 +29,7 @@ class FeatureFitness(base.Fitness):  # type: ignore[misc]
     provisional = False
 
     def _set(self, values: Sequence[float]) -> None:
-        self.setValues(values)
+        self.setValues(tuple(map(float, values)))
         self.errors = getattr(values, "errors", None)
         self.provisional = getattr(values, "provisional", False)
 
@@ -130,7 +132,7 @@ def depth(tree: Tree) -> int:
 
 def size(tree: Tree) -> int:
     """Count the nodes that a formula shows: no bool-to-float conversion, and no OR in a set."""
-    if any(node.arity and node.name == "or_" for node in tree):
+    if any(type(node) is Synonym or (node.arity and node.name == "or_") for node in tree):
         return from_tree(tree, None).size
     return sum(not (node.arity and node.name == "to_float") for node in tree)
 
@@ -155,10 +157,22 @@ def columns_read(tree: Tree) -> list[Variable]:
 
 
 def converted(nodes: list[Node], kind: type, pset: PrimitiveSetTyped) -> list[Node]:
-    """Put a conversion above a subtree whose type is not ``kind``."""
-    if kind is object or nodes[0].ret is kind:
+    """Put a conversion above a bool that must be a float, or a number that must be a bool."""
+    if (nodes[0].ret is bool) == (kind is bool) or kind not in (float, bool):
         return nodes
     return [pset.mapping["nonzero" if kind is bool else "to_float"], *nodes]
+
+
+def rebound(tree: Tree, pset: PrimitiveSetTyped) -> Feature:
+    """Copy a tree. One that DEAP made before we first saw its set gets the set's present nodes."""
+    if not hasattr(pset, "is_hand_built"):
+        return Feature(tree)
+    return Feature(
+        pset.mapping.get(node.name if node.arity else node.value, node)
+        if node.arity or isinstance(node.value, str)
+        else node
+        for node in tree
+    )
 
 
 def from_tree(tree: Tree, pset: PrimitiveSetTyped | None) -> Expr:
@@ -171,7 +185,8 @@ def from_tree(tree: Tree, pset: PrimitiveSetTyped | None) -> Expr:
         elif not node.arity:
             stack.append(_from_terminal(node, pset))
         elif node.name != "to_float":
-            record = _printed_as(node) if records is None else records[node.name]
+            is_known = records is not None and type(node) is not Synonym
+            record = records[node.name] if records and is_known else _printed_as(node)
             stack.append(call(record, *[stack.pop() for _ in range(node.arity)]))
     return stack.pop()
 
@@ -183,29 +198,49 @@ def as_expr(formula: Tree | Expr, pset: PrimitiveSetTyped | None = None) -> Expr
 
 def _from_terminal(node: Node, pset: PrimitiveSetTyped | None) -> Expr:
     value = node.value
-    if isinstance(value, str):  # DEAP stores a constant by name if it was given one.
+    if isinstance(value, str):  # DEAP stores an argument or a named constant by its name.
         if pset is None:
             return variable(-1, Column(value, kind="flag" if node.ret is bool else "number"))
-        value = pset.context[value]
+        if isinstance(known := pset.mapping.get(value), Variable):
+            return variable(known.index, known.column)
+    if pset is not None and type(value) is not float:
+        value = value_of(node, pset)
     return number(bool(value) if node.ret is bool else float(value))
 
 
 def _printed_as(node: Node) -> Operator:
+    if type(node) is Synonym:
+        return node.record  # type: ignore[no-any-return]
     record = EVERY_BUILTIN.get(node.name)
     if record is None or isinstance(node, Namesake) or len(record.inputs) != node.arity:
-        return Unchecked(node.name, node.format, tuple(node.args), node.ret)
+        *inputs, output = (bool if kind is bool else float for kind in (*node.args, node.ret))
+        return Unchecked(node.name, node.format, tuple(inputs), output)
     return record
 
 
 def to_nodes(expr: Expr, pset: PrimitiveSetTyped, kind: type) -> list[Node]:
     """Convert to the nodes of a tree whose root is a ``kind``; ``object`` allows either type."""
     if not expr.args:
-        nodes = [constant(expr.value) if expr.index is None else pset.variables[expr.index]]
-        return converted(nodes, kind, pset)
-    record = operators_of(pset).get(expr.operator.name)
-    if record is not expr.operator and record != expr.operator:
-        raise ValueError(f"The operator {expr.operator.name!r} is not among the operators in use.")
-    nodes = [pset.mapping[expr.operator.name]]
-    for argument, needed in zip(expr.args, expr.operator.inputs, strict=True):
+        is_constant = expr.index is None
+        leaf = _terminal(expr.value, kind, pset) if is_constant else pset.variables[expr.index]
+        return converted([leaf], kind, pset)
+    operator = expr.operator
+    if type(operator) is Compound:  # There are too many of these to list in the set.
+        nodes = [Synonym(operator.name, operator.inputs, float, operator)]
+        pset.context[operator.name] = operator.function
+    elif (record := operators_of(pset).get(operator.name)) is operator or record == operator:
+        nodes = [pset.mapping[operator.name]]
+    else:
+        raise ValueError(f"The operator {operator.name!r} is not among the operators in use.")
+    for argument, needed in zip(expr.args, nodes[0].args, strict=True):
         nodes += to_nodes(argument, pset, needed)
     return converted(nodes, kind, pset)
+
+
+def _terminal(value: float | bool, kind: type, pset: PrimitiveSetTyped) -> Node:
+    """Give the set's own terminal of this value, which may have a name, or else a new one."""
+    if (known := constants_of(pset).get((kind, float(value)))) is not None:
+        return known
+    if kind in (float, bool) or (kind in PLAIN_TYPES and not hasattr(pset, "is_hand_built")):
+        return constant(value)
+    return Terminal(int(value) if issubclass(kind, int) else value, False, kind)

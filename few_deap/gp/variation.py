@@ -5,6 +5,7 @@ import random
 from deap.gp import PrimitiveSetTyped, PrimitiveTree
 
 from .generate import genTyped, or_global, random_leaf
+from .grammar import least_depth
 from .trees import heights, is_conversion, levels
 
 
@@ -71,7 +72,7 @@ def mutPoint(
     individual : deap.gp.PrimitiveTree
         The tree. Any node may change, the root too.
     pset : deap.gp.PrimitiveSetTyped
-        From :func:`make_pset`.
+        The set that the tree is from.
     max_depth : int, default=3
         The depth beyond which no leaf grows.
     rng : random.Random, optional
@@ -88,7 +89,7 @@ def mutPoint(
     if node.arity:
         others = [
             other
-            for other in pset.primitives[node.ret]
+            for other in pset.primitives.get(node.ret, ())
             if other.args == node.args and other.name != node.name and not is_conversion(other)
         ]
         if others:
@@ -99,6 +100,8 @@ def mutPoint(
     while index and is_conversion(individual[index - 1]):
         index -= 1
     kind = object if index == 0 and pset.ret is object else individual[index].ret
+    if least_depth(pset, kind) > 1:  # A converted leaf: nothing of its slot's type is so shallow.
+        return (individual,)
     if levels(individual)[index] < max_depth and draw.random() < 0.5:
         replacement = genTyped(pset, 1, 1, kind, rng=draw)
     else:

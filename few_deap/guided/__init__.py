@@ -6,6 +6,7 @@ against those models' residuals, and a score test keeps the few that would add t
 
 from .emitters.base import Candidate, Emitter
 from .emitters.blind import MateAndMutate
+from .emitters.compounds import Compounds
 from .emitters.curves import Curves
 from .emitters.directions import Directions
 from .emitters.insertions import Insertions
@@ -25,6 +26,7 @@ from .settings import Settings
 
 __all__ = [
     "Candidate",
+    "Compounds",
     "Curves",
     "Directions",
     "Emitter",

@@ -1,6 +1,8 @@
 """The numbers of the guided search, in one place."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+
+from ..options import check_count, check_real
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,6 +120,14 @@ class Settings:
     short_nodes: int = 7
     max_depth: int = 5
     elite_share: float = 0.5
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            name, value = field.name, getattr(self, field.name)
+            if field.type is int:
+                check_count(name, value, 1)
+            else:
+                check_real(name, value, 0, 1 if name in ("elite_share", "precise_share") else 1e100)
 
 
 DEFAULT = Settings()

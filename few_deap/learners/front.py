@@ -42,8 +42,8 @@ def extent(trees: Sequence[Tree]) -> tuple[int, int]:
 
 
 def last_rows(task: Task, reference: Array | None) -> Rows:
-    """Give the rows of a last fit. A reference is followed only if it has seen them all."""
-    if reference is None or len(task.search) < len(task.all_rows):
+    """Give the rows of a last fit. A reference is followed only if it has seen them as they are."""
+    if reference is None or len(task.search) < len(task.all_rows) or task.search.signs is not None:
         return task.all_rows
     return replace(task.search, reference=reference)
 

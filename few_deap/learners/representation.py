@@ -16,7 +16,7 @@ from ..gp.interpreter import compute, run
 from ..gp.nodes import Variable
 from ..gp.operators import Array
 from ..gp.printers.text import to_text
-from ..gp.trees import Feature, Tree, columns_read, from_tree
+from ..gp.trees import Feature, Tree, columns_read, from_tree, rebound
 from ..linear.estimators import LinearRegressor
 from ..linear.rounding import law_coefficients
 from .rows import fit_on
@@ -116,7 +116,7 @@ def standardised_outputs(
     trees: Sequence[Tree], pset: PrimitiveSetTyped, rows: Rows
 ) -> tuple[Representation, Array, Array, Array]:
     """Give the trees with their bounds, their standardised outputs, and each mean and scale."""
-    features = [Feature(tree) for tree in trees]
+    features = [rebound(tree, pset) for tree in trees]
     limit = np.full(len(features), OUTPUT_LIMIT)
     outputs = Representation(features, pset, -limit, limit).transform(rows.X.T, len(rows))
     low, high = outputs.min(axis=0), outputs.max(axis=0)

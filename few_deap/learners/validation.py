@@ -107,6 +107,7 @@ def validate(
     data = (output_matrix(task, trees), targets_of(task), task.classes)
     learner = signed(learner, trees, task)
     jobs = [(learner, fold, scorer, probabilities) for fold in (folds or task.folds)]
+    task.work.fits += len(jobs)
     return spread(validate_fold, data, jobs, n_jobs)
 
 

@@ -11,7 +11,7 @@ from ..losses import Logistic, Loss
 from ..losses.cox import Cox, RiskSets
 from .elimination import eliminate
 from .likelihood import Likelihood
-from .ridge import RidgeFit, fit_ridge, project
+from .ridge import RidgeFit, fit_ridge, project, with_signs
 from .signs import fit_signed
 
 #: A longer table is first fitted on about this many rows, which saves most passes over it.
@@ -28,13 +28,17 @@ class _Linear(BaseEstimator):  # type: ignore[misc]
         self.prune = prune
         self.monotonic_cst = monotonic_cst
 
-    def _fit(self, X: Any, likelihood: Likelihood, reference: Array | None) -> Array:
+    def _fit(self, X: Any, likelihood: Likelihood, reference: Array | None, signs: Any) -> Array:
         X = np.asarray(X, dtype=np.float64)
         self.n_features_in_ = X.shape[1]
 
+        def ridge(X: Array, *start: Array) -> RidgeFit:
+            fit = fit_ridge(X, likelihood, *start)
+            return fit if signs is None else with_signs(X, likelihood, fit, signs)
+
         def solve(X: Array) -> RidgeFit:
             if reference is None:
-                return fit_ridge(X, likelihood)
+                return ridge(X)
             scores = (reference - likelihood.origin) / likelihood.scale
             return project(X, replace(likelihood, tolerance=1e-3), scores)
 
@@ -46,25 +50,27 @@ class _Linear(BaseEstimator):  # type: ignore[misc]
         if (stride := len(X) // _PILOT_ROWS) > 2:
             pilot = fit_ridge(np.asfortranarray(X[::stride]), likelihood[::stride])
             start = (pilot.coef, pilot.penalty)
-        fit = fit_ridge(X, likelihood, *start)
+        fit = ridge(X, *start)
         if not self.prune:
             return fit.coef
         kept = eliminate(fit, np.ones(X.shape[1]), likelihood.overlap)
         with_intercept = np.r_[True, kept]
         start = (fit.coef[:, with_intercept], fit.penalty[with_intercept])
         coef = np.zeros_like(fit.coef)
-        coef[:, with_intercept] = fit_ridge(X[:, kept], likelihood, *start).coef
+        coef[:, with_intercept] = ridge(X[:, kept], *start).coef
         return coef
 
 
 class LinearClassifier(ClassifierMixin, _Linear):  # type: ignore[misc]
     """Logistic regression. With ``prune``, a column that adds nothing gets a coefficient of 0."""
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, reference: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, reference: Any = None, signs: Any = None
+    ) -> Self:
         """Fit the model to the classes or, if they are given, to a reference model's scores."""
         self.classes_, codes = np.unique(y, return_inverse=True)
         likelihood = Likelihood.of(codes, max(len(self.classes_), 2), sample_weight)
-        coef = self._fit(X, likelihood, reference)
+        coef = self._fit(X, likelihood, reference, signs)
         self.intercept_, self.coef_ = coef[:, 0].copy(), coef[:, 1:].copy()
         return self
 
@@ -115,12 +121,13 @@ class LinearRegressor(RegressorMixin, _Linear):  # type: ignore[misc]
         offset: Any = None,
         *,
         reference: Any = None,
+        signs: Any = None,
     ) -> Self:
         """Fit the model to the target or, if they are given, to a reference model's scores."""
         likelihood = Likelihood.under(self.loss, y, sample_weight, offset)
         if not likelihood.is_default:  # With an approximate curvature, steps shrink slowly.
             likelihood = replace(likelihood, tolerance=1e-3)
-        coef = self._fit(X, likelihood, reference)[0] * likelihood.scale
+        coef = self._fit(X, likelihood, reference, signs)[0] * likelihood.scale
         intercept = 0.0 if isinstance(self.loss, Cox) else float(coef[0] + likelihood.origin)
         return self.assume(coef[1:], intercept, X, y, sample_weight)
 

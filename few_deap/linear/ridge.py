@@ -93,6 +93,25 @@ def project(X: Array, likelihood: Likelihood, reference: Array) -> RidgeFit:
     return fit_ridge(X, likelihood, coef, penalty, tune=False, tilt=likelihood.residual(reference))
 
 
+def with_signs(X: Array, likelihood: Likelihood, fit: RidgeFit, signs: Array) -> RidgeFit:
+    """Move a fit to the minimum of the loss whose weights are multiplied by ``signs``.
+
+    Each step takes its gradient from those and its curvature from the positive weights. If the
+    steps do not shrink, the signed loss has no minimum nearby, and the fit stays as it was.
+    """
+    moved, last = fit, np.inf
+    for _ in range(_MAX_STEPS):
+        before, tilt = moved.scores, likelihood.residual(moved.scores) * (1 - signs)
+        moved = fit_ridge(X, likelihood, moved.coef, moved.penalty, tune=False, tilt=tilt)
+        step = float((np.square(moved.scores - before) * likelihood.curvature(before)).sum())
+        if step < 1e-6 * fit.noise:
+            return moved
+        if not step < last:
+            return fit
+        last = step
+    return moved
+
+
 def _cold_start(n_columns: int, likelihood: Likelihood) -> tuple[Array, Array]:
     coef = np.zeros((len(likelihood.target), n_columns + 1))
     coef[:, 0] = likelihood.intercept

@@ -11,6 +11,7 @@ from ..data.task import Task
 from ..gp.trees import Feature, from_tree
 from ..learners.auc import one_vs_rest_auc
 from ..learners.front import fit_front
+from ..learners.holds import find_holds
 from ..learners.names import is_default, learner_name
 from ..learners.representation import Representation
 from ..learners.validation import mean_score, prediction_range, validate
@@ -24,7 +25,6 @@ from .attributes import coefficients, importance_shares
 from .constants import curve_constants, term_constants
 from .findings import examine
 from .fitted import Fit, Model, Search, Target, make_logbook
-from .holds import find_holds
 from .notices import Notices, checksums
 from .offsets import Offsets
 

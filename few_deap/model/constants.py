@@ -125,7 +125,7 @@ def _refitted(
     listed = [Constant(leaf.column.name, None, value) for leaf, value in starts.items()]
     steps: tuple[Expr, ...] = ()
     if n_fits * len(terms) <= _MOST_CONSTANTS:
-        form = form_of(terms, intercept=INTERCEPT in starts)
+        form = form_of(terms, intercept=INTERCEPT in starts, periodic=task.periods)
         with np.errstate(all="ignore"):
             if len(form.vector) < len(rows):
                 form = form.edited(form.formula, starts)

@@ -10,12 +10,14 @@ import pandas as pd
 from deap.tools import Logbook
 from sklearn.pipeline import Pipeline
 
+from ..algorithms import HEADER
 from ..data.survival import has_durations
 from ..gp.expr import Expr
 from ..gp.operators import Array
 from ..gp.printers.text import to_text
 from ..gp.trees import Feature, columns_read, is_raw, size
 from ..learners.front import extent, front_table
+from ..learners.holds import Holds
 from ..learners.representation import Representation
 from ..losses import SquaredError
 from ..losses.choice import shifted
@@ -26,7 +28,6 @@ from ..tables import TableEncoder
 from ..tables.files.options import Spelling
 from ..tables.inputs import Table
 from .constants import Constants
-from .holds import Holds
 from .notices import Notices
 from .offsets import Offsets
 from .spread import Spread
@@ -273,6 +274,6 @@ class Model:
 def make_logbook(records: Sequence[dict[str, Any]] = ()) -> Logbook:
     """Make ``logbook_``."""
     logbook = Logbook()
-    logbook.header = ["gen", "nevals", "score", "best_score"]
+    logbook.header = list(HEADER)
     logbook.extend(records)
     return logbook

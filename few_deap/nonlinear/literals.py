@@ -1,10 +1,12 @@
 """From a model's features, whose constants are numbers, back to a form."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from ..gp.expr import Expr, call
+from ..gp.formula import is_compound
+from ..gp.operators import is_typed
 from ..gp.simplify import COMPARISONS
 from .form import Form, Levels, constant, substituted
 from .terms import has_own_coefficients, summed
@@ -15,7 +17,11 @@ _DATE_PARTS = ("hour", "weekday", "month", "days")
 
 
 def form_of(
-    features: Sequence[Expr], named: Mapping[Expr, Form] | None = None, *, intercept: bool = True
+    features: Sequence[Expr],
+    named: Mapping[Expr, Form] | None = None,
+    *,
+    intercept: bool = True,
+    periodic: Container[Expr] = (),
 ) -> Form:
     """Give each feature a coefficient, and free its fitted numbers. Each name says which it is.
 
@@ -28,7 +34,7 @@ def form_of(
         coefficient, source = constant(str(feature)), (named or {}).get(feature)
         if source is None:
             starts: dict[Expr, float] = {}
-            parts.append(coefficient * _freed(feature, None, feature, starts))
+            parts.append(coefficient * _freed(feature, None, feature, starts, periodic))
             values |= {leaf: np.array([start]) for leaf, start in starts.items()}
         else:
             has_own = has_own_coefficients(source.formula)
@@ -40,15 +46,25 @@ def form_of(
     return Form(formula, values, levels).edited(formula)
 
 
-def _freed(part: Expr, parent: Expr | None, feature: Expr, starts: dict[Expr, float]) -> Expr:
+def _freed(
+    part: Expr,
+    parent: Expr | None,
+    feature: Expr,
+    starts: dict[Expr, float],
+    periodic: Container[Expr],
+) -> Expr:
     if part.value is not None and parent is not None and _is_fitted(part, parent):
         # Equal numbers are one constant, as both of Hill's exponents are.
         leaf = constant(f"{part} in {feature}")
         starts[leaf] = float(part.value)
         return leaf
-    if not part.args or part.type is bool:
+    if not part.args or part.type is bool or is_compound(part) or is_typed(part.operator):
         return part
-    return call(part.operator, *(_freed(inner, part, feature, starts) for inner in part.args))
+    if part.name == "mul" and part.args[1] in periodic:  # Its frequency is the user's.
+        return part
+    return call(
+        part.operator, *(_freed(inner, part, feature, starts, periodic) for inner in part.args)
+    )
 
 
 def _is_fitted(number: Expr, parent: Expr) -> bool:

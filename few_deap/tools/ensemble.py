@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -16,12 +16,15 @@ from ..data.task import Task
 from ..gp.operators import Array
 from ..gp.printers.text import to_text
 from ..gp.pset import variables
-from ..gp.trees import Feature, size
+from ..gp.trees import Feature, rebound, size
 from ..learners.constraints import signed
 from ..learners.curves import Curve
-from ..learners.fitting import importances_of
+from ..learners.fitting import importances_of, unwrapped
 from ..learners.front import front_table, last_rows
+from ..learners.holds import Holds, find_holds
 from ..learners.representation import Representation, fit_model
+from ..learners.validation import prediction_range
+from ..losses.cox import Cox
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +77,8 @@ class Ensemble:
     curve: Curve | None = field(default=None, repr=False)
     find_residual: Callable[[], Array] | None = field(default=None, repr=False)
     find_front: Callable[[], Sequence["Ensemble"]] | None = field(default=None, repr=False)
+    #: Whether ``clip="auto"`` holds its columns and formulas, and not only its predictions.
+    is_held: ClassVar[bool] = False
 
     @cached_property
     def front(self) -> Sequence["Ensemble"]:
@@ -166,6 +171,8 @@ class BestEnsemble:
         The best so far.
     """
 
+    _holds: Holds | None = None
+
     def __init__(self) -> None:
         self.ensemble: Ensemble | None = None
         self._model: tuple[Representation, Pipeline] | None = None
@@ -186,8 +193,9 @@ class BestEnsemble:
         ensemble = ensemble.substitute or ensemble
         if self.ensemble is not None and _standing(ensemble) <= _standing(self.ensemble):
             return False
-        self._model = None
-        self.ensemble = replace(ensemble, members=[Feature(tree) for tree in ensemble.members])
+        self._model = self._holds = None
+        members = [rebound(tree, ensemble.task.pset) for tree in ensemble.members]
+        self.ensemble = replace(ensemble, members=members)
         return True
 
     @property
@@ -227,27 +235,48 @@ class BestEnsemble:
         ndarray of shape (n_rows, n_features)
             The bounded outputs.
         """
-        names = [variable.column.name for variable in variables(self._require().task.pset)]
-        given = [str(name) for name in getattr(X, "columns", names)]
-        if given != names and set(given) & set(names):
-            raise ValueError(f"X has the columns {given}, but the search had {names}.")
-        matrix = check_matrix(X, names)
+        matrix = self._matrix(X)
         return self._fitted()[0].transform(matrix.T, len(matrix))
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any, *, clip: bool | str = "auto") -> Array:
         """Predict with the learner, refitted on all rows.
 
         Parameters
         ----------
         X : array-like of shape (n_rows, n_columns)
             The columns that the toolbox was made with.
+        clip : "auto" or bool, default="auto"
+            As for :class:`few_deap.FEWRegressor`. Formulas can explode on new rows.
 
         Returns
         -------
         ndarray of shape (n_rows,)
             Labels or numbers.
         """
-        return np.asarray(self._fitted()[1].predict(self.transform(X)))
+        if not isinstance(clip, bool | np.bool_) and clip != "auto":
+            raise ValueError(f"clip must be 'auto', True or False; got {clip!r}.")
+        task, (features, pipeline) = self._require().task, self._fitted()
+        holds = holds_of(self) if clip == "auto" else None
+        columns, guarded = self._matrix(X).T.copy(), []
+        if holds is not None:
+            guarded = holds.formulas(features.terms)
+            for node, values in zip(variables(task.pset), columns, strict=True):
+                limits = holds.columns.get(node.column, (-math.inf, math.inf))
+                values[:] = values != 0 if node.ret is bool else values.clip(*limits)
+        outputs = features.transform(columns, columns.shape[1], guarded)
+        predicted = np.asarray(pipeline.predict(outputs))
+        if not clip or not _predicts_numbers(task):
+            return predicted
+        if holds is None:
+            return predicted.clip(*prediction_range(task.all_rows.base_y))
+        return holds.predictions(predicted)
+
+    def _matrix(self, X: Any) -> Array:
+        names = [variable.column.name for variable in variables(self._require().task.pset)]
+        given = [str(name) for name in getattr(X, "columns", names)]
+        if given != names and set(given) & set(names):
+            raise ValueError(f"X has the columns {given}, but the search had {names}.")
+        return check_matrix(X, names)
 
     def _require(self) -> Ensemble:
         if self.ensemble is None:
@@ -263,3 +292,22 @@ class BestEnsemble:
 def last_fit(best: BestEnsemble) -> tuple[Representation, Pipeline]:
     """Give the very fit that ``best`` predicts with."""
     return best._fitted()
+
+
+def holds_of(best: BestEnsemble) -> Holds | None:
+    """Give what ``clip="auto"`` holds. The published search only clips its predictions."""
+    ensemble, (features, pipeline) = best._require(), best._fitted()
+    if ensemble.is_held and best._holds is None:
+        with np.errstate(all="ignore"):
+            best._holds = find_holds(
+                features.terms,
+                ensemble.task,
+                pipeline.predict if _predicts_numbers(ensemble.task) else None,
+                is_linear=hasattr(unwrapped(pipeline[-1]), "coef_"),
+                source=None if ensemble.curve is None else ensemble.curve.source,
+            )
+    return best._holds
+
+
+def _predicts_numbers(task: Task) -> bool:
+    return task.classes is None and not isinstance(task.loss, Cox)

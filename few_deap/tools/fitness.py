@@ -18,6 +18,26 @@ Measure = Callable[[Array, Array, Array | None], tuple[float, Array]]
 _WORST = 1e250
 
 
+class Cased(float):
+    """A value that keeps its per-case errors when a ``deap.base.Fitness`` weights it.
+
+    DEAP's loops store nothing but the weighted values, and its clones copy nothing else.
+    """
+
+    errors: Array | None = None
+
+    def __mul__(self, weight: Any) -> Any:
+        product = float(self) * weight
+        return cased(product, self.errors) if isinstance(product, float) else product
+
+
+def cased(value: float, errors: Array | None) -> Cased:
+    """Attach errors to a value."""
+    result = Cased(value)
+    result.errors = errors
+    return result
+
+
 class Score(tuple[float, ...]):
     """A fitness tuple that carries per-case errors.
 
@@ -39,15 +59,15 @@ class Score(tuple[float, ...]):
     def __new__(cls, value: float, errors: Any = None) -> Self:
         """Make the tuple."""
         finite = -_WORST if math.isnan(value) else min(max(float(value), -_WORST), _WORST)
-        score = super().__new__(cls, (finite,))
         if errors is not None:
             # fmin also turns NaN into the worst error.
             errors = np.fmax(np.fmin(np.asarray(errors, dtype=np.float64).ravel(), _WORST), -_WORST)
+        score = super().__new__(cls, (cased(finite, errors),))
         score.errors = errors
         return score
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self[0], self.errors)
+        return type(self), (float(self[0]), self.errors)
 
 
 def r2(output: Any, y: Any, sample_weight: Any = None) -> tuple[float, Array]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..gp.generate import or_global
 from ..gp.operators import Array
-from ..options import check_real
+from ..options import check_flag, check_real
 
 #: After this many cases in a row that keep everyone, it pays to list the cases that do not.
 _IDLE_DRAWS = 4
@@ -17,7 +17,12 @@ _LIMIT = 1e300
 
 
 def selEpsilonLexicaseSurvival(
-    individuals: Sequence[Any], k: int, *, downsample: float = 1.0, rng: random.Random | None = None
+    individuals: Sequence[Any],
+    k: int,
+    *,
+    downsample: float = 1.0,
+    replace: bool = False,
+    rng: random.Random | None = None,
 ) -> list[Any]:
     """Pick survivors by epsilon-lexicase, without replacement (La Cava and Moore, 2017).
 
@@ -28,12 +33,16 @@ def selEpsilonLexicaseSurvival(
     Parameters
     ----------
     individuals : sequence
-        The pool. Cases are each one's ``fitness.errors``. Without those, each of
-        ``fitness.values`` is a case, in the direction of its weight.
+        The pool. Cases are the errors of each one's :class:`Score`, or its ``fitness.errors``.
+        Those that have none, as under DEAP's ``DeltaPenalty``, come last. If no one has any, each
+        of ``fitness.values`` is a case, in the direction of its weight.
     k : int
         How many survive. A smaller pool survives whole.
     downsample : float, default=1
         The share of the cases to use, drawn afresh for each call (Hernandez and others, 2019).
+    replace : bool, default=False
+        Pick ``k`` times from the whole pool. A loop that picks as many as it has, as DEAP's
+        ``eaSimple`` does, selects nothing without this.
     rng : random.Random, optional
         By default the ``random`` module.
 
@@ -43,21 +52,30 @@ def selEpsilonLexicaseSurvival(
         The survivors, in the order of their picks.
     """
     check_real("downsample", downsample, 1e-9, 1)
+    check_flag("replace", replace)
     if not individuals:
         return []
-    errors, draw = _error_matrix(individuals), or_global(rng)
+    if not all(one.fitness.valid or _cases(one) is not None for one in individuals):
+        raise ValueError("Lexicase survival needs every individual to have a fitness.")
+    contenders = [one for one in individuals if _cases(one) is not None]
+    penalised = [one for one in individuals if contenders and _cases(one) is None]
+    contenders = contenders or list(individuals)
+    errors, draw = _error_matrix(contenders), or_global(rng)
     if downsample < 1:
         n_cases = errors.shape[1]
         errors = errors[:, draw.sample(range(n_cases), math.ceil(downsample * n_cases))]
-    picks = lexicase_picks(errors, k, draw)
-    return [individuals[row] for row in picks]
+    picks = [contenders[row] for row in lexicase_picks(errors, k, draw, replace=replace)]
+    return [*picks, *sorted(penalised, key=lambda one: one.fitness, reverse=True)][:k]
+
+
+def _cases(individual: Any) -> Any:
+    errors, values = getattr(individual.fitness, "errors", None), individual.fitness.wvalues
+    return getattr(values[0], "errors", None) if errors is None and len(values) == 1 else errors
 
 
 def _error_matrix(individuals: Sequence[Any]) -> Array:
-    rows: list[Any] = [getattr(individual.fitness, "errors", None) for individual in individuals]
-    if any(row is None for row in rows):
-        if not all(individual.fitness.valid for individual in individuals):
-            raise ValueError("Lexicase survival needs every individual to have a fitness.")
+    rows = [_cases(individual) for individual in individuals]
+    if rows[0] is None:
         errors = -np.array([individual.fitness.wvalues for individual in individuals], dtype=float)
     elif len({np.shape(row) for row in rows}) > 1:
         raise ValueError("Lexicase survival needs the same number of errors for each individual.")
@@ -82,8 +100,10 @@ def _row_medians(ordered: Array) -> Array:
     return medians
 
 
-def lexicase_picks(errors: Array, k: int, rng: random.Random) -> list[int]:
-    """Pick ``k`` distinct rows of an error matrix."""
+def lexicase_picks(
+    errors: Array, k: int, rng: random.Random, *, replace: bool = False
+) -> list[int]:
+    """Pick ``k`` rows of an error matrix."""
     epsilon = epsilons(errors)
     # Equal rows never separate, so they compete as one.
     twins: dict[bytes, list[int]] = {}
@@ -93,12 +113,13 @@ def lexicase_picks(errors: Array, k: int, rng: random.Random) -> list[int]:
     pool = np.array(list(groups))
 
     picks = []
-    for _ in range(min(k, len(errors))):
+    for _ in range(k if replace else min(k, len(errors))):
         finalists = _finalists(errors, epsilon, pool, rng)
         winner = finalists[0]
         if len(finalists) > 1:
             (winner,) = rng.choices(finalists, [len(groups[one]) for one in finalists])
-        picks.append(groups[winner].pop(rng.randrange(len(groups[winner]))))
+        at = rng.randrange(len(groups[winner]))
+        picks.append(groups[winner][at] if replace else groups[winner].pop(at))
         if not groups[winner]:
             pool = pool[pool != winner]
     return picks

@@ -1,6 +1,7 @@
 """Make the first population, and each generation's offspring."""
 
 import random
+import warnings
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
@@ -12,9 +13,14 @@ from deap.gp import PrimitiveSetTyped
 from ..data.task import Task
 from ..gp.generate import genTyped, or_global
 from ..gp.trees import Feature, Tree, converted, depth
+from ..options import check_count, check_real
 from .ensemble import Ensemble
 
 _ATTEMPTS = 10
+#: A limit undoes an operator if it refuses this many children, and ten for each that it allows.
+_LEAST_REFUSED = 6
+#: The alias that makes a child of so many parents.
+ALIASES = {1: "mutate", 2: "mate"}
 
 
 def initSeeded(
@@ -51,6 +57,7 @@ def initSeeded(
     list
         ``n`` individuals.
     """
+    check_count("n", n, 0)
     trees = [*seeds, *toolbox.baseline().used()][:n]
     nodes = [converted(list(tree), pset.ret, pset) for tree in trees]
     nodes += [genTyped(pset, min(1, max_depth), max_depth, rng=rng) for _ in range(n - len(nodes))]
@@ -85,14 +92,16 @@ def varFEW(
         The chance that a child comes from crossover, by default 0.5. The others are mutants.
     max_depth : int, optional
         By default 3. A deeper child, which DEAP's own operators can make, is drawn again.
-        After ten such draws a copy of the parent stands in.
+        After ten such draws a copy of the parent stands in. If that is the fate of nearly all
+        children of ``mate`` or of ``mutate``, a warning says so.
     rng : random.Random, optional
         By default the toolbox's, or the ``random`` module.
 
     Returns
     -------
     list
-        Offspring with no fitness. Each has ``parents``, the more similar one first.
+        Offspring with no fitness. Each has ``parents``, the more similar one first, and as its
+        ``emitter`` ``"mate"``, ``"mutate"`` or ``"copy"``.
     """
     if len(parents) == 0:
         raise ValueError("There are no parents to vary: select must keep at least one individual.")
@@ -101,22 +110,44 @@ def varFEW(
         crossover_rate = getattr(toolbox, "crossover_rate", 0.5)
     if max_depth is None:
         max_depth = getattr(toolbox, "max_depth", None) or 3
+    check_real("crossover_rate", crossover_rate, 0, 1)
+    check_count("max_depth", max_depth, 0)
     task: Any = getattr(ensemble, "task", None)
     for parent in parents:
         parent.parents = ()  # Or clones would copy a whole family tree.
-    offspring = []
+    offspring, verdicts = [], []
     for _ in range(k):
         for _ in range(_ATTEMPTS):
             child, sources = breed(parents, toolbox, crossover_rate, draw)
-            if depth(child) <= max_depth:
+            emitter, is_deep = ALIASES[len(sources)], depth(child) > max_depth
+            if not (is_deep and max(map(depth, sources)) > max_depth):
+                verdicts.append((emitter, is_deep))
+            if not is_deep:
                 break
         else:
-            child = toolbox.clone(sources[0])
+            child, emitter = toolbox.clone(sources[0]), "copy"
         del child.fitness.values
         to_order = len(sources) > 1 and task is not None
         child.parents = _BySimilarity(child, sources, task) if to_order else tuple(sources)
+        child.emitter = emitter
         offspring.append(child)
+    if task is not None:
+        task.work.proposed.update(child.emitter for child in offspring)
+    warn_if_undone(verdicts, f"the depth limit of {max_depth}", "max_depth")
     return offspring
+
+
+def warn_if_undone(verdicts: Sequence[tuple[str, bool]], limit: str, remedy: str) -> None:
+    """Warn of an alias whose children a limit nearly always refused."""
+    for alias in ALIASES.values():
+        refused, allowed = (verdicts.count((alias, verdict)) for verdict in (True, False))
+        if refused >= max(_LEAST_REFUSED, 10 * allowed):
+            warnings.warn(
+                f"Nearly every child of {alias} breaks {limit} and is thrown away, so that "
+                f"operator does nothing. Raise {remedy}.",
+                UserWarning,
+                stacklevel=3,
+            )
 
 
 def breed(
@@ -124,10 +155,14 @@ def breed(
 ) -> tuple[Any, list[Any]]:
     """Make one child through the toolbox, and tell which parents it came from."""
     if rng.random() < crossover_rate:
-        pair = rng.sample(parents, 2) if len(parents) > 1 else [parents[0]] * 2
-        return toolbox.mate(toolbox.clone(pair[0]), toolbox.clone(pair[1]))[0], pair
-    parent = rng.choice(parents)
-    return toolbox.mutate(toolbox.clone(parent))[0], [parent]
+        sources = rng.sample(parents, 2) if len(parents) > 1 else [parents[0]] * 2
+    else:
+        sources = [rng.choice(parents)]
+    alias = ALIASES[len(sources)]
+    children = getattr(toolbox, alias)(*map(toolbox.clone, sources))
+    if not (children and isinstance(children[0], list)):
+        raise TypeError(f"{alias} must return a tuple of individuals, as DEAP's operators do.")
+    return children[0], sources
 
 
 class _BySimilarity(Sequence[Any]):

@@ -11,20 +11,6 @@ def command(folder, words):
     return [str(folder), "--results", str(folder / "results.jsonl"), *words.split()]
 
 
-def test_holm_on_worked_values(script):
-    corrected = script("significance").holm([0.01, 0.04, 0.03, 0.005, 0.6, 0.9])
-    np.testing.assert_allclose(corrected, [0.05, 0.12, 0.12, 0.03, 1, 1])
-
-
-def test_wilcoxon_is_paired_and_corrected(script):
-    base = np.arange(8.0)
-    scores = pd.DataFrame({"a": base + np.arange(1, 9) / 100, "b": base, "c": base})
-    table = script("significance").pairwise_wilcoxon(scores)
-    # Eight wins of eight have a two-sided chance of 2 / 2**8, and there are three pairs.
-    np.testing.assert_allclose(table["p"], [3 * 2 / 2**8, 3 * 2 / 2**8, 1])
-    np.testing.assert_allclose(table["difference"], [0.045, 0.045, 0])
-
-
 def test_friedman_and_nemenyi_on_worked_values(script):
     scores = pd.DataFrame([[0.1, 0.9, 0.5]] * 11, columns=["worst", "best", "middle"])
     p_value, ranks, pairs = script("significance").friedman(scores)

@@ -47,7 +47,7 @@ def test_a_run_resumes_after_a_torn_line_and_retries_failures(script, folder):
     first = run([0, 1])
     assert first["error"][0].startswith("ZeroDivisionError")
     assert first["warnings"][1] == ["UserWarning: careful"]
-    path.write_text(path.read_text() + '{"table": "fir')
+    path.write_text(path.read_text() + '{"problem": "fir')
     assert run([0, 1, 2])["score"].tolist() == [1 / 2, 1, 1 / 3]
     assert run([0, 1, 2])["score"].tolist() == [1 / 2, 1, 1 / 3]
     assert calls == [0, 1, 0, 2]

@@ -7,6 +7,7 @@ import pytest
 from sklearn.metrics import d2_tweedie_score
 
 from few_deap import FEWRegressor
+from few_deap.comparison import journal
 
 
 @pytest.fixture
@@ -67,8 +68,8 @@ def test_the_picture_compares_on_shared_tables_only(script, tmp_path):
         *[(table, name, 0.5, 10, None) for table in "tu" for name in picture.OTHERS],
     ]
     for row in rows:
-        record = dict(zip(["table", "method", "score", "size", "front"], row, strict=True))
-        script("results").append(path, record | {"seed": 0, "shuffled": 0, "classification": 0})
+        record = dict(zip(["problem", "variant", "score", "size", "front"], row, strict=True))
+        journal.append(path, record | {"seed": 0, "setup": ""})
     records = picture.finished(path, ["default", *picture.OTHERS])
     assert picture.points(records).loc["default"].tolist() == pytest.approx([0.7, 3])
     assert picture.front(records).to_dict() == pytest.approx({2: 0.6})

@@ -113,7 +113,7 @@ def test_a_run_repeats_unless_the_seed_differs(run):
 
 def test_options_mirror_the_estimator(run):
     names = {option.name for option in commands.fit.params}
-    assert set(FEWRegressor().get_params()) - names == {"verbose"}
+    assert set(FEWRegressor().get_params()) - names == {"verbose", "configure"}
     run(
         "fit shop.csv -t total -o m.few --search paper --population-size 1.5x --generations 1 "
         "--test-size 0.25 "

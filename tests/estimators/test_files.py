@@ -91,7 +91,8 @@ def test_a_loaded_model_is_whole(kind, search, path):
 
     for one in (model, loaded):
         one.set_params(warm_start=True).fit(X, y)
-    assert loaded.logbook_ == model.logbook_
+    for row, other in zip(loaded.logbook_, model.logbook_, strict=True):
+        assert row | {"seconds": 0} == other | {"seconds": 0}
     assert loaded.logbook_[-1]["gen"] == 2
     np.testing.assert_array_equal(loaded.predict(X), model.predict(X))
 

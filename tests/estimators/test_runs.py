@@ -111,7 +111,8 @@ def test_after_ctrl_c_the_estimator_holds_the_best_so_far(search):
         model.fit(X, Y)
     finished = small(search, patience=5, survival=lambda individuals, k: individuals[-k:]).fit(X, Y)
     assert outcome(model) == outcome(finished)
-    assert model.logbook_ == finished.logbook_
+    for row, other in zip(model.logbook_, finished.logbook_, strict=True):
+        assert row | {"seconds": 0} == other | {"seconds": 0}
 
 
 class Touchy(Ridge):

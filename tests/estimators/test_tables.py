@@ -190,7 +190,7 @@ def test_a_bad_parameter_is_named_before_any_work(name, value, search):
         ({"X": X.assign(b=X["b"].mask(X.index == 5, np.inf))}, "'b'.*row 5.*infinite"),
         ({"X": X.set_axis(["a", "b", "a"], axis=1)}, "Duplicate column name 'a'"),
         ({"X": sparse.csr_array(X)}, "Sparse input is not supported"),
-        ({"sample_weight": -np.ones(40)}, "sample_weight has a negative value"),
+        ({"sample_weight": -np.ones(40)}, "sample_weight must add up to more than zero"),
         ({"groups": np.zeros(40)}, "groups has one distinct value"),
     ],
 )

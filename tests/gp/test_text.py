@@ -186,8 +186,9 @@ def test_reading_stops_at_the_first_open_quote(pset):
         gp.parse('"\\' * 49_000, pset)
 
 
-def test_parse_needs_text_and_one_of_our_sets(pset):
+def test_parse_needs_text_and_a_primitive_set(pset):
     with pytest.raises(TypeError, match="must be text"):
         gp.parse(3, pset)
-    with pytest.raises(ValueError, match="make_pset"):
-        gp.parse("ARG0", deap_gp.PrimitiveSetTyped("plain", [float], float))
+    with pytest.raises(TypeError, match="must be a DEAP primitive set"):
+        gp.parse("ARG0", ["ARG0"])
+    assert str(gp.parse("ARG0", deap_gp.PrimitiveSetTyped("plain", [float], float))) == "ARG0"

@@ -154,7 +154,7 @@ def test_the_best_is_refitted_on_all_rows_and_predicts_each_row_alone(make_task,
     best.update(tools.EnsembleEvaluator(task, LinearRegression())(parse("a * b")))
     new = np.array([[1, 2, 3], [-20, 30, 0], [0.5, 0, 0]])
     line = np.polyfit(X[:, 0] * X[:, 1], y, 1)
-    np.testing.assert_allclose(best.predict(new), np.polyval(line, [2, -600, 0]))
+    np.testing.assert_allclose(best.predict(new, clip=False), np.polyval(line, [2, -600, 0]))
     assert [best.predict([row])[0] for row in new] == best.predict(new).tolist()
     with pytest.raises(ValueError, match="the search had"):
         best.predict(pd.DataFrame(new, columns=["b", "a", "c"]))

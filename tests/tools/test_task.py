@@ -106,7 +106,7 @@ def test_outputs_are_bounded_and_cannot_be_changed(make_task, parse):
         ({"y": replaced(SORTED_LABELS, 3, np.inf), "classification": False}, "infinite .*row 3"),
         ({"y": replaced(SORTED_LABELS, 3, -1e200), "classification": False}, "1e.200, at row 3"),
         ({"y": SORTED_LABELS * 1e-200, "classification": False}, "Change its unit"),
-        ({"sample_weight": replaced(np.ones(200), 8, -1)}, "sample_weight has a negative .*row 8"),
+        ({"sample_weight": replaced(np.ones(200), 8, -999)}, "sample_weight must add up to more"),
         ({"sample_weight": np.zeros(200)}, "sample_weight is zero for every row"),
         ({"sample_weight": np.arange(200) % 199 == 0}, "above zero in 2 row"),
         ({"sample_weight": np.ones(3)}, "sample_weight must have one value"),

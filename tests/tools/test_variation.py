@@ -64,7 +64,8 @@ def test_links_do_not_chain(vary, parse):
 def test_a_child_that_is_always_too_deep_gives_way_to_its_parents_copy(vary, toolbox, parse):
     toolbox.register("mutate", lambda one: parse("sin(sin(a))"))
     (parent,) = parse("b")
-    (child,) = vary([parent], 1, crossover_rate=0, max_depth=1)
+    with pytest.warns(UserWarning, match="mutate breaks the depth limit of 1"):
+        (child,) = vary([parent], 1, crossover_rate=0, max_depth=1)
     assert child == parent
     assert child is not parent
 

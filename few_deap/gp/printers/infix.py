@@ -4,7 +4,7 @@ import json
 from typing import NamedTuple
 
 from ..dates import with_dates
-from ..formula import Formula, arguments, members
+from ..formula import Formula, arguments, is_compound, members
 from ..nodes import ACCESSORS, Column
 from ..notation import ATOM, COMPARISON, NOT, POWER, SIGN, SUM
 from ..operators import ARITHMETIC, KEYWORDS, LOGIC, NAME_OF_EXPONENT, BuiltIn
@@ -75,6 +75,9 @@ def _piece(expr: Formula) -> _Piece:
     if not expr.args:
         text = repr(expr.value).removesuffix(".0")
         return _Piece(text, SIGN if text.startswith("-") else ATOM)
+    if is_compound(expr):
+        operands = ", ".join(map(quote_name, expr.operator.operands))
+        return _Piece(f"{expr.operator.function.__name__}({operands})", ATOM)
     expr, dates = with_dates(expr)
     pieces = [
         _Piece(f'date("{date}")', ATOM) if date else _piece(part)

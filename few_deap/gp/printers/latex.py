@@ -4,7 +4,7 @@ import re
 
 from ..dates import with_dates
 from ..expr import Expr
-from ..formula import arguments
+from ..formula import arguments, is_compound
 from ..nodes import ACCESSORS
 from ..notation import ATOM, COMPARISON, POWER, PRODUCT, SIGN, SUM
 from ..operators import BuiltIn
@@ -59,6 +59,8 @@ def _piece(expr: Expr) -> _Piece:
         return _call(expr.column.kind, [name]) if expr.column.kind in ACCESSORS else (name, ATOM)
     if not expr.args:
         return _constant(expr.value)
+    if is_compound(expr):
+        return _call(expr.operator.function.__name__, [*map(name_latex, expr.operator.operands)])
     expr, dates = with_dates(expr)
     pieces = []
     for part, kind, date in zip(arguments(expr), expr.operator.inputs, dates, strict=True):

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..expr import Expr, call
 from ..formula import arguments
-from ..operators import BuiltIn, Operator
+from ..operators import BuiltIn, Operator, declared_types, is_typed
 
 #: Longer calls get a variable of their own, which also keeps within Python's limit on nesting.
 _LONGEST_CALL = 70
@@ -79,12 +79,17 @@ def _function_name(operator: Operator) -> str:
 
 
 def _user_definition(operator: Operator) -> str:
-    function = operator.function
+    function: Any = operator.function
+    function = function.function if is_typed(operator) else function
     name = getattr(function, "__name__", "")
     if vars(np).get(name) is function:
         called, definition = f"np.{name}", ""
     else:
         called, definition = "function", _own_source(operator.name, function)
+    kinds = declared_types(operator)[:-1]
+    if whole := [at for at, kind in enumerate(kinds) if kind is not bool and issubclass(kind, int)]:
+        cast = f"x.astype(int) if at in {whole} else x for at, x in enumerate(all)"
+        called = f"(lambda *all: {called}(*[{cast}]))"
     source = _USER_CALL.format(
         name=operator.name,
         definition=textwrap.indent(definition, "    "),
@@ -126,6 +131,9 @@ def _own_source(name: str, function: Any) -> str:
         elif used in function.__globals__ or not hasattr(builtins, used):
             refuse(f"it uses {used!r}, which is defined outside it")
     definition.name, definition.decorator_list = "function", []
+    for part in ast.walk(definition):  # Annotations may name what the module does not import.
+        if isinstance(part, ast.arg | ast.FunctionDef):
+            setattr(part, "annotation" if isinstance(part, ast.arg) else "returns", None)
     return "\n".join([*lines, ast.unparse(definition), ""])
 
 

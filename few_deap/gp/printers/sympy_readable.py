@@ -7,7 +7,7 @@ import sympy
 from sympy.logic.boolalg import Boolean, BooleanAtom
 
 from ..expr import Expr
-from ..formula import arguments, members
+from ..formula import arguments, is_compound, members
 from ..nodes import ACCESSORS, Column
 from ..operators import BuiltIn, Operator
 from .latex_escape import escaped
@@ -103,6 +103,9 @@ def _build(expr: Expr, names: Names) -> Any:
         return _constant(expr.value, expr.type) if expr.index is None else _column(expr.column)
     if expr.category is not None:
         return sympy.Or(*[_column(member.column) for member in members(expr)])
+    if is_compound(expr):
+        operands = map(sympy.Symbol, expr.operator.operands)
+        return sympy.Function(expr.operator.function.__name__)(*operands)
     return _apply(expr.operator, [_build(part, names) for part in arguments(expr)], names)
 
 

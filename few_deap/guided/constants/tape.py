@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from ...gp.expr import Expr, Path, call, number
+from ...gp.formula import is_compound
 from ...gp.interpreter import apply_bare, slopes_of
-from ...gp.operators import Array
+from ...gp.operators import PLAIN_TYPES, Array, declared_types, is_typed
 from ...linear.score_test import ScoreTest
-from ..space.periods import is_calendar_wave
+from ..space.periods import is_known_wave
 from ..space.space import Space
 
 
@@ -31,15 +32,16 @@ class Tape:
 
     def _record(self, node: Expr, path: Path, space: Space, test: ScoreTest) -> int:
         n_slots = len(self.slots)
-        arguments = [self._record(one, (*path, i), space, test) for i, one in enumerate(node.args)]
+        parts = () if is_compound(node) else node.args
+        arguments = [self._record(one, (*path, i), space, test) for i, one in enumerate(parts)]
         at = len(self.nodes)
         self.parents.update(dict.fromkeys(arguments, at))
-        if node.args:
+        if parts:
             value = apply_bare(node.operator, [self.values[one] for one in arguments])
-            self.slots[n_slots:] = self._free(node, self.slots[n_slots:], at)
+            self.slots[n_slots:] = self._free(node, self.slots[n_slots:], at, path, space)
             self._moving += [at] * (len(self.slots) > n_slots)
-        elif node.index is not None:
-            value = test.take(space.table[node.index])
+        elif node.columns:
+            value = test.take(space.values(node))
         else:
             value = np.float64(node.value)
             self.slots.append(at)
@@ -49,15 +51,18 @@ class Tape:
         self.values.append(value)
         return at
 
-    def _free(self, node: Expr, slots: list[int], at: int) -> list[int]:
+    def _free(self, node: Expr, slots: list[int], at: int, path: Path, space: Space) -> list[int]:
         """Leave out the constants that are part of a form: a level, a hinge's 0, a period."""
         if node.name == "eq":
             return []
+        if is_typed(node.operator):  # Only a float can take any value.
+            kinds, level = declared_types(node.operator), len(path)
+            return [slot for slot in slots if kinds[self.paths[slot][level]] in PLAIN_TYPES]
         if node.name in ("max", "min") and node.args[1].value == 0 and node.args[0].args:
             return [slot for slot in slots if self.parents[slot] != at]
         if node.name == "div" and node.args[0].value == 1:
             return [slot for slot in slots if self.parents[slot] != at]
-        if is_calendar_wave(node):
+        if is_known_wave(node, space):
             return [slot for slot in slots if self.nodes[self.parents[slot]].name != "mul"]
         return slots
 

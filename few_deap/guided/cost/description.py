@@ -4,11 +4,13 @@ import math
 from typing import NamedTuple
 
 from ...gp.expr import Expr
-from ...gp.formula import members
+from ...gp.formula import is_compound, members
+from ...gp.geometry import FUNCTIONS
+from ...gp.simplify import summands
 from ...linear.rounding import digits
 from ..space.levels import levels_by_category
 from ..space.limits import FAMILY, crosses_pole
-from ..space.periods import is_calendar_wave
+from ..space.periods import is_known_wave
 from ..space.space import Space
 from ..space.units import count_dimensioned
 
@@ -68,8 +70,12 @@ def _described(expr: Expr, chain: str | None, space: Space) -> Description:
         count, n_levels = len(members(expr)), len(levels_by_category(space)[expr.category])
         code = 2 * math.log(max(math.comb(n_levels, count) / n_levels, 2))
         return Description(code, expr.columns[:1], 1 + _LEVEL_NODES * (count - 1))
-    if is_calendar_wave(expr):  # The calendar has chosen its period.
-        return Description(expr.operator.penalty, expr.columns, 2.0, float(expr.size > 4))
+    if is_known_wave(expr, space):  # The calendar or the user has chosen its period.
+        has_phase = len(summands(expr.args[0])) > len(expr.columns)
+        return Description(expr.operator.penalty, expr.columns, 2.0, float(has_phase))
+    if is_compound(expr):  # To choose a vector is to choose its first column.
+        firsts = [one.index for one in expr.args[:: max(len(expr.args) // (expr.size - 1), 1)]]
+        return Description(2 * math.log(len(FUNCTIONS)), tuple(firsts[: expr.size - 1]), 2.0)
     operator, family = expr.operator, FAMILY.get(expr.name)
     code, rarity = operator.penalty, getattr(operator, "rarity", 0.0)
     if operator.units == "same" and expr.type is bool and not _is_jump(expr, space):

@@ -327,7 +327,10 @@ class CurveChoice:
             or term in task.named_forms
         ]
         form = form_of(
-            terms or chosen.terms, task.named_forms, intercept=not isinstance(task.loss, Cox)
+            terms or chosen.terms,
+            task.named_forms,
+            intercept=not isinstance(task.loss, Cox),
+            periodic=task.periods,
         )
         if len(form.vector) >= len(task.search):
             raise ValueError(
@@ -376,7 +379,8 @@ def _read(terms: Sequence[Expr]) -> frozenset[int]:
 
 
 def _keeps(constraints: Any, term: Expr, coef: float) -> bool:
-    return constraints.broken_by(term) is None and constraints.sign(term) * coef >= 0
+    is_allowed = constraints.broken_by(term) is None and constraints.respects_periods(term)
+    return bool(is_allowed and constraints.sign(term) * coef >= 0)
 
 
 def leaves_only_noise(curve: Curve) -> bool:

@@ -11,7 +11,7 @@ from ...linear.rounding import roundest
 from ..cost.cost import Cost
 from ..space.levels import opposite_level
 from ..space.limits import may_be_term
-from ..space.periods import calendar_waves
+from ..space.periods import known_waves
 from ..space.ranking import by_main_effect
 from ..space.space import Space
 
@@ -93,7 +93,7 @@ def atoms_of(column: Expr, space: Space) -> list[Expr]:
     def find() -> list[Expr]:
         if space.is_flag(column):
             return [column] if may_be_term(column, space) else []
-        found = [column, *level_tests(column, space), *calendar_waves(column)]
+        found = [column, *level_tests(column, space), *known_waves(column, space)]
         found += smooth_functions(column, space)
         found += [call("gt", column, 0.0)] * (space.extremes(column)[0] == 0)
         found += [call("eq", column, hour) for hour in _hours(column, space)]

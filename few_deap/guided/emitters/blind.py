@@ -7,6 +7,7 @@ from deap.base import Toolbox
 
 from ...gp.expr import Expr
 from ...gp.trees import Feature, from_tree, to_nodes
+from ...options import check_count, check_real
 from ...tools.variation import breed
 from ..front.rival import Rival
 from .base import Candidate, Emitter
@@ -28,6 +29,8 @@ class MateAndMutate(Emitter):
     rivals = ("best",)
 
     def __init__(self, toolbox: Toolbox, count: int = 16, *, crossover_rate: float = 0.5) -> None:
+        check_count("count", count, 0)
+        check_real("crossover_rate", crossover_rate, 0, 1)
         self.toolbox, self.count, self.crossover_rate = toolbox, count, crossover_rate
 
     def __call__(  # noqa: D102

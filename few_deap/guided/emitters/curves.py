@@ -8,7 +8,7 @@ import numpy as np
 
 from ...data.scaling import standard_rows
 from ...gp.expr import Expr, call
-from ...gp.operators import Array, Operator
+from ...gp.operators import Array, Operator, declared_types
 from ...linear.score_test import ScoreTest
 from ..constants.fit import Fit
 from ..constants.tuning import FIT_ROWS, finished, tuned
@@ -162,7 +162,7 @@ def _tangents(fit: Fit) -> Array:
 def _applied(operator: Operator, column: Expr, rival: Rival, rng: random.Random) -> list[Expr]:
     """Apply an operator to a column, with its other arguments drawn and then fitted."""
     space, arity, drawn = rival.space, len(operator.inputs), []
-    for _ in range(_DRAWS * (bool not in operator.inputs)):
+    for _ in range(_DRAWS * (set(declared_types(operator)[:-1]) == {float})):
         arguments = rng.choices([*knots(column, space), 0.5, 1.0, 2.0], k=arity - 1)
         at = 0 if rng.random() < 0.7 else rng.randrange(arity)
         drawn.append(call(operator, *arguments[:at], column, *arguments[at:]))

@@ -9,7 +9,7 @@ import numpy as np
 from ...data.scaling import standard_rows
 from ...gp.expr import Expr, Path, call
 from ...gp.interpreter import apply
-from ...gp.operators import Array
+from ...gp.operators import Array, declared_types
 from ...gp.simplify import COMPARISONS
 from ...linear.score_test import ScoreTest
 from ..constants.fit import Fit
@@ -205,7 +205,7 @@ def _tried(fit: Fit, sites: list[int], bank: Bank) -> Iterator[tuple[float, Path
     space = rival.space
     cheap = bank.usable[: 48 if rival.is_precise else 10]
     entries, costs = test.take(bank.values[cheap]), bank.costs[cheap]
-    numeric = [one for one in space.operators.values() if {*one.inputs, one.output} == {float}]
+    numeric = [one for one in space.operators.values() if set(declared_types(one)) == {float}]
     unary, binary = ([one for one in numeric if len(one.inputs) == n] for n in (1, 2))
     binary = [one for one in binary if not getattr(one, "is_monotone", False)]
     costs = np.concatenate([*[costs] * len(binary), costs - 1, np.ones(len(unary))])

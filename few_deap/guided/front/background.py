@@ -60,7 +60,7 @@ def raw_columns(space: Space) -> list[Expr]:
     def find() -> list[Expr]:
         columns = [one for one in space.columns if not one.column.is_derived]
         if (constraints := space.task.constraints) is not None:
-            columns = list(constraints.plain_columns)
+            columns = list(constraints.plain_columns) or constraints.first_waves
         references, rare = reference_levels(space), rare_levels(space)
         columns = [one for one in columns if one not in references]
         return [one for one in columns if one not in rare] or columns
@@ -72,7 +72,8 @@ def _logs(space: Space) -> Array:
     columns = space.standard_columns.copy()
     for one in raw_columns(space):
         if (
-            (low := space.extremes(one)[0]) >= 0
+            not one.args
+            and (low := space.extremes(one)[0]) >= 0
             and one.column.kind == "number"
             and not space.is_flag(one)
         ):
@@ -82,7 +83,9 @@ def _logs(space: Space) -> Array:
 
 def _linear(space: Space, columns: Array | None = None) -> Array:
     columns = space.standard_columns if columns is None else columns
-    if len(raw := raw_columns(space)) < len(columns):
+    if (raw := raw_columns(space))[0].args:  # Every column is periodic.
+        return space.outputs(raw)
+    if len(raw) < len(columns):
         columns = columns[[one.index for one in raw]]
     if any(one.category for one in raw):
         columns = columns * _level_scales(raw, space)[:, None]

@@ -254,6 +254,7 @@ class LinearModel:
         used = [index for member in self.by_importance for index in member.columns]
         ranked = (space.columns[at] for at in dict.fromkeys([*used, *by_main_effect(space)[:200]]))
         apart = space.task.constraints.adjusted if space.task.constraints else ()
+        ranked = (one for one in ranked if one not in space.task.periods)
         return [one for one in ranked if not space.is_flag(one) and one.column.name not in apart]
 
 

@@ -49,6 +49,7 @@ class GuidedEnsemble(Ensemble):
     """An ensemble, with the linear models that were selected from the same formulas."""
 
     models: Front = field(kw_only=True, repr=False)
+    is_held = True
 
     @property
     def is_exact(self) -> bool:

@@ -84,7 +84,7 @@ def rescoreGain(pool: Sequence[Any], ensemble: Ensemble, *, only_marked: bool = 
     for individual, own, wanted in zip(pool, gains, marked, strict=True):
         if wanted:
             fitness, score = individual.fitness, Score(own[0], -own)
-            fitness.values = (score[0], *fitness.values[1:])
+            fitness.values = (float(score[0]), *fitness.values[1:])
             fitness.errors, fitness.provisional = score.errors, True
 
 

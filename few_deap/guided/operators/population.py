@@ -10,6 +10,7 @@ from deap.gp import PrimitiveSetTyped
 
 from ...gp.generate import genTyped, or_global
 from ...gp.trees import Feature, Tree, converted, from_tree, to_nodes
+from ...options import check_count
 from ..emitters.transforms import ranked_atoms, reselected
 from ..space.limits import depth, may_be_term
 from .evaluator import front_of
@@ -41,6 +42,7 @@ def initGuided(
     list
         ``n`` individuals. Their ``emitter`` is ``"seed"``, ``"Transforms"`` or ``"random"``.
     """
+    check_count("n", n, 0)
     draw, limit = or_global(rng), min(max_depth or 2, 2)
     drawn = [(converted(list(tree), pset.ret, pset), "seed") for tree in seeds][:n]
     with np.errstate(all="ignore"):

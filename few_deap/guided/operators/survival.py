@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...gp.trees import tree_key
+from ...options import check_real
 from ..settings import DEFAULT
 
 
@@ -36,11 +37,16 @@ def selElitist(
     list
         The survivors.
     """
+    check_real("share", share, 0, 1)
     ranked = [one for one in individuals if getattr(one, "elite", None) is not None]
     elites = sorted(ranked, key=lambda one: one.elite)[: int(share * k)]
-    picks = list(survive(individuals, k, **options))
-    kept = set(map(id, elites))
-    return [*elites, *(one for one in picks if id(one) not in kept)][:k]
+    unpicked, others = set(map(id, elites)), []
+    for pick in survive(individuals, k, **options):
+        if id(pick) in unpicked:  # A further pick of an elite takes a place of its own.
+            unpicked.remove(id(pick))
+        else:
+            others.append(pick)
+    return [*elites, *others][:k]
 
 
 def selDistinct(individuals: Sequence[Any], k: int) -> list[Any]:

@@ -1,7 +1,7 @@
 """Run the emitters against the rivals, and keep the candidates that would add most."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,16 @@ from deap.base import Toolbox
 
 from ...gp.expr import Expr
 from ...gp.generate import or_global
+from ...gp.geometry import geometry_of
 from ...gp.parser import parse
 from ...gp.printers.text import to_text
 from ...gp.trees import from_tree, to_nodes
 from ...options import check_count
 from ...tools import Ensemble
+from ...tools.variation import ALIASES, warn_if_undone
 from ..emitters.base import Candidate, Emitter
 from ..emitters.blind import MateAndMutate
+from ..emitters.compounds import Compounds, wide_operators
 from ..emitters.curves import Curves
 from ..emitters.directions import Directions
 from ..emitters.insertions import Insertions
@@ -26,9 +29,10 @@ from ..emitters.simplifications import Simplifications
 from ..emitters.transforms import Transforms
 from ..emitters.waves import Waves
 from ..front.rival import Rival
-from ..space.limits import is_sound
+from ..space.limits import depth, is_sound
+from ..space.space import Space
 from .evaluator import front_of, rivals_of
-from .offspring import make_child
+from .offspring import is_built_in, make_child
 from .screening import Proposal, Screening
 
 
@@ -57,7 +61,10 @@ def default_emitters(
     rate = getattr(toolbox, "crossover_rate", 0.5) if crossover_rate is None else crossover_rate
     n_jobs = getattr(toolbox, "n_jobs", None) if n_jobs is None else n_jobs
     pairs = [Pairs(pair_width, n_jobs=n_jobs)] if pair_width else []
+    pset = getattr(toolbox, "pset", None)
+    has_compounds = pset is not None and (geometry_of(pset) or wide_operators(pset))
     return [
+        *([Compounds()] if has_compounds else []),
         *(Transforms(), Interactions(), *pairs, Directions(), Products(), Curves(), Waves()),
         *(Insertions(), Simplifications(), MateAndMutate(toolbox, brood, crossover_rate=rate)),
     ]
@@ -92,7 +99,7 @@ def varGuided(
     ensemble : Ensemble
         This generation's ensemble.
     toolbox : deap.base.Toolbox
-        Each child is made through its ``mate`` or ``mutate``, so their decorators apply.
+        The decorators of its ``mate`` and ``mutate`` apply to every child.
     emitters : sequence of Emitter, optional
         The sources of candidates. By default :func:`default_emitters`, which takes ``brood``,
         ``pair_width``, ``crossover_rate`` and ``n_jobs``.
@@ -121,6 +128,7 @@ def varGuided(
         was made from none, the one that is most like it.
     """
     check_count("tuned", tuned, 0)
+    check_count("max_depth", max_depth, 1, optional=True)
     if len(parents) == 0:
         raise ValueError("There are no parents to vary: select must keep at least one individual.")
     if emitters is None:
@@ -131,6 +139,7 @@ def varGuided(
             crossover_rate=crossover_rate,
             n_jobs=n_jobs,
         )
+    emitters = _checked(emitters)
     draw = or_global(rng or getattr(toolbox, "rng", None))
     for parent in parents:
         parent.parents = ()  # Or clones would copy a whole family tree.
@@ -142,13 +151,48 @@ def varGuided(
         screening = Screening(rivals, individuals, limit)
         formulas = [one for one in individuals if one.columns and is_sound(one, space)]
         for emitter in _told(emitters, individuals, front_of(ensemble).elites):
-            screening.add(_proposals(emitter, rivals, formulas, draw))
+            proposals = list(_proposals(emitter, rivals, formulas, draw))
+            space.task.work.proposed[_name(emitter)] += len(proposals)
+            space.task.work.screened += len(proposals)
+            if isinstance(emitter, MateAndMutate):
+                _report_limits(proposals, emitter.toolbox, space, limit)
+            screening.add(proposals)
         screening.tune(tuned, draw)
         offspring = _offspring(screening, individuals, k, toolbox)
     while len(offspring) < k:  # So few formulas exist that copies fill the places.
         source = parents[len(offspring) % len(parents)]
         offspring.append(_labelled(toolbox.clone(source), "copy", [source]))
     return offspring
+
+
+def _checked(emitters: Any) -> list[Any]:
+    listed = list(emitters) if isinstance(emitters, Iterable) else None
+    if listed is None or not all(callable(one) and not isinstance(one, type) for one in listed):
+        raise TypeError(f"emitters must hold instances of guided.Emitter; got {emitters!r:.200}.")
+    for emitter in listed:
+        if not (kinds := _kinds(emitter)) or not set(kinds) <= set(Emitter.rivals):
+            raise ValueError(
+                f"The rivals of the emitter {_name(emitter)} must be some of {Emitter.rivals}; "
+                f"got {kinds!r}."
+            )
+    return listed
+
+
+def _kinds(emitter: Any) -> tuple[str, ...]:
+    kinds = getattr(emitter, "rivals", Emitter.rivals)
+    return (kinds,) if isinstance(kinds, str) else tuple(kinds)
+
+
+def _report_limits(proposals: list[Proposal], toolbox: Toolbox, space: Space, limit: int) -> None:
+    """Warn if the limits leave nothing of a user's ``mate`` or ``mutate``."""
+    most = space.settings.most_nodes
+    verdicts = [
+        (alias, depth(one.formula) > limit or one.formula.size > most)
+        for one in proposals
+        if (alias := ALIASES.get(len(one.parents))) and not is_built_in(getattr(toolbox, alias))
+    ]
+    limits = f"the depth limit of {limit} or the limit of {most} nodes"
+    warn_if_undone(verdicts, limits, "max_depth, or most_nodes in the Settings")
 
 
 def _told(emitters: Sequence[Any], individuals: dict[Expr, Any], elites: list[Expr]) -> list[Any]:
@@ -169,10 +213,8 @@ def _name(emitter: Any) -> str:
 def _proposals(
     emitter: Any, rivals: list[Rival], parents: list[Expr], rng: random.Random
 ) -> Iterator[Proposal]:
-    if not callable(emitter) or isinstance(emitter, type):
-        raise TypeError(f"emitters must hold instances of guided.Emitter; got {emitter!r}.")
     pset = rivals[0].space.task.pset
-    name, kinds = _name(emitter), getattr(emitter, "rivals", Emitter.rivals)
+    name, kinds = _name(emitter), _kinds(emitter)
     for rival in rivals:
         if rival.kind in kinds:
             for item in emitter(rival, parents, rng):

@@ -14,7 +14,8 @@ def obeys_constraints(expr: Expr, space: Space) -> bool:
     """Tell whether a formula may be a term, with a coefficient of the right sign."""
     constraints = space.task.constraints
     return constraints is None or space.memo.get(
-        ("obeys", expr), lambda: constraints.broken_by(expr) is None
+        ("obeys", expr),
+        lambda: constraints.broken_by(expr) is None and constraints.respects_periods(expr),
     )
 
 

@@ -5,6 +5,8 @@ import math
 import numpy as np
 
 from ...gp.expr import Expr
+from ...gp.formula import is_compound
+from ...gp.grammar import fits, is_well_typed
 from ...gp.interpreter import compute
 from ...gp.operators import Array, Operator
 from ...gp.simplify import COMPARISONS, chain, links
@@ -31,7 +33,7 @@ _LEAST_SPAN = 0.05
 
 def depth(expr: Expr, within: str | None = None) -> int:
     """Count levels. A chain is one; NOT, conversions, powers and constants add none."""
-    if not expr.args or expr.category is not None:
+    if not expr.args or expr.category is not None or is_compound(expr):
         return 0
     if expr.name == "pow" and not expr.args[1].columns:
         return depth(expr.args[0])
@@ -55,6 +57,8 @@ def may_be_term(expr: Expr, space: Space) -> bool:
             return False
         if expr.args and space.task.pset.ret is bool and expr.type is not bool:
             return False
+        if expr.args and not fits(expr, space.task.pset.ret, space.task.pset):
+            return False
         if (
             expr.args
             and len(set(expr.columns)) == 1
@@ -68,7 +72,7 @@ def may_be_term(expr: Expr, space: Space) -> bool:
 
 def is_sound(expr: Expr, space: Space) -> bool:
     """Tell whether a formula uses only allowed operators, each where it means what it says."""
-    if not expr.args:
+    if not expr.args or is_compound(expr):
         return True
     operator: Operator = expr.operator
 
@@ -76,6 +80,8 @@ def is_sound(expr: Expr, space: Space) -> bool:
         if space.operators.get(operator.name) is not operator:
             return False
         if not all(is_sound(one, space) for one in expr.args):
+            return False
+        if not is_well_typed(expr, space.task.pset):
             return False
         domain = operator.domain
         if domain is not None and not np.all(domain(*map(space.values, expr.args))):

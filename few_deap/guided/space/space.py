@@ -13,7 +13,7 @@ from ...data.scaling import standard_rows
 from ...data.task import OUTPUT_LIMIT, Task
 from ...gp.expr import Expr, call, variable
 from ...gp.interpreter import compute
-from ...gp.operators import Array, BuiltIn
+from ...gp.operators import Array, BuiltIn, Operator
 from ...gp.pset import operators_of, variables
 from ...gp.simplify import Simplifier
 from ...linear.likelihood import Likelihood
@@ -51,11 +51,14 @@ class Space:
             self.likelihood = Likelihood.under(own.loss, own.y, own.weights, own.offset)
         else:
             self.likelihood = Likelihood.of(own.target, len(task.classes), own.weights)
+        if own.signs is not None:  # Signed weights are noisier than their positive stand-ins.
+            weights = self.likelihood.weights
+            share = min(weights @ weights / np.square(weights * own.signs).sum(), 1.0)
+            self.likelihood = replace(self.likelihood, weights=share * weights)
 
         self.columns = [variable(one.index, one.column) for one in variables(task.pset)]
         flags = [column.index for column in self.columns if column.type is bool]
         self.table[flags] = self.table[flags] != 0
-        self.operators = operators_of(task.pset)
         #: The names of the built-in operators that may be used.
         self.names = frozenset(n for n, one in self.operators.items() if type(one) is BuiltIn)
         self.simplifier = Simplifier(self.names, self.is_positive, self.plainest_cut)
@@ -69,6 +72,11 @@ class Space:
         self._values: dict[Expr, Array] = {}
         if self.likelihood.loss.has_dispersion and not self.likelihood.is_default:
             self.likelihood = self.likelihood.calibrated(self._rough_scores())
+
+    @property
+    def operators(self) -> dict[str, Operator]:
+        """The records by name. A user may add to the set after the toolbox is made."""
+        return operators_of(self.task.pset)
 
     def _rough_scores(self) -> Array:
         """Fit the columns that say most by themselves, and too few of them to overfit."""

@@ -6,10 +6,10 @@ from ... import gp
 from ...gp.expr import Expr
 from ...gp.guards import count_guards
 from ...gp.trees import from_tree
+from ...learners.holds import Holds
 from ...learners.representation import Representation
 from ..constants import Constant, Constants
 from ..fitted import Fit
-from ..holds import Holds
 from .archive import require
 from .values import Decoder, encode
 

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import numpy as np
+from deap.gp import PrimitiveSetTyped
 
 from ... import gp
+from ...gp.geometry import declare
 from ...gp.operators import EVERY_BUILTIN, Array
-from ...gp.pset import operators_of, resolve_operators
+from ...gp.pset import operators_of, own_operators, resolve_operators
 from ...gp.trees import converted
 from ...learners.representation import Representation, make_pipeline
 from ...losses.cox import Cox
@@ -40,6 +42,8 @@ def read(
     finish: Callable[[Model, Settings], Result],
 ) -> Result:
     """Open a file. What ``finish`` cannot make use of counts as damage too."""
+    if isinstance(operators, PrimitiveSetTyped):
+        operators = own_operators(operators)
     name, decoder = os.fspath(path), Decoder(Trust(trusted), resolve_operators(operators))
     with open(name, "rb") as file:
         try:
@@ -67,6 +71,8 @@ def _model(document: dict[str, Any], content: dict[str, bytes], decoder: Decoder
         output_type="mixed",
         operators=[*EVERY_BUILTIN, *map(decoder.operator, document["operators"])],
     )
+    if declared := document.get("geometry"):
+        declare(pset, **declared)
     chosen = _fit(document, content, target, pset, decoder)
     _require_operators(chosen.features, decoder)
     findings = document["findings"]
@@ -158,7 +164,7 @@ def _units(saved: Any, n_features: int) -> tuple[str | None, ...] | None:
 def _require_operators(features: Representation, decoder: Decoder) -> None:
     used = {node.name for tree in features.trees for node in tree if node.arity}
     records = operators_of(features.pset)
-    own = {name for name in used if records[name] is not EVERY_BUILTIN.get(name)}
+    own = {name for name in used if records.get(name) is not EVERY_BUILTIN.get(name)}
     if absent := sorted(own - decoder.operators.keys()):
         raise Refusal(
             f"its formulas use your own operator {', '.join(map(repr, absent))}. Pass each as a "

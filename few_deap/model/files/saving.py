@@ -10,8 +10,10 @@ import numpy as np
 
 from ... import gp
 from ..._version import __version__
-from ...gp.operators import EVERY_BUILTIN, Total
-from ...gp.trees import Tree, columns_read
+from ...gp.geometry import declare, geometry_of
+from ...gp.operators import EVERY_BUILTIN
+from ...gp.pset import own_operators
+from ...gp.trees import Tree, columns_read, from_tree
 from ...tables.columns import PANDAS_MISSING, EncodedColumn
 from ..fitted import Fit, Model
 from . import archive, learner, spreads
@@ -47,10 +49,14 @@ def save(model: Model, settings: Settings, path: str | os.PathLike[str]) -> None
 
 def _document(model: Model, settings: Settings, saved: learner.Saved) -> dict[str, Any]:
     target, search, searched = model.target, model.search, model.chosen.features.pset
-    own = _own_operators(searched)
+    own = [one for one in own_operators(searched) if one.name.isidentifier()]
     kept = _needed_columns(model)
     columns = [searched.variables[index].column for index in sorted(kept)]
     pset = gp.make_pset(columns, operators=[*EVERY_BUILTIN, *own])
+    geometry = geometry_of(searched)
+    declared = geometry and {"vectors": geometry.vectors, "periods": geometry.periods}
+    if declared:
+        declare(pset, **declared)
     encoder = copy.copy(model.encoder)
     encoder.columns_ = [encoder.columns_[index] for index in sorted(kept)]
     others = [(fit, learner.write(fit, target.classes)) for fit in model.others]
@@ -75,6 +81,7 @@ def _document(model: Model, settings: Settings, saved: learner.Saved) -> dict[st
         },
         "spellings": {name: asdict(spelling) for name, spelling in model.spellings.items()},
         "operators": encode(own),
+        "geometry": declared,
         **_fit(model.chosen, saved, pset),
         "front": [_fit(fit, one, pset) for fit, one in others],
         "findings": asdict(model.findings),
@@ -87,7 +94,7 @@ def _document(model: Model, settings: Settings, saved: learner.Saved) -> dict[st
             "logbook": [encode_all(record) for record in search.logbook],
             "population": [
                 {
-                    **_formula(one, pset),
+                    **_formula(one, searched, pset),
                     "fitness": encode(list(one.fitness.wvalues)),
                     "importance": encode(one.importance),
                 }
@@ -124,7 +131,7 @@ def _fit(fit: Fit, saved: learner.Saved, pset: Any) -> dict[str, Any]:
     return {
         "features": [
             {
-                **_formula(tree, pset),
+                **_formula(tree, features.pset, pset),
                 "importance": encode(fit.importances[j]),
                 "lower": float(features.lower[j]),
                 "upper": float(features.upper[j]),
@@ -146,19 +153,10 @@ def _fit(fit: Fit, saved: learner.Saved, pset: Any) -> dict[str, Any]:
     }
 
 
-def _own_operators(pset: Any) -> list[gp.Operator]:
-    nodes = [node for kind in (float, bool) for node in pset.primitives[kind]]
-    return [
-        gp.Operator(node.name, pset.context[node.name], node.args, node.ret)
-        for node in nodes
-        if not isinstance(pset.context[node.name], Total)
-    ]
-
-
-def _formula(tree: Tree, pset: Any) -> dict[str, str]:
-    text = gp.to_text(tree)
+def _formula(tree: Tree, searched: Any, pset: Any) -> dict[str, str]:
+    text = gp.to_text(from_tree(tree, searched))  # A named constant is written as its number.
     try:
         gp.parse(text, pset)  # A file that would not open must not replace one that does.
     except ValueError as error:
         raise archive.Refusal(str(error).rstrip(".")) from error
-    return {"formula": text, "type": tree[0].ret.__name__}
+    return {"formula": text, "type": "bool" if tree[0].ret is bool else "float"}

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import get_scorer, make_scorer
 
-from ...gp.operators import Operator
+from ...gp.operators import BUILTIN, Operator, Unchecked
 from ...losses import Loss
 from .archive import Refusal, require
 from .stand_ins import NotLoaded
@@ -183,6 +183,8 @@ class Decoder:
         name = saved["name"]
         absent = NotLoaded(saved, f"the operator {name!r}", "pass it to load in operators=")
         wanted = Operator(name, absent, saved["inputs"], saved["output"])
+        if name in BUILTIN:  # Only a primitive of DEAP's can have such a name.
+            wanted = Unchecked(name, absent, wanted.inputs, wanted.output)
         given = self.operators.get(name, wanted)
         if (given.inputs, given.output) != (wanted.inputs, wanted.output):
             raise Refusal(

@@ -14,9 +14,9 @@ from ..gp.interpreter import compute
 from ..gp.nodes import Column
 from ..gp.operators import Array
 from ..gp.pset import variables
-from ..learners.validation import prediction_range
 from ..linear.likelihood import Likelihood
 from ..losses.choice import scores_for
+from .validation import prediction_range
 
 #: How close an argument may come to a pole, as a share of its least distance in training.
 _MARGIN, _EXACT_MARGIN = 0.01, 1e-12
@@ -113,7 +113,8 @@ def _bounds(
 def _open_ended(terms: Sequence[Expr], task: Task) -> list[Expr]:
     nodes = variables(task.pset)
     read = (nodes[at] for at in sorted({at for term in terms for at in term.columns}))
-    return [variable(x.index, x.column) for x in read if x.column.kind in _OPEN_ENDED]
+    columns = [variable(x.index, x.column) for x in read if x.column.kind in _OPEN_ENDED]
+    return [one for one in columns if one not in task.periods]
 
 
 class _Evidence:

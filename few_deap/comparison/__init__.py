@@ -1,0 +1,1 @@
+"""Run variants on problems and seeds, and test their differences."""
