@@ -387,6 +387,8 @@ def leaves_only_noise(curve: Curve) -> bool:
     """Tell whether a formula's residuals look independent along each column that it reads."""
     fit = curve.estimate.fit
     residual, count = fit.residual, len(fit.residual)
+    if len(columns_of(fit.form.formula)) > 2:  # In more, a misfit too looks like noise along each.
+        return False
     if fit.squares < EXACT * fit.sample.total or fit.spare_rows < 2:
         return fit.spare_rows >= 2
     for at in columns_of(fit.form.formula):
