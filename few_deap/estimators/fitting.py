@@ -154,7 +154,7 @@ class Run:
             self.encoder = TableEncoder().fit(table, weights, roles, required)
             unseeded = model.random_state is None
             self.seed = make_seed(check_random_state(None) if unseeded else model.random_state)
-        y, weights, offset = self.offsets.for_fit(table, self.encoder, y, weights)
+        y, signed, offset = self.offsets.for_fit(table, self.encoder, y, signed)
         self.y, self.unweighted = y, sample_weight is None
         self.toolbox = make_toolbox(
             self.encoder.transform(table),

@@ -283,7 +283,7 @@ def test_a_model_with_its_own_link_is_saved_with_its_front(tmp_path):
     truth = (rows.u + 2 * rows.v) ** 2
     model = FEWRegressor(loss=RootError(), max_engineered=0, generations=0, random_state=0)
     model.fit(rows, truth * rng.uniform(0.99, 1.01, 100)).save(path)
-    with pytest.raises(ValueError, match="identity or the log link"):
+    with pytest.raises(ValueError, match="identity, log or logit link"):
         model.equation()
 
     untrusting = load(path)
