@@ -63,7 +63,7 @@ class Settings:
     kink_penalty : float, default=10
         What is added there for a hinge, a test or a rare function.
     noise_penalty : float, default=3
-        For taking errors to be proportional.
+        For taking errors to be proportional, less the range of the target's logarithm.
     fault_penalty : float, default=3
         For a pole, a turn or a change of sign just past the rows, which nothing in them shows.
     patch_share : float, default=0.3

@@ -93,6 +93,13 @@ def test_a_step_in_disguise_is_no_whole_formula(rate, is_refused):
     assert (price == np.inf) == is_refused
 
 
+def test_a_coefficient_is_not_tied_to_an_exponent_that_it_happens_to_equal():
+    X = pd.DataFrame({"x": np.geomspace(1, 100, 30)})
+    y = 1.3 * X.x**1.3 * np.random.default_rng(0).lognormal(0, 0.03, 30)
+    found = FEWRegressor(**QUICK).fit(X, y).constants_
+    assert found["value"].tolist() == pytest.approx([1.3, 1.3], rel=0.03)
+
+
 def test_a_curve_keeps_to_the_users_operators():
     X = pd.DataFrame({"x": np.linspace(0.1, 10, 40)})
     y = 5 * np.exp(-0.4 * X.x) + np.random.default_rng(0).normal(0, 0.02, 40)

@@ -64,9 +64,15 @@ class CurveCost:
         """Give the price of the summands that read the same columns as an earlier one."""
         return self._patch * _patches(formula)
 
+    @cached_property
+    def _noise_price(self) -> float:
+        """The more decades a target spans, the likelier it is that its errors grow with it."""
+        span = math.log(self.sample.y.max() / self.sample.y.min())
+        return self.settings.noise_penalty * self._tempering - span
+
     def deviance(self, squares: float, sample: Sample) -> float:
         """Give the deviance of a sum of squares, and the price of its kind of noise."""
-        price = self.settings.noise_penalty * self._tempering * sample.proportional
+        price = self._noise_price if sample.proportional else 0.0
         return deviance_of(sample, max(squares, 1e-6 * EXACT * sample.total)) + price
 
     def structure(self, formula: Expr, n_constants: int) -> float:
@@ -176,12 +182,12 @@ def _is_unseen(part: Expr, fit: FormFit) -> float:
     """Tell a part that only stands in for a plainer curve, since the rows show just its tail."""
     if part.name == "pow":  # With a huge exponent, a power is an exponential.
         return math.inf if np.abs(fit.program.value(part.args[1])).max() > _MOST_POWER else 0.0
-    if part.name != "square" or part.args[0].name != "div" or not has_constants(part):
+    is_shifted = part.name == "sub" and is_constant(part.args[1]) and columns_of(part.args[0])
+    is_scaled = part.name == "log" and part.args[0].name == "div" and has_constants(part)
+    if not (is_shifted or is_scaled):
         return 0.0
-    distances = fit.program.value(part.args[0])  # From a peak's centre.
-    return float(
-        part.args[0].args[0].name in ("sub", "log") and distances.min() * distances.max() > 0
-    )
+    distances = fit.program.value(part)  # From the centre of a peak or of a step.
+    return float(distances.min() * distances.max() > 0)
 
 
 def _has_support(fit: FormFit, settings: Settings) -> bool:

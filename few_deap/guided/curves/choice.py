@@ -46,6 +46,8 @@ _MOST_LEVELS, _MOST_TERMS, _MOST_NODES = 12, 6, 25
 _LEAST_RATIO = 2.0
 #: A table may hold a curve if a model of few columns leaves less than this share.
 _ROUGH = 0.3
+#: Where less than this share is left, the kind of noise hardly moves a coefficient.
+_NEARLY_EXACT = 1e-4
 #: Above this leverage a row is risky, by Huber's rule of thumb.
 _LEVERAGE = 0.2
 #: A law may have about this share more squared error than the best other model.
@@ -76,6 +78,9 @@ class CurveChoice:
         self._limits = (max_terms, max_engineered, max_depth)
         #: Whether the user has asked for what only a whole formula can give.
         self.is_demanded = by is not None or noise == "proportional"
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_power_law"}
 
     def curve(self, front: Front) -> Curve | None:
         """Give the formula that is the model, if there is one."""
@@ -276,10 +281,11 @@ class CurveChoice:
             terms = fit_form(form_of(chosen.members), additive, 0)
         if self.is_demanded:
             return is_alone or not self._is_only_noise(law, cost, front)
+        own = linear_terms(law.form)[1]
+        is_same = len(own) > 1 and set(own) == set(chosen.members) and not is_alone
+        if is_same and (not law.sample.proportional or left < _NEARLY_EXACT):
+            return False  # The same model, which is better off shrunk or snapped.
         if terms is not None and not is_alone and not law.sample.proportional:
-            own = linear_terms(law.form)[1]
-            if len(own) > 1 and set(own) == set(chosen.members):
-                return False  # The same model, which is better off shrunk.
             # Where errors differ in size, a few rows could pay for any further curve.
             gain, sureness = _compared(terms.held_out_residual, errors, additive)
             is_dearer = cost.price(law.form) > cost.price(terms.form)

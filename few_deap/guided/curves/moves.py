@@ -237,7 +237,7 @@ def reductions(fit: FormFit, cost: CurveCost, *, tying: bool = False) -> Iterato
             yield move(units[at], value - target, build, 0.0)
     for (first, i), (second, j) in combinations(single.items(), 2) if tying else ():
         # That a centre is near some offset or rate is a coincidence.
-        if roles[first] & roles[second]:
+        if roles[first] & roles[second] and (first in form.linear) == (second in form.linear):
             sign = math.copysign(1, form.vector[i] * form.vector[j])
             gap = form.vector[j] - sign * form.vector[i]
             if variance * inverse[j, j] < (10 * _WELL_KNOWN * form.vector[j]) ** 2:
