@@ -191,7 +191,7 @@ def coverage(args) -> None:
             X, y = law.rows(30, seed, noise=0.05)
             found = FEWRegressor(form=form, random_state=0).fit(X, y).constants_
             found = found.sort_values("name")
-            held += ((found["low"] <= truth) & (truth <= found["high"])).tolist()
+            held += ((found["low"] <= list(truth)) & (found["high"] >= list(truth))).tolist()
         records[form] = {"held": np.mean(held)}
     results.show(pd.DataFrame(records).T)
 
