@@ -69,6 +69,8 @@ def test_a_model_of_vectors_saves_and_exports(resonance, tmp_path):
     np.testing.assert_allclose(module["predict_proba"](X), expected)
 
 
+# vector itself still sets an array's dtype, which NumPy 2.5 deprecates.
+@pytest.mark.filterwarnings("ignore:Setting the dtype:DeprecationWarning:vector")
 def test_functions_agree_with_scikit_hep():
     rng = np.random.default_rng(0)
     X = particles(100, rng).assign(m1=rng.uniform(0, 30, 100))
