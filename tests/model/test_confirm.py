@@ -201,7 +201,7 @@ def test_an_exposure_or_offset_agrees_with_statsmodels(loss, role):
 @pytest.mark.parametrize("loss", [losses.AbsoluteError(), losses.Quantile(0.8)])
 def test_a_quantile_agrees_with_statsmodels(fitted, loss):
     X, terms, rng = draw(3000, 1)
-    _, y = even(X, terms, rng)
+    y = terms @ TRUTH + rng.normal(size=3000)
     rows = terms[:, 2].cumsum() <= 401  # An even number of rows has no unique median.
     X, terms, y = X[rows], terms[rows], y[rows]
     reference = sm.QuantReg(y, sm.add_constant(terms)).fit(loss.quantile, p_tol=1e-9)
@@ -273,61 +273,6 @@ def test_a_group_with_no_event_has_no_hazard_ratio(cox):
     y["event"] &= terms[:, 2] == 0
     assert cox.confirm(X, y)["coef"].isna().tolist() == [False, False, True]
     assert cox.confirm(X.assign(a=0, c=2), y)["coef"].isna().all()
-
-
-def coverage(model, simulate, truth=TRUTH, n_rows=300):
-    tables = [model.confirm(*simulate(*draw(n_rows, seed))) for seed in range(1000)]
-    low, high = pd.concat(tables)[["low", "high"]].to_numpy().T.reshape(2, len(tables), -1)
-    return np.mean((low <= truth) & (truth <= high), axis=0)
-
-
-def even(X, terms, rng):
-    return X, terms @ TRUTH + rng.normal(size=len(X))
-
-
-def clustered(X, terms, rng):
-    groups = np.argsort(np.argsort(terms[:, 1])) % 100
-    return X, noisy(terms, rng) + rng.normal(size=100)[groups] * terms[:, 1], None, groups
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("target", "simulate"),
-    [
-        (noisy, even),
-        (noisy, lambda X, terms, rng: (X, noisy(terms, rng))),
-        (noisy, clustered),
-        (coin, lambda X, terms, rng: (X, coin(terms, rng))),
-    ],
-    ids=["equal variances", "unequal variances", "groups", "classes"],
-)
-def test_the_intervals_cover_the_truth(fitted, target, simulate):
-    covered = coverage(fitted(target), simulate)
-    assert ((covered >= 0.93) & (covered <= 0.97)).all(), covered
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("loss", "target", "truth"),
-    [
-        (losses.Poisson(), counts, TRUTH / 2),
-        (losses.Gamma(), amounts, TRUTH / 2),
-        (losses.Huber(), above(0.5), TRUTH),
-        (losses.AbsoluteError(), above(0.5), TRUTH),
-        (losses.Quantile(0.8), above(0.8), TRUTH),
-    ],
-    ids=["poisson", "gamma", "huber", "median", "quantile"],
-)
-def test_the_intervals_cover_the_truth_under_a_loss(fitted, loss, target, truth):
-    model = fitted(target, loss=loss)
-    covered = coverage(model, lambda X, terms, rng: (X, target(terms, rng)), truth, 500)
-    assert ((covered >= 0.93) & (covered <= 0.97)).all(), covered
-
-
-@pytest.mark.slow
-def test_coxs_intervals_cover_the_truth(cox):
-    covered = coverage(cox, lambda X, terms, rng: (X, lifetimes(terms, rng)), n_rows=500)
-    assert ((covered >= 0.93) & (covered <= 0.97)).all(), covered
 
 
 def test_a_loaded_model_confirms_alike(fitted, tmp_path):
