@@ -1,15 +1,12 @@
 import importlib
 import inspect
 import pkgutil
-import random
 import re
 import runpy
 from pathlib import Path
 
 import click
 import pytest
-from deap import creator
-from matplotlib import pyplot as plt
 
 import few_deap
 from few_deap.cli import main
@@ -39,17 +36,6 @@ def public_modules():
 
 MANUAL = sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))
 PAGES = ["README.md", *MANUAL]
-
-
-@pytest.fixture
-def clean_session(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    random.seed(0)
-    names = set(vars(creator))
-    yield
-    plt.close("all")
-    for name in set(vars(creator)) - names:
-        delattr(creator, name)
 
 
 @pytest.mark.usefixtures("clean_session")
