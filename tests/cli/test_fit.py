@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import r2_score
+from sklearn.metrics import f1_score, r2_score, roc_auc_score
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -16,7 +16,7 @@ from few_deap.estimators.base import BaseFEW
 from few_deap.estimators.fitting import Run
 from few_deap.estimators.stopping import Monitor
 
-pytestmark = pytest.mark.usefixtures("shop_file")
+pytestmark = pytest.mark.usefixtures("shop_file", "few_resamples")
 QUICK = "--search paper --generations 0 --population-size 4 --test-size 0.25"
 FIT = f"fit shop.csv --target total {QUICK}"
 
@@ -93,12 +93,24 @@ def test_groups_stay_on_one_side_and_weights_reach_the_fit_and_the_test(run, sho
 
 
 def test_the_test_is_stratified_and_a_lone_class_trains(run, shop, fits):
-    shop.assign(total=["a"] * 99 + ["b"] * 20 + ["c"]).to_csv("shop.csv", index=False)
-    result = run(f"{FIT} --scoring f1_macro")
+    table = shop.assign(total=["a"] * 99 + ["b"] * 20 + ["c"])
+    table.loc[99:, "price"] += 10  # So that the classes can be told apart, though not always.
+    table.to_csv("shop.csv", index=False)
+    result = run(f"{FIT} --scoring f1_macro -o m.few")
     assert fits[0]["y"].value_counts().to_dict() == {"a": 74, "b": 15, "c": 1}
     assert "no row of class 'c'" in result.stderr
-    for name in ["f1_macro", "accuracy", "balanced accuracy", "ROC AUC"]:
-        assert all(0 <= score <= 1 for score in scores(result, name))
+    test = table[~table.index.isin(fits[0]["X"].index - 2)]
+    model, X, y = load("m.few"), test.drop(columns="total"), test["total"]
+    predicted, chances = model.predict(X), model.predict_proba(X)
+    expected = {
+        "f1_macro": f1_score(y, predicted, average="macro"),
+        "accuracy": np.mean(predicted == y),
+        "balanced accuracy": (predicted == y).groupby(y).mean().mean(),
+        "ROC AUC": np.mean(
+            [roc_auc_score(y == one, chances[:, at]) for at, one in enumerate("ab")]
+        ),
+    }
+    assert {name: scores(result, name)[1] for name in expected} == pytest.approx(expected, abs=5e-5)
 
 
 def test_without_a_test_every_row_trains(run, fits):

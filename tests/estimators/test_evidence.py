@@ -39,9 +39,17 @@ def test_confirm_takes_counts_as_statsmodels_takes_their_rows():
     np.testing.assert_allclose(found["std_err"][names], expected.bse[names], rtol=0.05)
 
 
-def test_halves_of_a_table_of_counts_are_halves_of_its_rows():
+def test_halves_of_a_table_of_counts_are_halves_of_its_rows(monkeypatch):
     model = FEWClassifier(max_engineered=0, **QUICK)
+    halves, fit = [], FEWClassifier.fit
+
+    def recording(self, X, y, weights, groups):
+        halves.append(np.bincount(y, weights))
+        return fit(self, X, y, weights, groups)
+
+    monkeypatch.setattr(FEWClassifier, "fit", recording)
     found = stability(model, TABLE, SICK, sample_weight=10 * COUNTS, n_repeats=2, verbose=False)
+    np.testing.assert_array_equal(halves, [np.bincount(SICK, 5 * COUNTS)] * 2)
     assert dict(zip(found["formula"], found["frequency"], strict=True)) == {"dose": 1, "smoker": 1}
 
 

@@ -19,15 +19,47 @@ def rows():
 
 @pytest.mark.parametrize("backend", ["threading", pytest.param("loky", marks=pytest.mark.slow)])
 def test_a_planted_formula_always_comes_back_with_any_n_jobs(rows, backend, capsys):
-    model = FEWRegressor(initial_features=["a * b"], **QUICK)
+    model = FEWRegressor(initial_features=["a * b"], operators=["*"], **QUICK)
     table = stability(model, *rows, n_repeats=3)
     assert table.iloc[0].tolist() == ["a * b", 1.0, ()]
     assert "3/3" in capsys.readouterr().err
+    # The published search keeps what it draws, so each half's rows and seed show in the table.
+    model = FEWRegressor(search="paper", **QUICK)
+    table = stability(model, *rows, n_repeats=3, verbose=False)
+    assert table["frequency"].min() < 1
     with parallel_config(backend):
         again = stability(model, *rows, n_repeats=3, n_jobs=2, verbose=False)
     pd.testing.assert_frame_equal(again, table)
     assert not capsys.readouterr().err
     assert not hasattr(model, "model_")
+
+
+def test_a_term_that_one_group_needs_is_as_frequent_as_the_halves_with_that_group(monkeypatch):
+    rng, groups = np.random.default_rng(0), np.arange(120) // 30
+    X = pd.DataFrame({"a": rng.normal(size=120), "b": rng.normal(size=120) * (groups == 0)})
+    y = X["a"] + X["b"] + rng.normal(0, 0.1, 120)
+    model = FEWRegressor(max_engineered=0, operators=["*"], **QUICK).fit(X, y)
+    halves, fit = [], FEWRegressor.fit
+
+    def recording(self, X, y, weights, groups):
+        halves.append(set(groups))
+        return fit(self, X, y)  # Folds of whole groups could not confirm what only one shows.
+
+    monkeypatch.setattr(FEWRegressor, "fit", recording)
+    table = stability(model, X, y, n_repeats=9, groups=groups, verbose=False)
+    share = np.mean([0 in half for half in halves])
+    assert [len(half) for half in halves] == [2] * 9
+    assert 0 < share < 1
+    assert table.to_numpy().tolist() == [["a", 1, ()], ["b", share, ()]]
+
+
+def test_a_formula_that_no_half_chose_has_a_row_only_if_the_model_is_fitted(rows):
+    X, y = rows
+    model = FEWRegressor(max_terms=1, max_engineered=0, operators=["*"], **QUICK)
+    options = {"n_repeats": 2, "verbose": False}
+    assert stability(model, X, y + 9 * X["a"], **options).to_numpy().tolist() == [["a", 1, ()]]
+    table = stability(model.fit(X, X["c"]), X, y + 9 * X["a"], **options)
+    assert table.to_numpy().tolist() == [["a", 1, ()], ["c", 0, ()]]
 
 
 def test_formulas_that_differ_in_constants_or_order_count_as_one():
