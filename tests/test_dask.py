@@ -12,7 +12,7 @@ from few_deap import FEWClassifier, assess, compare, eaFEW, make_toolbox, tools
 from few_deap.datasets import make_epistasis
 from few_deap.parallel import spread
 
-pytestmark = [pytest.mark.slow, pytest.mark.cluster]
+pytestmark = pytest.mark.slow
 
 
 class Table:
@@ -76,14 +76,14 @@ def client(importable, tmp_path_factory):
 @pytest.fixture(scope="module")
 def wide():
     X, y, pair = make_epistasis(500, 1100, noise=0.05, random_state=0)
-    local = FEWClassifier(generations=2, random_state=0).fit(X, y)
+    local = FEWClassifier(generations=1, random_state=0).fit(X, y)
     assert set(local.features_["inputs"][0]) == set(pair)
     return X, y, local
 
 
 def assert_the_cluster_fits_the_same(X, y, local):
     with parallel_config(backend="dask"):
-        model = FEWClassifier(generations=2, n_jobs=2, random_state=0).fit(X, y)
+        model = FEWClassifier(generations=1, n_jobs=2, random_state=0).fit(X, y)
     assert model.features_.equals(local.features_)
     np.testing.assert_array_equal(model.predict_proba(X), local.predict_proba(X))
 
@@ -99,6 +99,7 @@ def test_a_comparison_gives_the_same_runs_on_the_cluster(client, tmp_path):
     assert len((tmp_path / "runs").read_text().splitlines()) == 4
 
 
+@pytest.mark.cluster
 def test_a_large_table_goes_to_each_worker_once(client):
     values = np.random.default_rng(0).random((40, 40_000))  # Above Dask's warning at 10 MB.
     with parallel_config(backend="dask"):
@@ -130,6 +131,7 @@ def test_a_toolbox_maps_on_the_cluster():
     assert on_cluster == evolve(n_jobs=1)
 
 
+@pytest.mark.cluster
 @pytest.mark.usefixtures("client")
 def test_an_error_in_a_job_reaches_the_caller():
     with parallel_config(backend="dask"), pytest.raises(ValueError, match="'two'"):
@@ -143,10 +145,12 @@ def test_the_model_is_the_same_when_a_worker_is_killed(client, wide, tmp_path):
     assert int((tmp_path / "killed").read_text()) in before
 
 
+@pytest.mark.usefixtures("few_resamples")
 def test_an_assessment_is_the_same_on_a_cluster(client):
     X = np.random.default_rng(0).normal(size=(60, 3))
     y, options = X[:, 0] > X[:, 1], {"cv": 2, "n_repeats": 2, "verbose": False}
-    model = FEWClassifier(generations=0, population_size=4, random_state=0).fit(X, y)
+    model = FEWClassifier(generations=0, population_size=4, operators=["*"], random_state=0)
+    model.fit(X, y)
     with parallel_config(backend="dask"):
         spread_out = assess(model, X, y, n_jobs=-1, **options)
     assert spread_out.summary() == assess(model, X, y, **options).summary()

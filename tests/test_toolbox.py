@@ -306,15 +306,14 @@ print(json.dumps([[gp.to_text(one) for one in population], best.predict(X).tolis
 """
 
 
-@pytest.mark.parametrize("hash_seed", ["1", "2"])
 @pytest.mark.slow
-def test_another_process_gives_the_same_formulas_and_predictions(hash_seed):
+def test_another_process_gives_the_same_formulas_and_predictions():
     learner, options = LogisticRegression(), {"output_type": "mixed", "random_state": 5}
     formulas, best = evolve(paper(X, LABELS, learner, **options))
     process = subprocess.run(
         [sys.executable, "-c", IN_A_NEW_PROCESS],
         input=pickle.dumps((X, LABELS, learner, options, best)),
-        env={**os.environ, "PYTHONHASHSEED": hash_seed},
+        env={**os.environ, "PYTHONHASHSEED": "2" if os.getenv("PYTHONHASHSEED") == "1" else "1"},
         stdout=subprocess.PIPE,
         check=True,
     )

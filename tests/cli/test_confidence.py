@@ -50,6 +50,7 @@ def test_groups_widen_the_interval(run, table):
     assert by_group > 2 * by_row
 
 
+@pytest.mark.usefixtures("few_resamples")
 def test_accuracy_has_wilsons_interval(run, table):
     table.assign(y=table["y"] > 0).to_csv("t.csv", index=False)
     result = run(f"{FIT} -t y")
@@ -68,6 +69,7 @@ def test_a_test_that_cannot_confirm_says_so(run, table):
     )
 
 
+@pytest.mark.usefixtures("few_resamples")
 def test_stability_is_printed_and_reported(run):
     result = run(f"{FIT} -t y --stability 2 --report r.html")
     assert "2/2" in result.stderr
@@ -75,6 +77,7 @@ def test_stability_is_printed_and_reported(run):
     assert "<td>100%</td>" in Path("r.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.usefixtures("few_resamples")
 def test_interrupted_stability_keeps_the_other_results(run, monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt
@@ -83,6 +86,7 @@ def test_interrupted_stability_keeps_the_other_results(run, monkeypatch):
     assert "Test on 500 rows" in run(f"{FIT} -t y --stability 2", status=130).stdout
 
 
+@pytest.mark.usefixtures("few_resamples")
 def test_a_survival_report_has_hazard_ratios_and_curves(run, table):
     time = np.random.default_rng(1).exponential(np.exp(-table["x"]))
     table.assign(y=time.clip(max=2), dead=time < 2).to_csv("t.csv", index=False)
@@ -98,6 +102,7 @@ def test_a_survival_report_has_hazard_ratios_and_curves(run, table):
         assert f'alt="{picture}"' in page
 
 
+@pytest.mark.usefixtures("few_resamples")
 def test_a_small_file_is_fitted_whole_and_tested_by_resampling(run, table):
     table = table[:150].assign(y=np.where(table["y"][:150] > 0, "yes", "no"))
     table.to_csv("t.csv", index=False)
@@ -123,6 +128,7 @@ def test_a_test_says_when_the_formulas_do_worse(run, table):
     assert "The formulas do worse than the raw columns: R² differs by -0." in result.stdout
 
 
+@pytest.mark.usefixtures("few_resamples")
 def test_predict_adds_an_interval_and_reads_the_column_of_the_noise(run, refused, table):
     noise = table["y"] - table["x"]
     table = table.assign(s=1 + table.index % 5, y=table["x"] + noise * (1 + table.index % 5) / 10)

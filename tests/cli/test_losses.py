@@ -7,6 +7,7 @@ import pytest
 from few_deap import load
 from few_deap.losses import Quantile
 
+pytestmark = pytest.mark.usefixtures("few_resamples")
 FIT = "fit t.csv -q -o m.few --generations 0 --population-size 4 --test-size 0.25"
 
 

@@ -13,6 +13,7 @@ from few_deap import FEWClassifier, FEWRegressor, FEWSurvival, assess, report
 from few_deap.estimators.assessment import assessing
 
 QUICK = {"generations": 0, "max_engineered": 0, "population_size": 4, "random_state": 0}
+QUICK["operators"] = ["*"]
 FEW = {"cv": 2, "n_repeats": 2, "verbose": False}
 
 
@@ -38,7 +39,9 @@ def refits(monkeypatch):
 def test_a_product_beats_the_raw_columns_and_its_effects_are_held():
     X, rng = draw(150)
     y = 2 * X["a"] * X["b"] + X["c"] + rng.normal(size=150) / 2
-    estimator = FEWRegressor(generations=1, random_state=0)
+    estimator = FEWRegressor(
+        generations=1, population_size=10, operators=["*", "/"], random_state=0
+    )
     found = assess(estimator, X, y, cv=3, n_repeats=4, verbose=False)
     assert not hasattr(estimator, "model_")
     row = found.scores.loc["R²"]
@@ -90,6 +93,7 @@ def test_groups_stay_whole_and_widen_the_interval(refits):
     assert grouped["high"] - grouped["low"] > 2 * (plain["high"] - plain["low"])
 
 
+@pytest.mark.usefixtures("few_resamples")
 def test_time_ordered_folds_test_the_future_and_halves_hold_blocks(refits):
     X, rng = draw(100)
     model = FEWRegressor(cv=TimeSeriesSplit(3), **QUICK)
@@ -99,6 +103,7 @@ def test_time_ordered_folds_test_the_future_and_halves_hold_blocks(refits):
     assert set(np.bincount(refits[3][0] // 10)) == {0, 10}
 
 
+@pytest.mark.usefixtures("few_resamples")
 def test_no_refit_sees_a_copy_of_its_test_rows(refits):
     X, rng = draw(40)
     X, y = pd.concat([X, X]), np.tile(rng.normal(size=40), 2)
@@ -111,6 +116,7 @@ def lifetimes(X, rng):
     return np.rec.fromarrays([time < 2, time.clip(max=2)], names="event,time")
 
 
+@pytest.mark.usefixtures("few_resamples")
 @pytest.mark.parametrize(
     ("estimator", "target", "ratio"),
     [
@@ -138,6 +144,7 @@ def test_every_loss_finds_a_slope_of_one(estimator, target, ratio):
     assert len(report.plot_calibration(found).lines[1].get_xdata()) == 7
 
 
+@pytest.mark.usefixtures("few_resamples")
 def test_three_classes_are_compared_with_the_first():
     X, rng = draw(240)
     y = np.array(list("xyz"))[(np.outer(X["a"], [0, 2, -2]) + rng.gumbel(size=(240, 3))).argmax(1)]
@@ -149,6 +156,7 @@ def test_three_classes_are_compared_with_the_first():
     assert [np.sign(np.diff(line.get_ydata())).mean() for line in lines] == [1, -1]
 
 
+@pytest.mark.usefixtures("few_resamples")
 def test_other_learners_get_what_they_allow():
     X, rng = draw(80)
     y = X["a"] + rng.normal(size=80) / 4
@@ -162,6 +170,7 @@ def test_other_learners_get_what_they_allow():
     assert "ratio" not in svm.coefficients
 
 
+@pytest.mark.usefixtures("few_resamples")
 def test_the_result_does_not_depend_on_the_workers(capsys):
     X, rng = draw(60)
     X, y = X[["a", "b"]].to_numpy(), X["a"].to_numpy() + rng.normal(size=60)

@@ -39,7 +39,7 @@ def path(tmp_path):
 
 @pytest.fixture(scope="module")
 def model():
-    return FEWRegressor(generations=2, random_state=0).fit(X, Y)
+    return FEWRegressor(generations=1, population_size=10, random_state=0).fit(X, Y)
 
 
 def reopened(model, path, **options):

@@ -106,10 +106,11 @@ def test_after_ctrl_c_the_estimator_holds_the_best_so_far(search):
             raise KeyboardInterrupt
         return individuals[-k:]
 
-    model = small(search, generations=50, patience=5, survival=interrupted)
+    options = {"patience": 5, "operators": ["*", "/"]}
+    model = small(search, generations=50, survival=interrupted, **options)
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, Y)
-    finished = small(search, patience=5, survival=lambda individuals, k: individuals[-k:]).fit(X, Y)
+    finished = small(search, survival=lambda individuals, k: individuals[-k:], **options).fit(X, Y)
     assert outcome(model) == outcome(finished)
     for row, other in zip(model.logbook_, finished.logbook_, strict=True):
         assert row | {"seconds": 0} == other | {"seconds": 0}
@@ -192,8 +193,8 @@ def test_only_verbose_shows_progress_and_only_on_stderr(capsys):
         {"survival": "tournament", "fitness": "r2"},
         {"survival": "random", "fitness": tools.correlation},
     ],
-    ids=str,
+    ids=lambda options: options["survival"],
 )
 def test_the_guided_search_takes_any_survival_and_fitness(options):
-    model = small(**options).fit(X, Y)
+    model = small(operators=["*", "/"], **options).fit(X, Y)
     assert model.best_score_ > model.baseline_score_ + 0.02

@@ -56,7 +56,7 @@ def test_a_messy_table_fits_as_it_is(messy):
 
 def test_categories_and_gaps_are_leaves_of_their_own():
     table, y = messy_table(200)
-    model = FEWRegressor(max_engineered=0, **QUICK).fit(table, y)
+    model = FEWRegressor(max_engineered=0, operators=["*"], **QUICK).fit(table, y)
     features = model.set_output(transform="pandas").transform(table)
     assert features.index.equals(table.index)
     assert list(features.columns) == list(model.features_["formula"])

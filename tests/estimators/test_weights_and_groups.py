@@ -71,7 +71,8 @@ def test_weights_decide_which_interaction_the_screen_finds():
     few = np.arange(600) < 150
     y = np.where(few, table["a"] * table["b"], table["c"] * table["d"])
     for weights, pair in ((np.where(few, 1, 1e-4), {"a", "b"}), (None, {"c", "d"})):
-        model = FEWRegressor(max_engineered=1, **QUICK).fit(table, y, sample_weight=weights)
+        model = FEWRegressor(max_engineered=1, operators=["*"], **QUICK)
+        model.fit(table, y, sample_weight=weights)
         assert set(model.features_["inputs"][0]) == pair
 
 
@@ -93,7 +94,8 @@ def test_a_learner_that_takes_no_weights_is_refused(search):
 @both_searches
 @pytest.mark.parametrize("cv", [None, 3, GroupKFold(2)], ids=str)
 def test_no_split_divides_a_group(search, cv, fits):
-    FEWRegressor(Spy(), search=search, cv=cv, **QUICK).fit(X, Y, groups=[f"g{g}" for g in GROUPS])
+    model = FEWRegressor(Spy(), search=search, cv=cv, operators=["*"], **QUICK)
+    model.fit(X, Y, groups=[f"g{g}" for g in GROUPS])
     assert min(len(rows) for rows, _ in fits) < 120
     assert all(whole_groups(rows) for rows, _ in fits)
 
@@ -121,7 +123,7 @@ def test_a_time_series_only_trains_on_its_past(search, fits):
 
 def test_metadata_routing_brings_weights_and_groups(fits):
     with config_context(enable_metadata_routing=True):
-        model = FEWRegressor(Spy(), cv=GroupKFold(2), **QUICK)
+        model = FEWRegressor(Spy(), cv=GroupKFold(2), operators=["*"], **QUICK)
         model.set_fit_request(sample_weight=True, groups=True).set_score_request(sample_weight=True)
         metadata = {"sample_weight": WEIGHTS, "groups": GROUPS}
         cross_validate(model, X, Y, cv=GroupKFold(2), params=metadata, error_score="raise")

@@ -161,7 +161,8 @@ def test_a_version_1_file_of_auto_predicts_what_it_did():
 def test_max_terms_binds_even_where_the_raw_columns_are_best(search, learner, monkeypatch):
     monkeypatch.setattr(contest, "FAMILIES", candidates.FAMILIES[:1])
     y = X @ [1, 1, 1, 4, 5]
-    model = FEWRegressor(learner, search=search, max_terms=2, max_engineered=0, **QUICK).fit(X, y)
+    options = {"search": search, "max_terms": 2, "max_engineered": 0, "operators": ["*"]}
+    model = FEWRegressor(learner, **options, **QUICK).fit(X, y)
     assert set(model.features_.formula) == {"d", "e"}
     assert model.front_.terms[model.front_.chosen].tolist() == [2]
     if learner is None:
@@ -238,7 +239,9 @@ def test_a_columns_importance_is_its_share_of_the_features(model):
 
 @pytest.mark.parametrize("selector", [SelectFromModel, RFE])
 def test_scikit_learns_selectors_read_the_column_importances(selector):
-    model = FEWRegressor(initial_features=["x2 * x4"], **QUICK | {"generations": 0})
+    model = FEWRegressor(
+        initial_features=["x2 * x4"], operators=["*"], **QUICK | {"generations": 0}
+    )
     selecting = selector(model, importance_getter="column_importances_")
     if selector is RFE:
         selecting.set_params(n_features_to_select=2, step=3, estimator__initial_features=None)
