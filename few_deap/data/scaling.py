@@ -4,6 +4,9 @@ import numpy as np
 
 from ..gp.operators import Array
 
+#: By a float's size: the share of the mean that is rounding error, and the usable deviations.
+_LIMITS = {4: (4e-4, 0.0, np.inf), 8: (9e-12, 1e-100, 1e98)}
+
 
 def standardise(outputs: Array, weights: Array | None) -> tuple[Array, Array]:
     """Centre and scale columns in place, and return their means and scales."""
@@ -25,13 +28,13 @@ def standardise(outputs: Array, weights: Array | None) -> tuple[Array, Array]:
 
 def standard_rows(values: Array) -> Array:
     """Standardise each row in place. One that is constant or overflows becomes zeros."""
-    n_rows = values.shape[1]
+    n_rows, (rounding, least, most) = values.shape[1], _LIMITS[values.itemsize]
     with np.errstate(all="ignore"):
-        means = values @ np.full(n_rows, 1 / n_rows, dtype=values.dtype)
+        means = np.vecdot(values, np.full(n_rows, 1 / n_rows, dtype=values.dtype))
         values -= means[:, None]
-        scales = np.sqrt(np.einsum("ij,ij->i", values, values) / n_rows)
-        rounding = 50 * np.finfo(values.dtype).resolution ** 0.85 * np.abs(means)
-        usable = (scales > rounding + 1e-100) & (scales.astype(np.float64) < 1e98)
+        scales = np.sqrt(np.vecdot(values, values) / n_rows)
+        usable = (scales > rounding * np.abs(means) + least) & (scales < most)
         values *= (1 / scales)[:, None]
-    values[~usable] = 0.0
+    if not usable.all():
+        values[~usable] = 0.0
     return values

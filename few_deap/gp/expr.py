@@ -16,8 +16,10 @@ from .pset import operators_of
 #: The positions of the arguments that lead from a formula to one of its parts.
 Path = tuple[int, ...]
 
-_INTERNED: "weakref.WeakValueDictionary[Hashable, Expr]" = weakref.WeakValueDictionary()
-_LOCK = threading.Lock()
+#: Dead entries are swept out together. A `WeakValueDictionary` would double the cost of a formula.
+_INTERNED: "dict[Hashable, weakref.ref[Expr]]" = {}
+_LOCK, _LEAST_SWEEP = threading.Lock(), 20_000
+_next_sweep = _LEAST_SWEEP
 _OR = EVERY_BUILTIN["or_"]
 
 
@@ -183,21 +185,24 @@ def number(value: float | bool) -> Expr:
     """Make a constant."""
     value = value if type(value) is bool else float(value) + 0.0
     key: Any = (type(value), value)
-    return _INTERNED.get(key) or _intern(key, _leaf(type(value), value, None, None))
+    return _known(key) or _intern(key, _leaf(type(value), value, None, None))
 
 
 def variable(index: int, column: Column) -> Expr:
     """Make the formula that reads one column."""
     key = (index, column)
-    return _INTERNED.get(key) or _intern(key, _leaf(column.type, None, index, column))
+    return _known(key) or _intern(key, _leaf(column.type, None, index, column))
 
 
 def call(operator: Operator | str, *operands: Expr | float) -> Expr:
     """Apply an operator, or the built-in one of that name."""
     record = EVERY_BUILTIN[operator] if isinstance(operator, str) else operator
-    args = tuple([one if type(one) is Expr else number(one) for one in operands])  # type: ignore[arg-type]
-    key = (id(record), *args)
-    if (known := _INTERNED.get(key)) is not None:
+    args: Any = operands
+    if len(args) > 2 or type(args[0]) is not Expr or type(args[-1]) is not Expr:
+        args = tuple([one if type(one) is Expr else number(one) for one in args])
+    # A live formula keeps its parts alive, so their addresses cannot have been used again.
+    key = (id(record), *map(id, args))
+    if (known := _known(key)) is not None:
         return known
     new = Expr()
     new.operator, new.args, new.type = record, args, record.output
@@ -224,6 +229,18 @@ def _leaf(kind: type, value: Any, index: int | None, column: Column | None) -> E
     return new
 
 
+def _known(key: Hashable) -> Expr | None:
+    reference = _INTERNED.get(key)
+    return None if reference is None else reference()
+
+
 def _intern(key: Hashable, new: Expr) -> Expr:
+    global _next_sweep
     with _LOCK:  # Fits in two threads may build the same formula at once.
-        return _INTERNED.setdefault(key, new)
+        if len(_INTERNED) > _next_sweep:
+            for dead in [own for own, reference in _INTERNED.items() if reference() is None]:
+                del _INTERNED[dead]
+            _next_sweep = 2 * len(_INTERNED) + _LEAST_SWEEP
+        if (known := _known(key)) is None:
+            _INTERNED[key] = weakref.ref(new)
+        return known or new

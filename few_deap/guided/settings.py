@@ -49,6 +49,9 @@ class Settings:
         How much closer to the reference model a raw column must bring the result.
     scrutiny : float, default=0.33
         The part of its code length that a formula pays there, unless the reference has it too.
+    promise : float, default=0.7
+        The part of its price that a formula must gain as it stands, for its constants to be worth
+        fitting. Near a law every formula is fitted, since a poor one may be a step on the way.
     parsimony : float, default=320
         The factor on length in the small rival, where there may be a law. Without noise any
         correction pays for itself, and the short formulas that lead to a law would die out.
@@ -105,6 +108,7 @@ class Settings:
     block_penalty: float = 8.0
     least_gain: float = 0.1
     scrutiny: float = 0.33
+    promise: float = 0.7
     parsimony: float = 320.0
     precise_share: float = 0.05
     tempering_rows: int = 60

@@ -1,5 +1,6 @@
 """A loss, bound to a target and its weights."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -87,7 +88,7 @@ class Likelihood:
         """The effective number of rows."""
         return float(self.weights.sum())
 
-    @property
+    @cached_property
     def overlap(self) -> float:
         """The share of the outputs that is free: class probabilities add up to one."""
         return self.freedom / len(self.target)
@@ -97,7 +98,7 @@ class Likelihood:
         """The free parameters that one more column brings."""
         return max(len(self.target) - 1, 1)
 
-    @property
+    @cached_property
     def is_default(self) -> bool:
         """Whether it is least squares or logistic, whose gradient is the plain residual."""
         return isinstance(self.loss, SquaredError | Logistic)
@@ -126,7 +127,7 @@ class Likelihood:
         """The total loss of the intercept."""
         return self.bounded_total(self.null_scores) or 1e-300
 
-    @property
+    @cached_property
     def unit(self) -> float:
         """The deviance that a share of 1 stands for."""
         if self.loss.has_dispersion:
@@ -225,6 +226,8 @@ class Likelihood:
 
     def deviance_of_squares(self, squares: Any) -> Any:
         """Do the same for a sum of squared working residuals, if there is a dispersion."""
+        if isinstance(squares, float):  # Most calls have one number, on which NumPy is slow.
+            return self.n_rows * math.log(max(squares, 0.0) / self.null_loss + EXACT)
         return self.n_rows * np.log(np.maximum(squares, 0) / self.null_loss + EXACT)
 
 

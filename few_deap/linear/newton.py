@@ -20,11 +20,13 @@ _PROBE_CELLS = 2_000_000
 
 def scores_of(X: Array, coef: Array) -> Array:
     """Give each output's score for each row."""
-    return np.asarray(coef[:, 1:].astype(X.dtype) @ X.T + coef[:, :1])
+    return np.asarray(coef[:, 1:].astype(X.dtype, copy=False) @ X.T + coef[:, :1])
 
 
 def _moments(X: Array, values: Array) -> Array:
-    return np.concatenate([values.sum(axis=1, keepdims=True), values.astype(X.dtype) @ X], axis=1)
+    return np.concatenate(
+        [values.sum(axis=1, keepdims=True), values.astype(X.dtype, copy=False) @ X], axis=1
+    )
 
 
 def hessians_of(X: Array, curvature: Array) -> Array:
@@ -33,6 +35,11 @@ def hessians_of(X: Array, curvature: Array) -> Array:
         squares = [np.einsum("ij,ij,i->j", X, X, row) for row in curvature.astype(X.dtype)]
         return np.column_stack([curvature.sum(axis=1), squares])
     width, several = X.shape[1] + 1, len(curvature) > 1
+    if not several and len(X) <= _BLOCK_ROWS:
+        design = np.empty((width, len(X)))
+        design[0] = np.sqrt(curvature[0])
+        np.multiply(X.T, design[0], out=design[1:])
+        return np.asarray(design @ design.T)[None]
     hessians = np.zeros((len(curvature), width, width))
     # With several outputs the blocks only precondition the exact step, so single precision does.
     kind, order = (np.float32, "C") if several else (np.float64, "F")
@@ -63,10 +70,11 @@ def inverse_root(hessian: Array, penalty: Array) -> Array:
     """Invert the lower Cholesky factor of a penalised Hessian."""
     jitter = 1e-13
     while True:  # Rounding can make copies of one column look indefinite.
-        diagonal = np.diag(penalty + jitter * hessian.diagonal())
-        factor, failed = lapack.dpotrf(hessian + diagonal, lower=True)
+        matrix = hessian.copy()
+        matrix.ravel()[:: len(matrix) + 1] += penalty + jitter * hessian.diagonal()
+        factor, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
         if not failed or jitter > 1:
-            return np.asarray(lapack.dtrtri(factor, lower=True)[0])
+            return np.asarray(lapack.dtrtri(factor, lower=True, overwrite_c=True)[0])
         jitter *= 1e3
 
 

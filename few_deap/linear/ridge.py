@@ -59,7 +59,7 @@ def fit_ridge(
         if coef is before and not likelihood.is_default:  # It has come to rest at a kink.
             decrement = 0.0
         drift += decrement * (not loss.is_quadratic)
-        freedom = system.freedom()
+        freedom = system.freedom() if tune or loss.has_dispersion else coef[0, :0]
         if loss.has_dispersion:
             spare = max(likelihood.n_rows - freedom.sum() - 1, 1.0)
             noise = max(likelihood.noise_total(scores) / spare, 1e-14)
@@ -85,7 +85,7 @@ def project(X: Array, likelihood: Likelihood, reference: Array) -> RidgeFit:
     """
     likelihood = likelihood.around(reference)
     slight = 1e-14 if likelihood.loss.has_dispersion else _WEAKEST_PENALTY
-    penalty = np.r_[1e-14, np.full(X.shape[1], slight)]
+    penalty = np.array([1e-14, *[slight] * X.shape[1]])
     design = np.column_stack([np.ones(len(X)), X])
     # The nearest scores are a start from which even a loss with kinks has little way to go.
     moments = design.T * likelihood.curvature(reference).sum(axis=0)
@@ -119,7 +119,7 @@ def _cold_start(n_columns: int, likelihood: Likelihood) -> tuple[Array, Array]:
         start = n_columns / 4 if n_columns > WIDE else 1.0
     else:  # Near interpolation the residual is no evidence, so a crowded fit starts far from it.
         start = float(n_columns) if n_columns > min(WIDE, likelihood.weights.sum() / 2) else 0.1
-    return coef, np.r_[1e-6, np.full(n_columns, start)]
+    return coef, np.array([1e-6, *[start] * n_columns])
 
 
 def _tuned(
@@ -128,8 +128,8 @@ def _tuned(
     if not len(freedom):
         return penalty
     old, squares = penalty[1:], np.square(coef[:, 1:]).sum(axis=0) / noise
-    new = (_PRIOR_DEGREES + freedom) / (_PRIOR_DEGREES / old.mean() + squares)
+    new = (_PRIOR_DEGREES + freedom) / (_PRIOR_DEGREES * len(old) / old.sum() + squares)
     new *= freedom.sum() / (new @ squares + 1e-300)
     weakest = 1e-9 if likelihood.loss.has_dispersion else _WEAKEST_PENALTY
-    new = new.clip(old / 30, old * 30).clip(weakest, 1e3 * likelihood.weights.sum())
-    return np.concatenate([penalty[:1], new])
+    new = np.maximum(np.minimum(new, old * 30), np.maximum(old / 30, weakest))
+    return np.concatenate([penalty[:1], np.minimum(new, 1e3 * likelihood.n_rows)])

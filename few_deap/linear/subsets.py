@@ -3,12 +3,13 @@
 All of it works on a Gram matrix, so its cost does not depend on the number of rows.
 """
 
-import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack
 
 from ..gp.operators import Array
 from .score_test import ScoreTest
@@ -64,83 +65,80 @@ def best_subsets(problem: Selection, most: int, start: Sequence[int] = ()) -> di
     Backward elimination begins with the ``start`` columns beside the forward path's last subset.
     """
     search = _Search(problem)
-    last = search.forward(_State(problem, ()), most)
+    last = search.forward(most)
     search.from_free_column(min(most, _RESTART_SIZE))
-    if extra := [column for column in start if column not in last.subset]:
-        for subset in _elimination_path(problem, [*last.subset, *extra]):
-            if len(subset) <= min(most, search.leader() + _LOOK_AHEAD):
-                search.offer(subset)
+    if extra := [column for column in start if column not in last]:
+        for subset, cost in _elimination_path(problem, [*last, *extra], most):
+            if len(subset) <= search.leader() + _LOOK_AHEAD:
+                search.offer(subset, cost)
     return {search.best[size].subset: search.best[size].cost for size in sorted(search.best)}
 
 
 class _State:
     """A subset, and the cost of each step away from it."""
 
-    def __init__(self, problem: Selection, subset: Sequence[int]) -> None:
-        self.problem, self.subset = problem, tuple(sorted(subset))
-        self._at = at = np.array(self.subset, dtype=np.intp)
-        self._rows = problem.gram[:, at]
+    def __init__(self, problem: Selection, subset: Subset) -> None:
+        self.problem, self.subset, size = problem, subset, len(subset)
+        self._at = at = np.array(subset, dtype=np.intp)
+        self._rows = problem.gram.take(at, axis=1)
         # The Cholesky factor keeps the digits that a nearly exact fit needs.
-        self._inverse = np.linalg.inv(np.linalg.cholesky(self._rows[:, :, at]))
-        self._fitted = self._inverse @ problem.moments[:, at, None]
-        self._explained = float(np.square(self._fitted).sum())
-        self._penalty = float(problem.penalties[at].sum())
-        self.cost = self._cost(self._explained, self._penalty, len(at))
+        self._inverse = self._rows.take(at, axis=2)
+        for block in self._inverse if size else ():
+            factor, failed = lapack.dpotrf(block, lower=True)
+            # Rounding may have hidden that the columns are dependent.
+            block[:] = np.nan if failed else lapack.dtrtri(factor, lower=True)[0]
+        self._fitted = self._inverse @ problem.moments.take(at, axis=1)[:, :, None]
+        self._explained = float(np.vdot(self._fitted, self._fitted))
+        self._penalty = float(problem.penalties.take(at).sum())
+        self.cost = problem.deviance(self._explained) + self._penalty + problem.size_cost(size)
 
-    def _cost(self, explained: Any, penalty: Any, size: int) -> Any:
-        return self.problem.deviance(explained) + penalty + self.problem.size_cost(max(size, 0))
+    @cached_property
+    def steps(self) -> Array:
+        """The costs after dropping each member or none, in rows, and adding each column or none."""
+        problem, at, size = self.problem, self._at, len(self.subset)
+        inside, norms = self._inverse @ self._rows, problem.gram.diagonal(axis1=1, axis2=2)[:, None]
+        directions = np.zeros((len(inside), size + 1, size))
+        directions[:, :-1] = self._inverse.mT
+        directions[:, :-1] /= np.sqrt(np.vecdot(directions, directions))[:, :-1, None]
+        amounts, freed = directions @ self._fitted, directions @ inside
+        slopes = freed * amounts + (problem.moments[:, None] - self._fitted.mT @ inside)
+        lengths = freed * freed + (norms - (inside * inside).sum(axis=1, keepdims=True))
+        is_new = lengths > _COLLINEAR * norms
+        gains = slopes * slopes / np.where(is_new, lengths, np.inf)
+        explained = np.zeros((size + 1, len(problem.penalties) + 1))
+        explained[:, :-1] = gains.sum(axis=0)
+        explained += self._explained - (amounts * amounts).sum(axis=0)
+        costs: Array = problem.deviance(explained) + (self._penalty + problem.size_cost(size))
+        costs[:-1] -= problem.penalties.take(at)[:, None]
+        may_join = self._may_join(is_new.any(axis=0), slopes[0])
+        costs[:, :-1] += np.where(may_join, problem.penalties, np.inf)
+        costs[-1, :-1] += problem.size_cost(size + 1) - problem.size_cost(size)
+        costs[:-1, -1] += problem.size_cost(max(size - 1, 0)) - problem.size_cost(size)
+        return np.fmin(costs, np.inf, out=costs)
 
-    def steps(self) -> tuple[Array, Array, Array]:
-        """Give the costs after adding each column, dropping each member, and swapping the two."""
+    def _may_join(self, allowed: Array, slopes: Array) -> Array:
+        """Keep to the limit, the signs and the conflicts, in each member's place or beside all."""
         problem, at = self.problem, self._at
-        inside = self._inverse @ self._rows
-        norms = problem.gram.diagonal(axis1=1, axis2=2)
-        lengths = (norms - np.einsum("kip,kip->kp", inside, inside)).clip(min=0)
-        slopes = problem.moments - (self._fitted.mT @ inside)[:, 0]
-        directions = self._inverse / np.linalg.norm(self._inverse, axis=1, keepdims=True)
-        amounts, freed = directions.mT @ self._fitted, directions.mT @ inside
-        kept = self._explained - np.square(amounts).sum(axis=0)
-
-        def gains(slopes: Array, lengths: Array, floor: Array) -> Array:
-            new = lengths > floor
-            total = (new * np.square(slopes) / np.maximum(lengths, floor)).sum(axis=0)
-            return np.where(new.any(axis=0), total, np.nan)
-
-        floor = _COLLINEAR * norms
-        added = self._explained + gains(slopes, lengths, floor)
-        swapped = kept + gains(
-            slopes[:, None] + freed * amounts, lengths[:, None] + np.square(freed), floor[:, None]
-        )
-        remaining = self._penalty - problem.penalties[at]
-        adding = self._cost(added, self._penalty + problem.penalties, len(at) + 1)
-        swapping = self._cost(swapped, remaining[:, None] + problem.penalties, len(at))
-        adding[at] = swapping[:, at] = np.inf
+        allowed[:, at] = False
         if problem.signs is not None:
-            adding[slopes[0] * problem.signs < 0] = np.inf
-            swapping[(slopes + freed[0] * amounts[0]) * problem.signs < 0] = np.inf
-        if problem.conflicts is not None:
-            conflicts = problem.conflicts[at]
-            adding[conflicts.any(axis=0)] = swapping[conflicts.sum(axis=0) > conflicts] = np.inf
-        if problem.counted is not None and problem.counted[at].sum() >= problem.most_counted:
-            adding[problem.counted] = np.inf
-            swapping[np.ix_(~problem.counted[at], problem.counted)] = np.inf
-        dropping = self._cost(kept[:, 0], remaining, len(at) - 1)
-        return np.fmin(adding, np.inf), dropping, np.fmin(swapping, np.inf)
+            allowed &= slopes * problem.signs >= 0
+        if problem.conflicts is not None and (conflicts := problem.conflicts[at]).any():
+            counts = conflicts.sum(axis=0)
+            allowed &= np.vstack([counts <= conflicts, counts == 0])
+        counted, most = problem.counted, problem.most_counted
+        if counted is not None and len(at) >= most and counted[at].sum() >= most:
+            allowed &= ~np.outer(np.append(~counted[at], True), counted)
+        return allowed
 
     def is_allowed(self) -> bool:
-        """Tell whether the members keep to the limit, the signs and the conflicts."""
+        """Tell whether the members themselves keep to those."""
         problem, at = self.problem, self._at
         if problem.counted is not None and problem.counted[at].sum() > problem.most_counted:
             return False
-        if problem.conflicts is not None and problem.conflicts[np.ix_(at, at)].any():
+        if problem.conflicts is not None and problem.conflicts[at][:, at].any():
             return False
         coef = (self._inverse.mT @ self._fitted)[0, :, 0]
         return problem.signs is None or bool((coef * problem.signs[at] >= 0).all())
-
-    def changed(self, drop: int | None = None, add: int | None = None) -> "_State":
-        """Drop the member at a position, add a column, or both."""
-        kept = [column for at, column in enumerate(self.subset) if at != drop]
-        return _State(self.problem, kept if add is None else [*kept, add])
 
 
 class _Search:
@@ -148,21 +146,32 @@ class _Search:
 
     def __init__(self, problem: Selection) -> None:
         self.problem = problem
-        self.best: dict[int, _State] = {}
+        self._states: dict[Subset, _State] = {}
+        self.best = {0: self._state(())}
+
+    def _state(self, columns: Sequence[int]) -> _State:
+        if (subset := tuple(sorted(columns))) not in self._states:
+            self._states[subset] = _State(self.problem, subset)
+        return self._states[subset]
+
+    def _grown(self, state: _State, barred: Any = False) -> _State | None:
+        """Add the best column, if any can join."""
+        adding = np.where(barred, np.inf, state.steps[-1, :-1])
+        if adding[column := int(adding.argmin())] == np.inf:
+            return None
+        return grown if (grown := self._state([*state.subset, column])).cost < np.inf else None
 
     def leader(self) -> int:
-        return min(self.best, key=lambda size: self.best[size].cost, default=0)
+        return min(self.best, key=lambda size: self.best[size].cost)
 
-    def forward(self, state: _State, most: int) -> _State:
-        adding = self._settle(state)
-        while len(state.subset) < min(most, self.leader() + _LOOK_AHEAD) and adding.min() < np.inf:
-            size = len(state.subset) + 1
-            try:
-                adding = self._settle(state.changed(add=int(adding.argmin())))
-            except np.linalg.LinAlgError:  # Rounding has hidden that the columns are dependent.
+    def forward(self, most: int) -> Subset:
+        size = 0
+        while size < min(most, self.leader() + _LOOK_AHEAD):
+            if (state := self._grown(self.best[size])) is None:
                 break
-            state = self.best[size]
-        return state
+            self._settle(state)
+            size += 1
+        return self.best[size].subset
 
     def from_free_column(self, most: int) -> None:
         """Take the first steps again, from the best column that is not counted.
@@ -174,55 +183,58 @@ class _Search:
             return
         state = self.best[0]
         for size in range(1, min(most, max(self.best)) + 1):
-            adding = np.where(counted & (size == 1), np.inf, state.steps()[0])
-            if adding.min() == np.inf:
+            if (grown := self._grown(state, counted & (size == 1))) is None:
                 return
-            try:
-                state = state.changed(add=int(adding.argmin()))
-            except np.linalg.LinAlgError:
-                return
-            if self._improves(size, state.cost):
-                self.offer(state.subset)
+            self.offer((state := grown).subset, grown.cost)
 
-    def offer(self, subset: Sequence[int]) -> None:
-        with contextlib.suppress(np.linalg.LinAlgError):
-            state = _State(self.problem, subset)
-            if self._improves(len(subset), state.cost) and state.is_allowed():
-                self._settle(state)
+    def offer(self, subset: Sequence[int], hope: float) -> None:
+        """Take a subset that beats the best of its size. Only a good estimate is checked."""
+        record = self.best[len(subset)].cost - 1e-3 if len(subset) in self.best else np.inf
+        if hope < record and (state := self._state(subset)).cost < record and state.is_allowed():
+            self._settle(state)
 
-    def _improves(self, size: int, cost: float) -> bool:
-        return size not in self.best or cost < self.best[size].cost - 1e-3
-
-    def _settle(self, state: _State) -> Array:
+    def _settle(self, state: _State) -> None:
         """Swap while that pays, record the result, and try it with one member less."""
         size = len(state.subset)
-        adding, dropping, swapping = state.steps()
         for _ in range(_MOST_SWAPS):
-            if not size or not swapping.min() < state.cost - 1e-3:
+            swapping = state.steps[:-1, :-1]
+            out, column = divmod(int(swapping.argmin()), swapping.shape[1])
+            if not swapping[out, column] < state.cost - 1e-3:
                 break
-            state = state.changed(*map(int, divmod(swapping.argmin(), swapping.shape[1])))
-            adding, dropping, swapping = state.steps()
+            swapped = self._state([*state.subset[:out], *state.subset[out + 1 :], column])
+            state = swapped if swapped.cost < state.cost else state
         self.best[size] = state
-        if size > 1 and self._improves(size - 1, dropping.min()):
-            self.offer(state.changed(drop=int(dropping.argmin())).subset)
-        return adding
+        if size > 1:
+            out = int(state.steps[:-1, -1].argmin())
+            self.offer(state.subset[:out] + state.subset[out + 1 :], state.steps[out, -1])
 
 
-def _elimination_path(problem: Selection, columns: list[int]) -> list[list[int]]:
-    """Drop the least useful column again and again, and list the subsets, the smallest first."""
-    gram = problem.gram[:, columns][:, :, columns]
+def _elimination_path(
+    problem: Selection, columns: list[int], most: int
+) -> list[tuple[list[int], float]]:
+    """Drop the least useful column again and again.
+
+    List the subsets of up to ``most`` columns with about their costs, the smallest first.
+    """
+    gram, moments = problem.gram[:, columns][:, :, columns], problem.moments[:, columns]
     ridge = _COLLINEAR * gram.diagonal(axis1=1, axis2=2)
     covariance = np.linalg.inv(gram + ridge[:, None] * np.eye(len(columns)))
-    coef = np.einsum("kij,kj->ki", covariance, problem.moments[:, columns])
-    explained = float(np.vdot(coef, problem.moments[:, columns]))
-    kept, penalties, path = np.ones(len(columns), dtype=bool), problem.penalties[columns], []
-    for _ in range(len(columns) - 1):
-        variances = covariance.diagonal(axis1=1, axis2=2).clip(min=1e-300)
-        lost = (np.square(coef * kept) / variances).sum(axis=0)
-        worst = int(np.where(kept, problem.deviance(explained - lost) - penalties, np.inf).argmin())
-        kept[worst], explained = False, explained - lost[worst]
-        ratios = covariance[:, worst] / variances[:, worst, None]
+    coef, variances = np.vecdot(covariance, moments[:, None]), covariance.diagonal(axis1=1, axis2=2)
+    explained, penalties = float(np.vdot(coef, moments)), problem.penalties[columns]
+    kept, penalty, path = dict(enumerate(columns)), float(penalties.sum()), []
+    while len(kept) > 1:
+        lost = (coef * coef / np.maximum(variances, 1e-300)).sum(axis=0)
+        costs = np.fmin(problem.deviance(explained - lost) - penalties, np.inf)
+        if (worst := int(costs.argmin())) not in kept:
+            break
+        del kept[worst]
+        explained, penalty = explained - lost[worst], penalty - penalties[worst]
+        if len(kept) <= most:
+            # The ridge costs a nearly exact fit its last digits, so the estimate is hopeful.
+            hope = problem.deviance(explained * (1 + 1e3 * _COLLINEAR))
+            path.append(([*kept.values()], hope + penalty + problem.size_cost(len(kept))))
+        ratios = covariance[:, worst] / np.maximum(variances[:, worst, None], 1e-300)
         coef -= ratios * coef[:, worst, None]
         covariance -= ratios[:, :, None] * covariance[:, None, worst]
-        path.append([column for column, stays in zip(columns, kept, strict=True) if stays])
+        coef[:, worst], penalties[worst] = 0.0, -np.inf
     return path[::-1]

@@ -33,6 +33,7 @@ def has_constants(expr: Expr) -> bool:
     return _NO_COLUMN in expr.columns
 
 
+@lru_cache(maxsize=2**12)
 def columns_of(expr: Expr) -> frozenset[int]:
     """Give the positions of the table's columns that a formula reads."""
     return frozenset(expr.columns) - {_NO_COLUMN}
@@ -54,6 +55,7 @@ def substituted(expr: Expr, leaves: Mapping[Expr, Expr]) -> Expr:
     return call(expr.operator, *(substituted(part, leaves) for part in expr.args))
 
 
+@lru_cache(maxsize=2**12)
 def anonymous(expr: Expr) -> Expr:
     """Give what formulas share that differ only in the names of their constants."""
     return substituted(expr, dict.fromkeys(constants_of(expr), constant("")))

@@ -1,6 +1,7 @@
 """Take a form apart into summands and factors, and put it together again."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -121,6 +122,7 @@ def _negated(expr: Expr) -> Expr:
     return tidied(call(expr.operator, _negated(expr.args[0]), expr.args[1]))
 
 
+@lru_cache(maxsize=2**12)
 def split_coefficient(term: Expr) -> tuple[Expr, Expr]:
     """Give a product's factors that read no column, and the rest of it."""
     whole = Fraction.of(term)

@@ -13,7 +13,6 @@ from few_deap import FEWClassifier, FEWRegressor, FEWSurvival
 from few_deap.data.scaling import standard_rows
 from few_deap.guided.front.front import Front
 from few_deap.guided.front.reference import Reference
-from few_deap.guided.front.selection import Selector
 from few_deap.guided.space.forms import conflicts
 from few_deap.guided.space.limits import may_be_term
 from few_deap.linear.likelihood import Likelihood
@@ -136,14 +135,14 @@ def test_a_cap_keeps_as_many_equal_effects_as_it_allows():
 def test_a_cap_is_not_met_by_a_sum_in_disguise(lab):
     pool = [lab.term("exp(0.02 * (x0 + x1 + x2))"), lab.term("sqrt(x0 + x1 + 40)")]
     assert all(may_be_term(one, lab.space) for one in pool)
-    assert not Front(Selector(lab.space), pool, max_terms=1).chosen.engineered
+    assert not Front(lab.space, pool, max_terms=1).chosen.engineered
 
 
 def test_a_product_that_is_only_hinted_at_comes_with_its_main_effects(make_lab):
     rng = np.random.default_rng(0)
     table = rng.uniform(1, 3, (60, 3))
     lab = make_lab(table, table[:, 0] + table[:, 1] + rng.normal(size=60))
-    front = Front(Selector(lab.space), [lab.term("x0 * x1")])
+    front = Front(lab.space, [lab.term("x0 * x1")])
     assert not front.reference.supports(lab.term("x0 * x1"))
     for model in front.models():
         assert not model.engineered or {lab.term("x0"), lab.term("x1")} <= set(model.members)

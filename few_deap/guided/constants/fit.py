@@ -42,6 +42,12 @@ class Fit:
         """The deviance, and about the price of the constants and coefficients before rounding."""
         return self.deviance + self.rival.constant_cost * (len(self.constants) + len(self.tapes))
 
+    @property
+    def is_promising(self) -> bool:
+        """Whether the terms come near enough to paying for themselves to be worth more work."""
+        gain = self.rival.deviance(self.rival.squares) - self.deviance
+        return gain > -np.inf and self.rival.is_promising(self.terms(), gain)
+
     def beside_rival(self, columns: Sequence[Any], *, strictly: bool = False) -> Array:
         """Weight columns, and project the rival's out of them."""
         rows = np.empty((len(columns), len(self.test.roots)))

@@ -16,9 +16,7 @@ _STEPS = 14
 def tuned(formula: Expr, rival: Rival) -> Expr:
     """Fit a formula's constants beside a rival with one output, add those that pay, and round."""
     fit = Fit.of(formula, rival)
-    if fit.deviance == float("inf"):
-        return formula
-    return finished(fit.minimise(6), rounds=2)
+    return finished(fit.minimise(6), rounds=2) if fit.is_promising else formula
 
 
 def finished(fit: Fit, *, rounds: int = 1) -> Expr:

@@ -5,9 +5,9 @@ correction for multiple tests, and a share of the loss for its reader, which gro
 """
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ import numpy as np
 from ...gp.expr import Expr
 from ...gp.operators import Array
 from ...gp.simplify import summands
+from ..space.memo import memoised
 from ..space.space import Space
 from .description import describe
 
@@ -84,17 +85,20 @@ class Cost:
         A term's design effect is its robust variance over its classical one.
         """
         space, settings, n_rows = self.space, self.space.settings, self.space.likelihood.n_rows
-        prices = [self._price(term) for term in terms]
-        used = Counter(at for member in beside or () for at in self._price(member).columns)
-        codes = np.empty(len(terms))
-        for at, (term, price) in enumerate(zip(terms, prices, strict=True)):
-            is_member = beside is not None and term in beside
-            n_new = sum(used[column] <= is_member for column in price.columns)
+        prices = [_price(term, space) for term in terms]
+        used, shared, members = set[int](), set[int](), set(beside or ())
+        for member in members:
+            shared |= used & (columns := _price(member, space).columns)
+            used |= columns
+        lengths, among_all = [], _choice(space.n_columns)
+        for term, (code, columns, n_leaves, _, _) in zip(terms, prices, strict=True):
+            n_new = len(columns - (shared if term in members else used))
             # A column is named once among all, and after that among those in use.
-            n_known = min(len(used) + n_new + 1, space.n_columns)
-            codes[at] = price.code + n_new * _choice(space.n_columns)
-            codes[at] += (price.n_leaves - n_new) * _choice(n_known)
-            used.update(price.columns if beside is None else ())
+            among_used = _choice(min(len(used) + n_new + 1, space.n_columns))
+            lengths.append(code + n_new * among_all + (n_leaves - n_new) * among_used)
+            if beside is None:
+                used |= columns
+        codes = np.array(lengths)
         if space.likelihood.loss.has_dispersion:  # As in AICc: few spare rows help luck.
             size = 0 if self.projected else len(terms if beside is None else beside)
             codes *= n_rows / max(n_rows - 2 * size - 2, n_rows / 5)
@@ -129,6 +133,8 @@ class Cost:
         read = {
             at for term in terms if term.args and term not in space.given for at in term.columns
         }
+        if not read:
+            return 0.0
         squares = np.square(slopes[:, [not read.isdisjoint(term.columns) for term in terms]]).sum()
         excess = max(squares / (scores.var(axis=1).sum() + 1e-9) - 1, 0)
         return (
@@ -148,15 +154,14 @@ class Cost:
         share = 3 * settings.length_share + self.precision * settings.node_share * _CONSTANT_NODES
         return settings.constant_penalty + share * self.space.likelihood.unit * rows
 
-    def _price(self, term: Expr) -> _Price:
-        return self.space.memo.get(("price", term), lambda: _price(term, self.space))  # type: ignore[no-any-return]
 
-
+@cache
 def _choice(count: int) -> float:
     """Give the code length of one of so many columns. Of very many, few can matter."""
     return 2 * math.log(max(count, 2)) + 1.2 * math.log(max(count / 30, 1))
 
 
+@memoised
 def _price(term: Expr, space: Space) -> _Price:
     if term in space.given:
         return _Price(0.0, frozenset(), 0, 0.0, 0.0)

@@ -1,6 +1,7 @@
 """Add up the prices of one formula's operators and constants."""
 
 import math
+from operator import add
 from typing import NamedTuple
 
 from ...gp.expr import Expr
@@ -10,6 +11,7 @@ from ...gp.simplify import summands
 from ...linear.rounding import digits
 from ..space.levels import levels_by_category
 from ..space.limits import FAMILY, crosses_pole
+from ..space.memo import memoised
 from ..space.periods import is_known_wave
 from ..space.space import Space
 from ..space.units import count_dimensioned
@@ -34,7 +36,7 @@ class Description(NamedTuple):
 
     def plus(self, other: "Description") -> "Description":
         """Describe two parts together."""
-        return Description(*(own + more for own, more in zip(self, other, strict=True)))  # type: ignore[operator]
+        return Description._make(map(add, self, other))
 
 
 def describe(term: Expr, space: Space) -> Description:
@@ -58,6 +60,7 @@ def _is_jump(test: Expr, space: Space) -> bool:
     return space.likelihood.loss.has_dispersion and is_number and not is_presence
 
 
+@memoised
 def _described(expr: Expr, chain: str | None, space: Space) -> Description:
     settings = space.settings
     if expr.index is not None:

@@ -30,6 +30,7 @@ from ..front.linear_model import LinearModel
 from ..space.constraints import required_terms
 from ..space.levels import levels_by_category
 from ..space.limits import depth
+from ..space.memo import memoised
 from ..space.ranking import by_main_effect
 from ..space.space import Space
 from ..space.units import has_sound_units
@@ -74,6 +75,7 @@ class CurveChoice:
         max_depth: int | None,
     ) -> None:
         self._space, self._task, self._noise = space, space.task, noise
+        self.memo = space.memo
         self._by = None if by is None else levels_of(by, space.task)
         self._limits = (max_terms, max_engineered, max_depth)
         #: Whether the user has asked for what only a whole formula can give.
@@ -89,9 +91,9 @@ class CurveChoice:
         law = self._law(front) if self._may_search(chosen) and not is_named else None
         if law is not None and (self._by or self._wins(*law, front)):
             curve = Curve(lettered(law.fit.form), task, law.fit.sample.noise, "law")
-            return self._space.memo.get(("curve", law.fit), lambda: curve)  # type: ignore[no-any-return]
+            return self._space.memo.setdefault(("curve", law.fit), curve)  # type: ignore[no-any-return]
         if self.is_demanded or is_named:
-            return self._space.memo.get(("refitted", chosen), lambda: self._refitted(chosen))  # type: ignore[no-any-return]
+            return self._refitted(chosen)  # type: ignore[no-any-return]
         return None
 
     def _may_search(self, chosen: LinearModel) -> bool:
@@ -124,7 +126,7 @@ class CurveChoice:
     def _cost(self, sample: Sample) -> CurveCost:
         space = self._space
         new = CurveCost(sample, space.settings, len(self._sources))
-        return space.memo.get(("curve cost", len(sample)), lambda: new)  # type: ignore[no-any-return]
+        return space.memo.setdefault(("curve cost", len(sample)), new)  # type: ignore[no-any-return]
 
     @cached_property
     def _sources(self) -> set[str]:
@@ -176,8 +178,7 @@ class CurveChoice:
             and not model.dense
             and sum(1 for term in model.members for _ in term.parts()) <= _MOST_NODES
         ]
-        key = ("law", columns, groupings, *seeds)
-        return space.memo.get(key, lambda: self._searched(columns, groupings, seeds))  # type: ignore[no-any-return]
+        return self._searched(columns, groupings, tuple(seeds))
 
     def _inputs(
         self, front: Front, read: frozenset[int]
@@ -211,6 +212,7 @@ class CurveChoice:
             groupings += [own] * bool(counts.min() >= space.settings.least_rows)
         return (*amounts[:1], *sorted(amounts[1:], key=order)), tuple(groupings)
 
+    @memoised
     def _searched(
         self, columns: Sequence[Expr], groupings: Sequence[Levels], seeds: list[tuple[Expr, ...]]
     ) -> _Law | None:
@@ -225,7 +227,10 @@ class CurveChoice:
             return search
 
         heads = self._heads
-        search = copy.copy(self._space.memo.get(("curves", columns, groupings), afresh))
+        search = copy.copy(
+            self.memo.get(("curves", columns, groupings))
+            or self.memo.setdefault(("curves", columns, groupings), afresh())
+        )
         for terms in seeds:
             for sample in heads:
                 search.offer(lettered(form_of(terms), first=0, prefix=""), sample)
@@ -322,6 +327,7 @@ class CurveChoice:
         forms = (form_of(members, intercept=has_one) for has_one in (True, False))
         return any(cost.plain(fit_form(form, law.sample, 0)) < cost.plain(law) for form in forms)
 
+    @memoised
     def _refitted(self, chosen: LinearModel) -> Curve:
         """Fit all constants of the chosen terms together, as the user has asked."""
         task, classifies = self._task, self._task.classes is not None

@@ -79,9 +79,14 @@ def _screened(grid: Grid, carrier: Array, fit: FormFit, kept: list[Summand]) -> 
     return before - products[:, 0] / lengths, min(before, sample.total)
 
 
-def shape_moves(fit: FormFit, x: Expr, grid: Grid, cost: CurveCost) -> Iterator[Move]:
-    """Add a curve of a column, or make one the factor that a summand, or the sum, has of it."""
-    form, parts = fit.form, summands(fit.form.formula)
+def shape_moves(
+    fit: FormFit, x: Expr, grid: Grid, cost: CurveCost, limit: float = math.inf
+) -> Iterator[Move]:
+    """Add a curve of a column, or make one the factor that a summand, or the sum, has of it.
+
+    Moves whose deviance and added price cannot come under ``limit`` are left out.
+    """
+    form, parts, patched = fit.form, summands(fit.form.formula), cost.patches(fit.form.formula)
 
     def is_apart(factor: Expr) -> bool:
         return x.index not in factor.columns
@@ -103,12 +108,15 @@ def shape_moves(fit: FormFit, x: Expr, grid: Grid, cost: CurveCost) -> Iterator[
                 heights = heights * fit.program.value(factor) ** power
         squares, before = _screened(grid, heights, fit, kept)
         saved = cost.structure(lost, len(constants_of(lost))) - cost.constant * is_new
+        freed = patched - cost.patches(summed(kept)) if kept else 0.0
         for shape, row, least in grid.best(squares):
             hoped = max(least - slack * max(before - least, 0) * bool(shape.leaves), least * floor)
             price = cost.structure(shape.formula, len(shape.leaves)) - saved
+            if cost.deviance(hoped, fit.sample) + price - freed > limit:
+                continue
             if kept:
                 whole = summed([*kept, (1.0, carrier.times(Fraction.of(shape.formula)).formula)])
-                price += cost.patches(whole) - cost.patches(form.formula)
+                price += cost.patches(whole) - patched
             build = partial(_with_shape, form, kept, carrier, is_new, shape, row)
             yield Move(hoped, price, build, shape if kept is parts and not any(carrier) else None)
 

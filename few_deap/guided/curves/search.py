@@ -101,8 +101,8 @@ class CurveSearch:
         for sample in self._samples if self._columns and self._has_ratios else ():
             self._try(ratios(self._columns[0], sample, _EMPTY, self.cost), sample, 0.0, _FITTED)
 
-    def _shapes(self, fit: FormFit, x: Expr) -> list[Move]:
-        return list(shape_moves(fit, x, self._grids[x], self.cost))
+    def _shapes(self, fit: FormFit, x: Expr, limit: float = math.inf) -> list[Move]:
+        return list(shape_moves(fit, x, self._grids[x], self.cost, limit))
 
     def _add_up(self, base: FormFit) -> None:
         """Add one kind of curve again and again. The first few may fit worse than other kinds."""
@@ -139,9 +139,9 @@ class CurveSearch:
             for sample in self._samples:
                 if sample is not fit.sample:
                     self.offer(fit.form, sample)
-            moves = [move for x in self._columns for move in self._shapes(fit, x)]
-            moves += insertions(fit, self._columns, self._groupings, self.cost)
             price = self.cost.price(fit.form)
+            moves = [move for x in self._columns for move in self._shapes(fit, x, limit - price)]
+            moves += insertions(fit, self._columns, self._groupings, self.cost)
             self._try(reductions(fit, self.cost), fit.sample, price, _FITTED // 2)
             self._try(moves, fit.sample, price, _FITTED)
 

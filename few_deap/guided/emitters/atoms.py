@@ -11,6 +11,7 @@ from ...linear.rounding import roundest
 from ..cost.cost import Cost
 from ..space.levels import opposite_level
 from ..space.limits import may_be_term
+from ..space.memo import memoised
 from ..space.periods import known_waves
 from ..space.ranking import by_main_effect
 from ..space.space import Space
@@ -32,20 +33,17 @@ def matched(expr: Expr, other: Expr, space: Space) -> Expr:
     return expr if 0.3 < ratio < 3 else float(f"{ratio:.1g}") * expr
 
 
+@memoised
 def knots(expr: Expr, space: Space) -> list[float]:
     """List round numbers that are spread over a formula's values."""
-
-    def find() -> list[float]:
-        if levels := space.levels(expr):
-            return levels[:-1]
-        if hours := _hours(expr, space):
-            return hours[:-1]
-        values = np.sort(space.values(expr))
-        edges = values[(np.array(_QUANTILES) * len(values)).astype(int)].tolist()
-        found = dict.fromkeys(map(roundest, edges, edges[1:]))
-        return [knot for knot in found if values[0] <= knot < values[-1]]
-
-    return space.memo.get(("knots", expr), find)  # type: ignore[no-any-return]
+    if levels := space.levels(expr):
+        return levels[:-1]
+    if hours := _hours(expr, space):
+        return hours[:-1]
+    values = np.sort(space.values(expr))
+    edges = values[(np.array(_QUANTILES) * len(values)).astype(int)].tolist()
+    found = dict.fromkeys(map(roundest, edges, edges[1:]))
+    return [knot for knot in found if values[0] <= knot < values[-1]]
 
 
 def _hours(expr: Expr, space: Space) -> list[float]:
@@ -87,23 +85,20 @@ def positive_columns(space: Space) -> list[Expr]:
     return [one for one in columns if space.extremes(one)[0] > 0 and not space.levels(one)]
 
 
+@memoised
 def atoms_of(column: Expr, space: Space) -> list[Expr]:
     """List a column and its plain functions: logs, roots, squares, levels, cuts and hinges."""
-
-    def find() -> list[Expr]:
-        if space.is_flag(column):
-            return [column] if may_be_term(column, space) else []
-        found = [column, *level_tests(column, space), *known_waves(column, space)]
-        found += smooth_functions(column, space)
-        found += [call("gt", column, 0.0)] * (space.extremes(column)[0] == 0)
-        found += [call("eq", column, hour) for hour in _hours(column, space)]
-        found = [*map(space.simplifier.simplified, found)]
-        for knot in knots(column, space):  # These are many, so they are built in simplest form.
-            found.append(space.plainest_cut("gt", column, knot))
-            found += hinges(column, knot) if knot > space.extremes(column)[0] else []
-        return [atom for atom in dict.fromkeys(found) if may_be_term(atom, space)]
-
-    return space.memo.get(("atoms", column), find)  # type: ignore[no-any-return]
+    if space.is_flag(column):
+        return [column] if may_be_term(column, space) else []
+    found = [column, *level_tests(column, space), *known_waves(column, space)]
+    found += smooth_functions(column, space)
+    found += [call("gt", column, 0.0)] * (space.extremes(column)[0] == 0)
+    found += [call("eq", column, hour) for hour in _hours(column, space)]
+    found = [*map(space.simplifier.simplified, found)]
+    for knot in knots(column, space):  # These are many, so they are built in simplest form.
+        found.append(space.plainest_cut("gt", column, knot))
+        found += hinges(column, knot) if knot > space.extremes(column)[0] else []
+    return [atom for atom in dict.fromkeys(found) if may_be_term(atom, space)]
 
 
 @dataclass(frozen=True)
@@ -120,25 +115,22 @@ class Dictionary:
     costs: Array
 
 
+@memoised
 def dictionary(space: Space) -> Dictionary:
     """Give the task's dictionary."""
-
-    def make() -> Dictionary:
-        ranked = [space.columns[at] for at in by_main_effect(space)[:1000]]
-        numeric = [one for one in ranked if not space.is_flag(one)][:_NUMERIC_COLUMNS]
-        flags = [one for one in ranked if space.is_flag(one)][:_FLAG_COLUMNS]
-        atoms, outputs, offsets = [], [np.empty((0, space.n_rows), np.float32)], [np.empty(0)]
-        for column in (*numeric, *flags):
-            if own := atoms_of(column, space):
-                values = np.array([space.values(atom) for atom in own])
-                first = values[:, 0].copy()
-                means = values.mean(axis=1)
-                deviations = np.sqrt(np.square(values - means[:, None]).mean(axis=1))
-                offsets.append(np.nan_to_num(means / (deviations + 1e-12 * np.abs(first) + 1e-200)))
-                outputs.append(standard_rows(values).astype(np.float32))
-                atoms += own
-        columns = np.array([atom.columns[0] for atom in atoms], dtype=np.intp)
-        costs = Cost(space).terms(atoms)
-        return Dictionary(atoms, columns, np.concatenate(outputs), np.concatenate(offsets), costs)
-
-    return space.memo.get("dictionary", make)  # type: ignore[no-any-return]
+    ranked = [space.columns[at] for at in by_main_effect(space)[:1000]]
+    numeric = [one for one in ranked if not space.is_flag(one)][:_NUMERIC_COLUMNS]
+    flags = [one for one in ranked if space.is_flag(one)][:_FLAG_COLUMNS]
+    atoms, outputs, offsets = [], [np.empty((0, space.n_rows), np.float32)], [np.empty(0)]
+    for column in (*numeric, *flags):
+        if own := atoms_of(column, space):
+            values = np.array([space.values(atom) for atom in own])
+            first = values[:, 0].copy()
+            means = values.mean(axis=1)
+            deviations = np.sqrt(np.square(values - means[:, None]).mean(axis=1))
+            offsets.append(np.nan_to_num(means / (deviations + 1e-12 * np.abs(first) + 1e-200)))
+            outputs.append(standard_rows(values).astype(np.float32))
+            atoms += own
+    columns = np.array([atom.columns[0] for atom in atoms], dtype=np.intp)
+    costs = Cost(space).terms(atoms)
+    return Dictionary(atoms, columns, np.concatenate(outputs), np.concatenate(offsets), costs)

@@ -17,6 +17,7 @@ from ...gp.simplify import rounded
 from ...gp.trees import from_tree
 from ...linear.rounding import roundest
 from ..front.rival import Rival
+from ..space.memo import memoised
 from ..space.periods import known_waves
 from ..space.ranking import by_main_effect
 from ..space.space import Space
@@ -80,12 +81,13 @@ class Compounds(Emitter):
                 yield from (call(name, first - second) for name in ("sin", "cos"))
 
 
+@memoised
 def _declared(space: Space) -> list[Expr]:
     """List the functions of vectors and periods, but for those whose name the user has taken."""
     pset = space.task.pset
     if (geometry := geometry_of(pset)) is None or not space.task.periods:
         return []
-    formulas = space.memo.get("declared", lambda: list(geometry.formulas()))
+    formulas = geometry.formulas()
     return [one for one in formulas if not has_operator(pset, one.operator.function.__name__)]
 
 

@@ -14,7 +14,7 @@ from ..constants.fit import Fit
 from ..constants.tuning import FIT_ROWS, finished, tuned
 from ..front.rival import Rival
 from ..space.limits import is_sound, may_be_term
-from .atoms import knots
+from .atoms import atoms_of, knots
 from .base import Candidate, Emitter
 from .chains import Chain, chains_of
 
@@ -62,7 +62,7 @@ class Curves(Emitter):
                 if name not in space.names and len(operator.inputs) > 1:
                     found = _applied(operator, column, rival.without(single), rng)
                     yield from (Candidate(one, tuple(single)) for one in found)
-            if not {"add", "mul"} <= space.names:
+            if not {"add", "mul"} <= space.names or not _may_bend(column, rival):
                 continue
             # Near a law, every term in the column may be a patch for the curve that is missing.
             replaced = own if rival.is_precise else single
@@ -72,14 +72,24 @@ class Curves(Emitter):
             # What the curves replace has paid for itself. Near a law, a first curve may fall far
             # short of it, and a second one make up for that.
             limit = narrow.deviance(narrow.squares) + narrow.share * rival.costs(replaced).sum()
+            limit -= space.settings.promise * narrow.share * rival.costs([call("exp", column)])[0]
             if rival.is_precise:
                 limit = narrow.deviance(narrow.without(replaced).squares)
             for fit in _sums(column, list(dict.fromkeys(factors)), narrow.without(replaced), limit):
                 rows = narrow if len(rival.tests) > 1 else rival.narrowed(FIT_ROWS, rng)
                 whole = Fit(fit.terms(), rows.without(replaced))
                 # A sum that leaves several times what the model does will not replace it.
-                if whole.deviance < rows.deviance(_MOST_LEFT * rows.squares):
+                if whole.deviance < rows.deviance(_MOST_LEFT * rows.squares) and whole.is_promising:
                     yield Candidate(finished(whole.minimise(20)), tuple(replaced))
+
+
+def _may_bend(column: Expr, rival: Rival) -> bool:
+    """Tell whether a plain function of a column is a term, or comes near to being one."""
+    if any(term.args and set(term.columns) == {column.index} for term in rival.members):
+        return True
+    atoms = [atom for atom in atoms_of(column, rival.space) if atom.args] or [column]
+    gains = rival.gains(atoms)
+    return rival.is_promising([atoms[gains.argmax()]], gains.max())
 
 
 def _rest(term: Expr, column: Expr, rival: Rival) -> Expr | None:

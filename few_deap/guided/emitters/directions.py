@@ -12,6 +12,7 @@ from ...gp.operators import Array
 from ...gp.simplify import sum_of
 from ..constants.tuning import FIT_ROWS, tuned
 from ..front.rival import Rival
+from ..space.memo import memoised
 from ..space.ranking import by_main_effect
 from ..space.space import Space
 from .atoms import atoms_of, centred, level_tests, matched, positive_columns
@@ -34,9 +35,7 @@ class Directions(Emitter):
 
     def __call__(self, rival: Rival, parents: Sequence[Expr], rng: random.Random) -> Iterator[Expr]:  # noqa: D102
         space = rival.space
-        for total in (
-            () if rival.is_exact else space.memo.get("sums", lambda: [*dict.fromkeys(_sums(space))])
-        ):
+        for total in () if rival.is_exact else _sums(space):
             # The function takes the place of what the model has of these columns.
             own = [one for one in rival.members if set(one.columns) <= set(total.columns)]
             forms = [*atoms_of(total, space), call("abs", centred(total, space))]
@@ -48,7 +47,8 @@ class Directions(Emitter):
                     yield tuned(forms[ranked[0]], against.narrowed(FIT_ROWS, rng))
 
 
-def _sums(space: Space) -> Iterator[Expr]:
+@memoised
+def _sums(space: Space) -> list[Expr]:
     leading = [space.columns[at] for at in by_main_effect(space)[:_MOST_ITEMS]]
     numeric = [one for one in leading if one.type is float]
     tests = [
@@ -61,6 +61,7 @@ def _sums(space: Space) -> Iterator[Expr]:
     bases = [tests, [matched(one, numeric[0], space) for one in numeric]]
     bases.append([call("log", one) for one in positive_columns(space)])
     targets = standard_rows(space.likelihood.residual(space.likelihood.null_scores)[:, :_ROWS])
+    found = []
     for basis in dict.fromkeys(tuple(one[: min(_MOST_ITEMS, space.n_rows // 5)]) for one in bases):
         if len(basis) < _SHORTEST:
             continue
@@ -69,7 +70,8 @@ def _sums(space: Space) -> Iterator[Expr]:
         values /= values.std() or 1.0
         most = 1 if space.is_flag(basis[0]) else _MOST_WEIGHT  # Tests are only counted.
         for weights in _best_weights(np.nan_to_num(values).astype(np.float32), targets, most):
-            yield _written(basis, weights, space)
+            found.append(_written(basis, weights, space))
+    return list(dict.fromkeys(found))
 
 
 def _written(basis: Sequence[Expr], weights: Array, space: Space) -> Expr:

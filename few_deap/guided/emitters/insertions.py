@@ -54,8 +54,8 @@ class Insertions(Emitter):
             return
         n_rows, size, reach = _PRECISE if rival.is_precise else _NOISY
         narrow = rival.narrowed(n_rows, rng)
-        bank = Bank.of(space, columns, n_rows if rival.is_precise else space.n_rows, size)
         for terms in self._starts(rival, parents, rng):
+            bank = Bank.of(space, columns, n_rows if rival.is_precise else space.n_rows, size)
             fit = Fit(terms, _making_room(narrow, terms))
             if fit.deviance < np.inf and len(bank.usable):
                 for formula in _improved(fit, bank, reach, rng):
@@ -77,11 +77,11 @@ class Insertions(Emitter):
 
 def _by_tournament(pool: list[Expr], count: int, rival: Rival, rng: random.Random) -> list[Expr]:
     """Draw three times as many, and keep those that would do most for the rival."""
-    drawn = rng.sample(pool, min(len(pool), 3 * count))
-    if not rival.is_precise or len(drawn) <= count:
-        return drawn[:count]
-    gains = rival.screen(rival.space.outputs(drawn)).max(axis=1) - rival.costs(drawn)
-    return [drawn[at] for at in np.argsort(-gains, kind="stable")[:count]]
+    if not (drawn := rng.sample(pool, min(len(pool), 3 * count))):
+        return []
+    gains = rival.screen(rival.space.outputs(drawn)).max(axis=1)
+    best = np.argsort(rival.costs(drawn) - gains, kind="stable")[:count]
+    return [drawn[at] for at in best if rival.is_promising([drawn[at]], gains[at])]
 
 
 def _making_room(rival: Rival, terms: list[Expr]) -> Rival:
@@ -113,9 +113,8 @@ def _improved(fit: Fit, bank: Bank, reach: int, rng: random.Random) -> Iterator[
             if gain > least and is_sound(space.simplifier.simplified(formula), space):
                 pieces = _pieces(formula)
                 trials.append(Fit(pieces, rival).minimise(4))
-    trials = sorted(
-        (one for one in trials if one.deviance < fit.deviance - least), key=lambda one: one.deviance
-    )
+    trials = [one for one in trials if one.deviance < fit.deviance - least and one.is_promising]
+    trials.sort(key=lambda one: one.deviance)
     for rank, trial in enumerate(trials[:2]):
         if rank == 0 or not len(trial.constants):
             yield factored(finished(trial, rounds=rank == 0 and rng.random() < 0.5), space)

@@ -12,6 +12,7 @@ from ...linear.score_test import ScoreTest
 from ..front.rival import Rival
 from ..space.levels import levels_by_category
 from ..space.limits import may_be_term
+from ..space.memo import memoised
 from ..space.space import Space
 
 _MOST_LEVELS = 12
@@ -45,19 +46,16 @@ def level_sets(rival: Rival, factor: Expr | None, rng: random.Random) -> list[Ex
     return list(dict.fromkeys(chain("or_", levels) for levels in sets))
 
 
+@memoised
 def categories(space: Space) -> dict[str, tuple[list[Expr], Array]]:
     """Give each category's levels that have enough rows, and each row's position among them."""
-
-    def find() -> dict[str, tuple[list[Expr], Array]]:
-        found = {}
-        for name, levels in levels_by_category(space).items():
-            own = [one for one in levels if may_be_term(one, space)]
-            if len(own) > 2:
-                flags = space.table[[one.index for one in own]]
-                found[name] = own, np.where(flags.any(axis=0), flags.argmax(axis=0), len(own))
-        return found
-
-    return space.memo.get("categories", find)  # type: ignore[no-any-return]
+    found = {}
+    for name, levels in levels_by_category(space).items():
+        own = [one for one in levels if may_be_term(one, space)]
+        if len(own) > 2:
+            flags = space.table[[one.index for one in own]]
+            found[name] = own, np.where(flags.any(axis=0), flags.argmax(axis=0), len(own))
+    return found
 
 
 def _effects(

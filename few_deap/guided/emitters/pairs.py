@@ -15,6 +15,7 @@ from ...gp.simplify import chain
 from ...linear.subsets import normal_equations
 from ..front.linear_model import LinearModel
 from ..front.rival import Rival
+from ..space.memo import memoised
 from ..space.ranking import by_main_effect
 from ..space.space import Space
 from .atoms import centred, level_tests, matched, positive_columns, smooth_functions
@@ -72,14 +73,12 @@ class Pairs(Emitter):
         space, affordable = rival.space, _affordable_units(rival)
         columns = list(range(space.n_columns))
         if space.n_columns > affordable:
-            found = space.memo.get(
-                ("wide", self.width), lambda: self._wide_screen(_raw_rival(rival))
-            )
+            found = _first_wide_screen(space, self.width, self.n_jobs)
             if (
                 rival.leader.engineered
                 and rng.random() < (3 * affordable / space.n_columns) ** 2 / 9
             ):
-                found = self._wide_screen(rival)
+                found = _wide_screen(rival, self.width, self.n_jobs)
             columns = list(dict.fromkeys([*found[: affordable // 3], *by_main_effect(space)]))
             columns = sorted(columns[: affordable // 2 + 2])
         count = min(max(affordable // len(columns), 2), 4)
@@ -88,28 +87,6 @@ class Pairs(Emitter):
         )
         pairs = strongest_pairs(contrasts, *_residual_and_variance(rival), self.n_jobs)
         return [(space.columns[columns[i]], space.columns[columns[j]]) for i, j in pairs]
-
-    def _wide_screen(self, rival: Rival) -> list[int]:
-        """List the columns of the best pairs in the whole table."""
-        space, width = rival.space, self.width
-        columns = by_main_effect(space)
-        if len(columns) > width:
-            warnings.warn(
-                f"The table has {len(columns):,} columns, so the pair screen covers {width:,}: "
-                "half chosen by their own effect, and half at random. See pair_width of "
-                "guided.varGuided.",
-                UserWarning,
-                stacklevel=2,
-            )
-            others = random.Random(space.task.seed).sample(
-                columns[width // 2 :], width - width // 2
-            )
-            columns = columns[: width // 2] + others
-        columns = sorted(columns)
-        residual = _residual_and_variance(rival)[0]
-        residual /= np.linalg.norm(residual, axis=1, keepdims=True) + 1e-300
-        pairs = strongest_pairs(_contrasts(space, columns, 2), residual, None, self.n_jobs)
-        return [columns[unit] for pair in pairs for unit in pair]
 
     def _unit_pairs(
         self, rival: Rival, parents: Sequence[Expr], rng: random.Random
@@ -154,8 +131,7 @@ def _ratios(rival: Rival, count: int) -> Iterator[Expr]:
     space, columns = rival.space, positive_columns(rival.space)
     if len(columns) < 2:
         return
-    logs = space.memo.get("logs", lambda: np.log(space.table[[one.index for one in columns]]))
-    (gram,), slopes = normal_equations(rival.tests, logs - logs.mean(axis=1, keepdims=True))
+    (gram,), slopes = normal_equations(rival.tests, _centred_logs(space))
     squares = gram.diagonal()
     lengths = np.abs(squares[:, None] + squares - 2 * gram) + 1e-6 * squares.mean() + 1e-100
     gains = np.square(slopes.T - slopes) / lengths
@@ -164,6 +140,12 @@ def _ratios(rival: Rival, count: int) -> Iterator[Expr]:
         gains[[i, j]] = gains[:, [i, j]] = -1
         yield from (columns[i] / columns[j], columns[j] / columns[i])
         yield call("log", columns[i] / columns[j])
+
+
+@memoised
+def _centred_logs(space: Space) -> Array:
+    logs = np.log(space.table[[column.index for column in positive_columns(space)]])
+    return np.asarray(logs - logs.mean(axis=1, keepdims=True))
 
 
 def combinations(first: Expr, second: Expr, space: Space, *, bent: bool) -> list[Expr]:
@@ -212,12 +194,32 @@ def _product(factors: Sequence[Expr], space: Space) -> Expr:
     return chain("mul", [centred(factor, space) for factor in factors])
 
 
-def _raw_rival(rival: Rival) -> Rival:
-    """Give a rival that depends only on the task, so that its screen can be kept."""
+def _wide_screen(rival: Rival, width: int, n_jobs: int | None) -> list[int]:
+    """List the columns of the best pairs in the whole table."""
     space = rival.space
+    columns = by_main_effect(space)
+    if len(columns) > width:
+        warnings.warn(
+            f"The table has {len(columns):,} columns, so the pair screen covers {width:,}: "
+            "half chosen by their own effect, and half at random. See pair_width of "
+            "guided.varGuided.",
+            UserWarning,
+            stacklevel=2,
+        )
+        others = random.Random(space.task.seed).sample(columns[width // 2 :], width - width // 2)
+        columns = columns[: width // 2] + others
+    columns = sorted(columns)
+    residual = _residual_and_variance(rival)[0]
+    residual /= np.linalg.norm(residual, axis=1, keepdims=True) + 1e-300
+    pairs = strongest_pairs(_contrasts(space, columns, 2), residual, None, n_jobs)
+    return [columns[unit] for pair in pairs for unit in pair]
+
+
+@memoised
+def _first_wide_screen(space: Space, width: int, n_jobs: int | None) -> list[int]:
+    """Screen against a rival that depends only on the task, so that the result can be kept."""
     columns = [space.columns[at] for at in by_main_effect(space)[: min(10, space.n_rows // 20)]]
-    model = LinearModel.of(space, columns)
-    return Rival.of("best", model, model)
+    return _wide_screen(Rival.of("best", LinearModel.of(space, columns)), width, n_jobs)
 
 
 def _affordable_units(rival: Rival) -> int:

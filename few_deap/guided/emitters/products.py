@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -16,6 +15,7 @@ from ..cost.cost import Cost
 from ..front.linear_model import LinearModel
 from ..front.rival import Rival
 from ..space.limits import is_sound
+from ..space.memo import memoised
 from ..space.space import Space
 from .bank import BANK_ROWS, BANK_SIZE, Bank, bank_columns
 from .base import Candidate, Emitter
@@ -49,7 +49,6 @@ class Products(Emitter):
             return
         if not (columns := bank_columns(rival, rng)):
             return
-        narrow = rival.narrowed(BANK_ROWS, rng)
         # The empty model has members too if the user requires some.
         if rival.kind != "empty" and (
             rival.members or (rival.leader.dense and rival.kind == "best")
@@ -59,14 +58,12 @@ class Products(Emitter):
                 and rng.random() < 0.6 * self.effort
                 and (members := [one for one in rival.members if 2 < one.size < 30])
             ):
+                narrow = rival.narrowed(BANK_ROWS, rng)
                 yield from _rewritten(rng.choice(members), narrow, columns, rng)
         elif space.rows.link == "identity":
-            if rival.is_precise or space.memo.get(
-                ("promise", *columns), lambda: _is_promising(narrow, columns)
-            ):
-                yield from map(Candidate, _laws(narrow, columns, columns))
+            yield from map(Candidate, _first_laws(rival, tuple(columns)))
             if rival.is_precise and (blocks := _blocks(rival, parents, rng)):
-                found = _laws(narrow, sorted(blocks, key=order), columns)
+                found = _laws(space, tuple(sorted(blocks, key=order)), tuple(columns), False)
                 yield from (Candidate(one, tuple(blocks.values())) for one in found)
 
 
@@ -82,43 +79,59 @@ def _blocks(rival: Rival, parents: Sequence[Expr], rng: random.Random) -> dict[E
     return dict(rng.sample(found, min(len(found), rng.choice((1, 1, 2)))))
 
 
-def _is_promising(rival: Rival, columns: list[Expr]) -> bool:
-    """Tell whether few columns are in play, or a monomial or a quadratic explains most of y."""
+def _first_laws(rival: Rival, columns: tuple[Expr, ...]) -> list[Expr]:
+    """Search as deeply as a rough fit warrants: not at all, briefly, or in full."""
     space = rival.space
-    if len(columns) == space.n_columns <= 3 or space.n_rows < 100:
-        return not space.levels(columns[0]) or len(columns) > 1
-    if monomials(space, columns)[1] < 1.5 * _MOST_UNEXPLAINED:
-        return True
+    if len(columns) == space.n_columns <= 3 and (len(columns) > 1 or not space.levels(columns[0])):
+        left = 0.0  # Few columns are quick to search, and no rough fit need follow their law.
+    else:
+        left = min(rival.unexplained, _roughly_left(space, columns))
+    if left > _MOST_UNEXPLAINED:
+        return []
+    if left > 2 * space.settings.precise_share and space.n_rows < BANK_ROWS:
+        found = _laws(space, columns, columns, False)  # Few noisy rows pay for no long formula.
+        known = rival.leader.held_out_loss / space.likelihood.null_loss
+        if all(_left_by(formula, rival) > known / 2 for formula in found):
+            return found
+    return _laws(space, columns, columns, True)
+
+
+def _left_by(formula: Expr, rival: Rival) -> float:
+    (test,) = rival.tests
+    return float(1 - test.project(rival.space.outputs([formula])).gains[0] / test.squares)
+
+
+@memoised
+def _roughly_left(space: Space, columns: tuple[Expr, ...]) -> float:
+    """Give the share that a monomial leaves, or a quadratic in y or in its logarithm."""
     n_rows = min(space.n_rows, 1000)
     y, x = space.y[:n_rows], space.standard_columns[[one.index for one in columns], :n_rows]
     first, second = np.triu_indices(len(x))
     design = np.vstack([np.ones(n_rows), x, x[first] * x[second]]).T
-    targets = np.column_stack([y, np.log(np.abs(y) + 1e-3 * np.abs(y).mean() + 1e-300)])
-    left = np.square(targets - design @ np.linalg.lstsq(design, targets)[0]).mean(axis=0)
-    return bool((left < _MOST_UNEXPLAINED * targets.var(axis=0)).any())
+    # A monomial has few constants, so it may leave more.
+    shares = [monomials(space, list(columns))[1] / 1.5 / max(1 - len(x) / n_rows, 1e-3)]
+    if (spare := 1 - design.shape[1] / n_rows) > 0.5:
+        targets = np.column_stack([y, np.log(np.abs(y) + 1e-3 * np.abs(y).mean() + 1e-300)])
+        left = np.square(targets - design @ np.linalg.lstsq(design, targets)[0]).mean(axis=0)
+        shares += list(left / spare / (targets.var(axis=0) + 1e-300))
+    return float(min(shares))
 
 
-def _laws(rival: Rival, blocks: list[Expr], columns: list[Expr]) -> list[Expr]:
+@memoised
+def _laws(
+    space: Space, blocks: tuple[Expr, ...], columns: tuple[Expr, ...], in_full: bool
+) -> list[Expr]:
     """Explain the whole target by a bank of formulas of the blocks, and powers of the columns."""
-    space = rival.space
-
-    def search() -> list[Expr]:
-        whole = blocks == columns
-        bank, y = (
-            Bank.of(space, blocks, BANK_ROWS, BANK_SIZE // (1 if whole else 3)),
-            space.y[:BANK_ROWS],
-        )
-        bases = [*columns, *(one for one in blocks if one.name in ("add", "sub"))]
-        found = explanations(bank, bases, y, np.ones(len(y)), width=10 if whole else 4)
-        # Judged as the empty model would, so that the result depends on the key alone.
-        judge = replace(rival, leader=LinearModel.of(space, ()), cost=Cost(space))
-        first = monomials(space, columns)[0] if whole else []
-        return [
-            *first,
-            *_fitted(found if whole else islice(found, 3), judge, count=3 if whole else 2),
-        ]
-
-    return space.memo.get(("laws", tuple(blocks), *columns), search)  # type: ignore[no-any-return]
+    size, width, n_scales = (BANK_SIZE, 10, None) if in_full else (BANK_SIZE // 3, 4, 3)
+    if blocks == columns and not in_full:
+        size, width, n_scales = BANK_SIZE // 7, 3, 1
+    bank, y = Bank.of(space, blocks, BANK_ROWS, size), space.y[:BANK_ROWS]
+    bases = [*columns, *(one for one in blocks if one.name in ("add", "sub"))]
+    found = islice(explanations(bank, bases, y, np.ones(len(y)), width=width), n_scales)
+    empty = Rival.of("empty", LinearModel.of(space, ()), cost=Cost(space))
+    judge = empty.narrowed(BANK_ROWS, random.Random(0))  # It has one output, so nothing is drawn.
+    first = monomials(space, list(columns))[0] if blocks == columns else []
+    return [*first, *_fitted(found, judge, count=3 if in_full else 2)]
 
 
 def _rewritten(

@@ -67,9 +67,10 @@ class Waves(Emitter):
             : self.budget(self.count, rng) or 1
         ]:
             wave = call("sin", frequency * argument + phase)
-            if gain > least / 2:
-                fit = Fit([wave if envelope is None else envelope * wave], narrow).minimise(5)
-                if narrow.deviance(narrow.squares) - fit.deviance > least:
+            terms = [wave if envelope is None else envelope * wave]
+            if gain > least / 2 and narrow.is_promising(terms, 1.5 * gain + 2 * argument.size):
+                fit = Fit(terms, narrow).minimise(5)
+                if narrow.deviance(narrow.squares) - fit.deviance > least and fit.is_promising:
                     yield Candidate(
                         finished(fit, rounds=2), (*arguments[argument], *filter(None, [envelope]))
                     )

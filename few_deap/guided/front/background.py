@@ -10,6 +10,7 @@ from ...data.scaling import standard_rows
 from ...gp.expr import Expr
 from ...gp.operators import Array
 from ..space.levels import rare_levels, reference_levels
+from ..space.memo import memoised
 from ..space.ranking import by_main_effect
 from ..space.space import Space
 
@@ -38,13 +39,8 @@ class Background(NamedTuple):
     def design(self, space: Space) -> tuple[Array, Array]:
         """Give the columns, one in each row, and their penalties for a curvature of 1."""
         ratios = (self.linear or 1.0, self.bends, self.products)
-        blocks = [
-            (space.memo.get(make, lambda make=make: make(space)), ratio)  # type: ignore[misc]
-            for make, ratio in zip(
-                (_logs if self.logs else _linear, _bends, _products), ratios, strict=True
-            )
-            if ratio
-        ]
+        makers = (_logs if self.logs else _plain, _bends, _products)
+        blocks = [(make(space), ratio) for make, ratio in zip(makers, ratios, strict=True) if ratio]
         penalties = [np.full(len(block), len(block) / ratio) for block, ratio in blocks]
         return np.concatenate([block for block, _ in blocks]), np.concatenate(penalties)
 
@@ -54,20 +50,23 @@ def prefers_logs(space: Space) -> bool:
     return getattr(space.likelihood.loss, "power", 0) >= 2
 
 
+@memoised
 def raw_columns(space: Space) -> list[Expr]:
     """List the columns of the linear block: all but reference levels and rare ones."""
-
-    def find() -> list[Expr]:
-        columns = [one for one in space.columns if not one.column.is_derived]
-        if (constraints := space.task.constraints) is not None:
-            columns = list(constraints.plain_columns) or constraints.first_waves
-        references, rare = reference_levels(space), rare_levels(space)
-        columns = [one for one in columns if one not in references]
-        return [one for one in columns if one not in rare] or columns
-
-    return space.memo.get("raw columns", find)  # type: ignore[no-any-return]
+    columns = [one for one in space.columns if not one.column.is_derived]
+    if (constraints := space.task.constraints) is not None:
+        columns = list(constraints.plain_columns) or constraints.first_waves
+    references, rare = reference_levels(space), rare_levels(space)
+    columns = [one for one in columns if one not in references]
+    return [one for one in columns if one not in rare] or columns
 
 
+@memoised
+def _plain(space: Space) -> Array:
+    return _linear(space, space.standard_columns)
+
+
+@memoised
 def _logs(space: Space) -> Array:
     columns = space.standard_columns.copy()
     for one in raw_columns(space):
@@ -81,8 +80,7 @@ def _logs(space: Space) -> Array:
     return _linear(space, columns)
 
 
-def _linear(space: Space, columns: Array | None = None) -> Array:
-    columns = space.standard_columns if columns is None else columns
+def _linear(space: Space, columns: Array) -> Array:
     if (raw := raw_columns(space))[0].args:  # Every column is periodic.
         return space.outputs(raw)
     if len(raw) < len(columns):
@@ -116,6 +114,7 @@ def _leading(space: Space) -> list[int]:
     return [at for at in by_main_effect(space) if at in raw]
 
 
+@memoised
 def _bends(space: Space) -> Array:
     """Give hinges at the quartiles, less the straight line that the linear block has."""
     numeric = (at for at in _leading(space)[:200] if not space.is_flag(space.columns[at]))
@@ -127,6 +126,7 @@ def _bends(space: Space) -> Array:
     return _varying(standard_rows(hinges.reshape(-1, space.n_rows)))
 
 
+@memoised
 def _products(space: Space) -> Array:
     leading = sorted(_leading(space)[:_PAIRED_COLUMNS])
     columns = space.standard_columns[leading].clip(-3, 3)

@@ -27,16 +27,16 @@ class Front:
 
     def __init__(
         self,
-        selector: Selector,
+        space: Space,
         formulas: Iterable[Expr],
         max_terms: int | None = None,
         max_engineered: int | None = None,
     ) -> None:
-        self.space = space = selector.space
+        self.space = space
         self._max_engineered = max_engineered
         self._max_terms = max_terms or space.n_columns + space.settings.most_terms
         self.pool = pool_of(formulas, space) if max_engineered != 0 else []
-        self.selected = selector.select(self.pool)
+        self.selected = Selector(space).select(self.pool)
         self.reference = Reference(self.selected.models)
         self._costs: dict[LinearModel, float] = {}
 

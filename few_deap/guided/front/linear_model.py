@@ -15,6 +15,7 @@ from ...linear.rounding import digits
 from ...linear.score_test import ScoreTest, held_out_scores, score_tests
 from ..cost.cost import Cost
 from ..space.constraints import required_terms
+from ..space.memo import memoised
 from ..space.ranking import by_main_effect
 from ..space.space import Space
 from .background import Background, raw_columns
@@ -161,8 +162,9 @@ class LinearModel:
             return np.ones(len(terms))
         outputs = space.outputs(terms) if outputs is None else outputs
         # What counts of a formula is where it departs from a plane in the columns.
-        plane, is_formula = _plane(space), np.array([[bool(term.args)] for term in terms])
-        outputs = outputs - 0.99 * is_formula * (outputs @ plane.T) @ plane
+        if any(term.args for term in terms):
+            plane, is_formula = _plane(space), np.array([[bool(term.args)] for term in terms])
+            outputs = outputs - 0.99 * is_formula * (outputs @ plane.T) @ plane
         residuals, variances = self._noise
         squares = np.square(outputs)
         classical, *robust = variances @ squares.T
@@ -187,11 +189,8 @@ class LinearModel:
         if not likelihood.loss.has_dispersion:
             return residuals, np.array([expected, seen])
         expected *= seen.sum() / expected.sum()
-        line = np.vstack([np.ones(len(seen)), standard_rows(self.scores.copy())]).T
-        trend = (
-            np.square(line @ np.linalg.lstsq(line, np.sqrt(seen / (expected + 1e-300)))[0])
-            * expected
-        )
+        (line,), sizes = standard_rows(self.scores.copy()), np.sqrt(seen / (expected + 1e-300))
+        trend = np.square((sizes.sum() + line @ sizes * line) / len(line)) * expected
         return residuals, np.array([expected, seen, trend * seen.sum() / (trend.sum() + 1e-300)])
 
     @cached_property
@@ -258,12 +257,9 @@ class LinearModel:
         return [one for one in ranked if not space.is_flag(one) and one.column.name not in apart]
 
 
+@memoised
 def _plane(space: Space) -> Array:
     """Give an orthonormal basis of the leading columns."""
-
-    def find() -> Array:
-        leading = by_main_effect(space)[: min(_PLANE_COLUMNS, space.n_rows // 5 + 1)]
-        vectors, sizes, _ = np.linalg.svd(space.standard_columns[leading].T, full_matrices=False)
-        return np.asarray(vectors[:, sizes > 1e-6].T)
-
-    return space.memo.get("plane", find)  # type: ignore[no-any-return]
+    leading = by_main_effect(space)[: min(_PLANE_COLUMNS, space.n_rows // 5 + 1)]
+    vectors, sizes, _ = np.linalg.svd(space.standard_columns[leading].T, full_matrices=False)
+    return np.asarray(vectors[:, sizes > 1e-6].T)

@@ -42,6 +42,8 @@ class Rival:
     share: float = 1.0
     #: The sum of squares that the tests do not see, where their target is a reference's scores.
     noise: float = 0.0
+    #: What members that were taken out had gained beyond their prices. A newcomer must beat that.
+    debt: float = 0.0
 
     @classmethod
     def of(
@@ -213,7 +215,20 @@ class Rival:
             return self
         mask = np.r_[np.ones(len(self.tests[0].coef) - len(kept), dtype=bool), kept]
         left = tuple(member for member in self.members if member not in members)
-        return replace(self, members=left, tests=[test.keeping(mask) for test in self.tests])
+        bare = replace(self, members=left, tests=[test.keeping(mask) for test in self.tests])
+        saved = self.share * self.cost.terms([one for one in self.members if one in members]).sum()
+        lost = bare.gain(bare.squares - self.squares)
+        return replace(bare, debt=self.debt + max(lost - saved, 0.0))
+
+    def is_promising(self, terms: Sequence[Expr], gain: float) -> bool:
+        """Tell whether terms that gain so much as they stand are worth fitting.
+
+        :meta private:
+        """
+        if self.is_precise or any(term in self.space.given for term in terms):
+            return True
+        price = self.share * self.cost.terms(terms, self.leader.members).sum()
+        return bool(gain - self.debt > self.space.settings.promise * price)
 
     def narrowed(self, n_rows: int, rng: random.Random) -> "Rival":
         """Give the rival for one output, drawn by its share of the loss, on a sample of rows."""
@@ -224,4 +239,5 @@ class Rival:
         # Few rows may matter to an output, so its sample is drawn from more of the table.
         n_rows = min(int(n_rows * whole * self.share / max(len(test.roots), 1)), whole)
         share = min(n_rows / whole, self.share)
-        return replace(self, tests=[test.head(n_rows)], share=share)
+        debt = self.debt * share / self.share / len(self.tests)
+        return replace(self, tests=[test.head(n_rows)], share=share, debt=debt)

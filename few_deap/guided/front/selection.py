@@ -1,13 +1,13 @@
 """Find the linear models of some formulas that the target supports."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from operator import attrgetter
 
 import numpy as np
 
 from ...gp.expr import Expr
 from ...gp.simplify import order
+from ..space.memo import memoised
 from ..space.space import Space
 from .background import Background, prefers_logs, raw_columns
 from .linear_model import LinearModel
@@ -51,7 +51,7 @@ class Selector:
 
     def select(self, pool: list[Expr]) -> Selected:
         """Select from the raw columns and some formulas, alone and beside a ridge."""
-        raw, ridges = self._raw_sparse, self._ridges(())
+        raw, ridges = _raw_sparse(self.space), self._ridges(())
         dense = min((one for one in ridges if one.is_plain_ridge), key=_OBJECTIVE)
         lead, beside, sparse = raw.sparse.objective - dense.objective, [dense], raw
         if pool and (lead > 0 or not self._is_slow):
@@ -61,7 +61,7 @@ class Selector:
         # Where all columns win by far, a few terms cannot catch up, and are slow to try.
         reach = 4 * (dense.objective - beside[0].objective) + _SETTLED
         if pool and lead < reach + _FAR * self.space.likelihood.unit:
-            sparse = self._sparse(pool, raw.sparse)
+            sparse = self.sparse(pool, raw.sparse)
         models = [*raw.models, *ridges, *beside, *sparse.models]
         if sparse.sparse.held_out_loss > _FRACTION * dense.held_out_loss:
             leaders = sorted([sparse.sparse, beside[0]], key=_OBJECTIVE)
@@ -101,11 +101,7 @@ class Selector:
             models += walked([LinearModel.of(space, members, one) for one in grid], 0, _OBJECTIVE)
         return models
 
-    @cached_property
-    def _raw_sparse(self) -> Selected:
-        return self._sparse([], LinearModel.of(self.space, ()))
-
-    def _sparse(self, pool: list[Expr], best: LinearModel) -> Selected:
+    def sparse(self, pool: list[Expr], best: LinearModel) -> Selected:
         """Select again and again, each time with the weights and residual of the best so far."""
         space = self.space
         empty, models = LinearModel.of(space, ()), [best]
@@ -131,3 +127,8 @@ class Selector:
         columns = [one for one in best.numeric_columns[:12] if one in raw_columns(self.space)]
         found = subsets(empty, [*columns, *pool])
         return LinearModel.of(self.space, min(found, key=found.__getitem__))
+
+
+@memoised
+def _raw_sparse(space: Space) -> Selected:
+    return Selector(space).sparse([], LinearModel.of(space, ()))

@@ -27,7 +27,6 @@ from ..front.background import Background
 from ..front.front import Front
 from ..front.linear_model import LinearModel
 from ..front.rival import Rival
-from ..front.selection import Selector
 from ..front.subsets import subsets
 from ..settings import DEFAULT, Settings
 from ..space.constraints import check_room, required_terms
@@ -68,7 +67,10 @@ class GuidedEnsemble(Ensemble):
         # A law, or an interaction with no main effects, may take luck to find.
         if left > _NOTHING_FOUND or (best.is_precise and left < _NEARLY_A_LAW):
             return 5
-        return 3 if best.is_precise or len(best.engineered) > _MANY_TERMS else 2
+        if best.is_precise or len(best.engineered) > _MANY_TERMS:
+            return 3
+        # Where no formula has paid for itself, a further generation has nothing new to build on.
+        return 2 if self.models.reference.cost.proven else 1
 
 
 def front_of(ensemble: Ensemble) -> Front:
@@ -77,8 +79,7 @@ def front_of(ensemble: Ensemble) -> Front:
         return ensemble.models
     space = Space.of(ensemble.task)
     formulas = tuple(from_tree(tree, space.task.pset) for tree in ensemble.members)
-    selector = space.memo.get("selector", lambda: Selector(space))
-    return space.arrays.get(("front", formulas), lambda: Front(selector, formulas))  # type: ignore[no-any-return]
+    return space.arrays.get(("front", formulas), lambda: Front(space, formulas))  # type: ignore[no-any-return]
 
 
 def rivals_of(ensemble: Ensemble) -> list[Rival]:
@@ -135,7 +136,6 @@ class GuidedEvaluator(EnsembleEvaluator):
         )
         self._space = Space.of(task, settings, [from_tree(tree, task.pset) for tree in given])
         check_room(self._space, max_terms, max_engineered)
-        self._selector = Selector(self._space)
         limits = {"max_terms": max_terms, "max_engineered": max_engineered, "max_depth": max_depth}
         self._curves = CurveChoice(self._space, noise=noise, by=by, **limits)
         self._linear = default_learner(task.classes is not None, task.loss)
@@ -194,7 +194,7 @@ class GuidedEvaluator(EnsembleEvaluator):
         return replace(ensemble, **fields, curve=curve, reference=None, criterion_name=name)
 
     def _front(self, formulas: Iterable[Expr]) -> Front:
-        return Front(self._selector, formulas, self._max_terms, self._max_engineered)
+        return Front(self._space, formulas, self._max_terms, self._max_engineered)
 
     def _first_fit(self) -> Ensemble:
         with np.errstate(all="ignore"):

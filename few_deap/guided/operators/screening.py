@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -16,7 +17,8 @@ from ..space.limits import depth, is_sound, may_be_term
 from ..space.space import Space
 
 _BLOCK_CELLS = 2**17
-#: The most candidates of one emitter that are simplified and screened in full.
+#: The most candidates of one emitter that are simplified and screened in full, near a law.
+#: Elsewhere half as many do.
 _SHORTLIST = 36
 
 
@@ -70,26 +72,21 @@ class Screening:
                 for one in proposals
                 if all(obeys_constraints(part, space) for part in summands(one.formula))
             ]
-        if len(proposals) <= _SHORTLIST:
-            return proposals
-        sound = {
-            one.formula: one
-            for one in proposals
-            if one.formula.columns and is_sound(one.formula, space)
-        }
-        if len(sound) <= _SHORTLIST:
-            return list(sound.values())
-        outputs = space.outputs(list(sound))
-        sizes = np.array([one.size for one in sound]) * self.rivals[0].cost.terms(space.columns[:1])
-        ranks = []
-        for weight, rival in zip((2, 1, 1, 1), self.rivals, strict=False):
-            gains = np.where(
-                outputs.any(axis=1), rival.screen(outputs).max(axis=1) - sizes / 2, -np.inf
-            )
-            ranks.append(np.argsort(np.argsort(-gains, kind="stable")) / weight)
-        kept = np.sort(np.argsort(np.min(ranks, axis=0), kind="stable")[:_SHORTLIST])
-        listed = list(sound.values())
-        return [listed[at] for at in kept]
+        most = _SHORTLIST if self.rivals[0].is_precise else _SHORTLIST // 2
+        listed = list({one.formula: one for one in proposals if one.formula.columns}.values())
+        if len(listed) <= most:
+            return listed
+        outputs = space.outputs([one.formula for one in listed])
+        node = self.rivals[0].cost.terms(space.columns[:1]) / 2
+        sizes = np.where(outputs.any(axis=1), node * [one.formula.size for one in listed], np.inf)
+        ranks = [
+            np.argsort(np.argsort(sizes - rival.screen(outputs).max(axis=1), kind="stable"))
+            / weight
+            for weight, rival in zip((2, 1, 1, 1), self.rivals, strict=False)
+        ]
+        ranked = np.argsort(np.min(ranks, axis=0), kind="stable").tolist()
+        sound = (at for at in ranked if is_sound(listed[at].formula, space))
+        return [listed[at] for at in sorted(islice(sound, most))]
 
     def _is_allowed(self, formula: Expr) -> bool:
         terms = self.terms(formula)
@@ -147,12 +144,14 @@ class Screening:
     def tune(self, count: int, rng: random.Random) -> None:
         """Fit the constants of the leading candidates, and screen the results too."""
         results: list[Proposal] = []
-        for proposal, rival, replaced in self.ranked():
-            if len(results) == count:
-                break
-            if not proposal.is_tuned and _may_take_constants(proposal.formula, self.space):
-                narrow = rival.narrowed(FIT_ROWS, rng).without([replaced] if replaced else [])
-                results.append(replace(proposal, formula=tuned(proposal.formula, narrow)))
+        leading = (
+            entry
+            for entry in self.ranked()
+            if not entry[0].is_tuned and _may_take_constants(entry[0].formula, self.space)
+        )
+        for proposal, rival, replaced in islice(leading, count):
+            narrow = rival.narrowed(FIT_ROWS, rng).without([replaced] if replaced else [])
+            results.append(replace(proposal, formula=tuned(proposal.formula, narrow)))
         self.add(results)
 
 

@@ -7,37 +7,40 @@ import numpy as np
 from ...gp.expr import Expr
 from ...gp.operators import Array
 from .levels import reference_levels
+from .memo import memoised
 from .space import Space
 
 
+@memoised
 def obeys_constraints(expr: Expr, space: Space) -> bool:
     """Tell whether a formula may be a term, with a coefficient of the right sign."""
     constraints = space.task.constraints
-    return constraints is None or space.memo.get(
-        ("obeys", expr),
-        lambda: constraints.broken_by(expr) is None and constraints.respects_periods(expr),
+    return constraints is None or (
+        constraints.broken_by(expr) is None and constraints.respects_periods(expr)
     )
 
 
+@memoised
 def required_terms(space: Space) -> tuple[Expr, ...]:
     """List the terms of every model. A category's commonest level is implied by its others."""
     if (constraints := space.task.constraints) is None:
         return ()
-
-    def find() -> tuple[Expr, ...]:
-        implied = reference_levels(space).keys() - set(constraints.included_formulas)
-        return tuple(one for one in constraints.required if one not in implied)
-
-    return space.memo.get("required", find)  # type: ignore[no-any-return]
+    implied = reference_levels(space).keys() - set(constraints.included_formulas)
+    return tuple(one for one in constraints.required if one not in implied)
 
 
 def signs_of(terms: Sequence[Expr], space: Space) -> Array | None:
     """Give the sign that each term's coefficient needs, or None if all are free."""
     if (constraints := space.task.constraints) is None or not constraints.directions:
         return None
-    sign = constraints.sign
-    signs = [space.memo.get(("sign", one), lambda one=one: sign(one) or 0) for one in terms]  # type: ignore[misc]
+    signs = [_sign(term, space) for term in terms]
     return np.array(signs) if any(signs) else None
+
+
+@memoised
+def _sign(term: Expr, space: Space) -> int:
+    assert space.task.constraints is not None
+    return space.task.constraints.sign(term) or 0
 
 
 def check_room(space: Space, max_terms: int | None, max_engineered: int | None) -> None:

@@ -9,24 +9,22 @@ import numpy as np
 from ...gp.expr import Expr
 from ...gp.formula import members
 from ...gp.operators import Array
+from .memo import memoised
 from .space import Space
 
 #: A formula of which a plane in its columns leaves less than this share is their sum in disguise.
 _LEAST_BEND = 0.005
 
 
+@memoised
 def is_sum_in_disguise(term: Expr, space: Space) -> bool:
     """Tell whether a formula of several columns is nearly a plane in them."""
-
-    def decide() -> bool:
-        plane = space.standard_columns[sorted(set(term.columns))].T
-        (values,) = space.outputs([term])
-        left = values - plane @ np.linalg.lstsq(plane, values)[0]
-        return bool(np.square(left).mean() < _LEAST_BEND)
-
     if term.type is bool or len(set(term.columns)) < 2 or term in space.given:
         return False
-    return bool(space.memo.get(("disguised", term), decide))
+    plane = space.standard_columns[sorted(set(term.columns))].T
+    (values,) = space.outputs([term])
+    left = values - plane @ np.linalg.lstsq(plane, values)[0]
+    return bool(np.square(left).mean() < _LEAST_BEND)
 
 
 def conflicts(terms: Sequence[Expr], proven: Sequence[Expr], space: Space) -> Array:

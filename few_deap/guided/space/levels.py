@@ -1,40 +1,35 @@
 """The levels of categories."""
 
 from ...gp.expr import Expr
+from .memo import memoised
 from .space import Space
 
 
+@memoised
 def levels_by_category(space: Space) -> dict[str, list[Expr]]:
     """Give the columns of each category's levels."""
-
-    def find() -> dict[str, list[Expr]]:
-        found: dict[str, list[Expr]] = {}
-        for column in space.columns:
-            if column.category is not None:
-                found.setdefault(column.category, []).append(column)
-        return found
-
-    return space.memo.get("levels", find)  # type: ignore[no-any-return]
+    found: dict[str, list[Expr]] = {}
+    for column in space.columns:
+        if column.category is not None:
+            found.setdefault(column.category, []).append(column)
+    return found
 
 
+@memoised
 def reference_levels(space: Space) -> dict[Expr, Expr | None]:
     """Give the commonest level of each category whose levels cover nearly every row.
 
     The others' coefficients read as differences from it. Where there is just one other, that is
     the value.
     """
-
-    def find() -> dict[Expr, Expr | None]:
-        found: dict[Expr, Expr | None] = {}
-        for levels in levels_by_category(space).values():
-            counts = space.table[[one.index for one in levels]].sum(axis=1)
-            if len(levels) > 1 and counts.sum() > space.n_rows - space.settings.least_rows:
-                # Near a tie the first level is taken, so that two samples agree.
-                at = int((counts >= 0.85 * counts.max()).argmax())
-                found[levels[at]] = levels[1 - at] if len(levels) == 2 else None
-        return found
-
-    return space.memo.get("reference levels", find)  # type: ignore[no-any-return]
+    found: dict[Expr, Expr | None] = {}
+    for levels in levels_by_category(space).values():
+        counts = space.table[[one.index for one in levels]].sum(axis=1)
+        if len(levels) > 1 and counts.sum() > space.n_rows - space.settings.least_rows:
+            # Near a tie the first level is taken, so that two samples agree.
+            at = int((counts >= 0.85 * counts.max()).argmax())
+            found[levels[at]] = levels[1 - at] if len(levels) == 2 else None
+    return found
 
 
 def rare_levels(space: Space) -> set[Expr]:

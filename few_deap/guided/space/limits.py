@@ -12,6 +12,7 @@ from ...gp.operators import Array, Operator
 from ...gp.simplify import COMPARISONS, chain, links
 from .constraints import obeys_constraints
 from .levels import opposite_level, reference_levels
+from .memo import memoised
 from .space import Space
 from .units import has_sound_units
 
@@ -45,73 +46,60 @@ def depth(expr: Expr, within: str | None = None) -> int:
     return max([depth(one, family) for one in expr.args]) + (family is None or family != within)
 
 
+@memoised
 def may_be_term(expr: Expr, space: Space) -> bool:
     """Tell whether a formula may enter a model."""
-
-    def decide() -> bool:
-        if expr in space.given:
-            return True
-        if reference_levels(space).get(expr) or not obeys_constraints(expr, space):
-            return False
-        if not expr.columns or expr.size > space.settings.most_nodes:
-            return False
-        if expr.args and space.task.pset.ret is bool and expr.type is not bool:
-            return False
-        if expr.args and not fits(expr, space.task.pset.ret, space.task.pset):
-            return False
-        if (
-            expr.args
-            and len(set(expr.columns)) == 1
-            and space.is_flag(space.columns[expr.columns[0]])
-        ):
-            return False  # It says no more than the column does.
-        return has_sound_units(expr, space) and is_sound(expr, space) and _has_support(expr, space)
-
-    return bool(space.memo.get(("term", expr), decide))
+    if expr in space.given:
+        return True
+    if reference_levels(space).get(expr) or not obeys_constraints(expr, space):
+        return False
+    if not expr.columns or expr.size > space.settings.most_nodes:
+        return False
+    if expr.args and space.task.pset.ret is bool and expr.type is not bool:
+        return False
+    if expr.args and not fits(expr, space.task.pset.ret, space.task.pset):
+        return False
+    if expr.args and len(set(expr.columns)) == 1 and space.is_flag(space.columns[expr.columns[0]]):
+        return False  # It says no more than the column does.
+    return has_sound_units(expr, space) and is_sound(expr, space) and _has_support(expr, space)
 
 
+@memoised
 def is_sound(expr: Expr, space: Space) -> bool:
     """Tell whether a formula uses only allowed operators, each where it means what it says."""
     if not expr.args or is_compound(expr):
         return True
     operator: Operator = expr.operator
-
-    def decide() -> bool:
-        if space.operators.get(operator.name) is not operator:
-            return False
-        if not all(is_sound(one, space) for one in expr.args):
-            return False
-        if not is_well_typed(expr, space.task.pset):
-            return False
-        domain = operator.domain
-        if domain is not None and not np.all(domain(*map(space.values, expr.args))):
-            return False
-        return not _is_idle(expr, space) and (expr.name == "own" or _is_plain(expr, space))
-
-    return bool(space.memo.get(("sound", expr), decide))
+    if space.operators.get(operator.name) is not operator:
+        return False
+    if not all(is_sound(one, space) for one in expr.args):
+        return False
+    if not is_well_typed(expr, space.task.pset):
+        return False
+    domain = operator.domain
+    if domain is not None and not np.all(domain(*map(space.values, expr.args))):
+        return False
+    return not _is_idle(expr, space) and (expr.name == "own" or _is_plain(expr, space))
 
 
+@memoised
 def is_defined_on_all_rows(expr: Expr, space: Space) -> bool:
     """Check the domains on the training rows that the search does not see."""
     rows = space.task.all_rows
-
-    def decide() -> bool:
-        known: dict[Expr, Array] = {}
-        for _, part in expr.parts():
-            if part.args and part.operator.domain is not None:
-                arguments = [compute(one, rows.X.T, known) for one in part.args]
-                if not np.all(part.operator.domain(*arguments)):
-                    return False
-                divisor = _divisor(part)
-                if divisor is not None and not crosses_pole(part, space):
-                    values = arguments[part.args.index(divisor)]
-                    if np.min(values) < 0 < np.max(values):
-                        return False
-        return True
-
     if len(rows) == space.n_rows or expr in space.given:
         return True
-    return bool(space.memo.get(("defined", expr), decide))
+    known: dict[Expr, Array] = {}
+    for _, part in expr.parts():
+        if part.args and part.operator.domain is not None:
+            arguments = [compute(one, rows.X.T, known) for one in part.args]
+            if not np.all(part.operator.domain(*arguments)):
+                return False
+            divisor = _divisor(part)
+            if divisor is not None and not crosses_pole(part, space):
+                values = arguments[part.args.index(divisor)]
+                if np.min(values) < 0 < np.max(values):
+                    return False
+    return True
 
 
 def crosses_pole(expr: Expr, space: Space) -> bool:

@@ -20,6 +20,7 @@ from ...linear.likelihood import Likelihood
 from ...linear.ridge import fit_ridge
 from ...linear.rounding import roundest
 from ..settings import DEFAULT, Settings
+from .memo import memoised
 
 MAX_LEVELS = 10
 _GROUP_FOLDS = 12
@@ -63,13 +64,14 @@ class Space:
         self.names = frozenset(n for n, one in self.operators.items() if type(one) is BuiltIn)
         self.simplifier = Simplifier(self.names, self.is_positive, self.plainest_cut)
         #: Small and large results that depend only on the task and their key.
-        self.memo: BoundedCache[Any] = BoundedCache(50_000)
+        self.memo: dict[Any, Any] = {}
         self.arrays: BoundedCache[Any] = BoundedCache(4)
         self.tests: BoundedCache[Any] = BoundedCache(12)
         self.banks: BoundedCache[Any] = BoundedCache(4)
         n_cells = self.n_rows * len(self.likelihood.target)
         self.models: BoundedCache[Any] = BoundedCache(min(2 * 10**6 // n_cells, 200))
         self._values: dict[Expr, Array] = {}
+        self._outputs: dict[Expr, Array] = {}
         if self.likelihood.loss.has_dispersion and not self.likelihood.is_default:
             self.likelihood = self.likelihood.calibrated(self._rough_scores())
 
@@ -99,6 +101,8 @@ class Space:
 
     def values(self, expr: Expr) -> Array:
         """Compute a formula. The result must not be changed."""
+        if (known := self._values.get(expr)) is not None and expr.columns:
+            return known
         if len(self._values) * self.n_rows * 8 > _CACHE_BYTES:
             self._values = {}
         values = compute(expr, self.table, self._values)
@@ -106,10 +110,12 @@ class Space:
 
     def outputs(self, formulas: Sequence[Expr], dtype: Any = np.float64) -> Array:
         """Give standardised values, one row for each formula. An unusable one gives zeros."""
-        values = np.empty((len(formulas), self.n_rows))
-        for row, formula in zip(values, formulas, strict=True):
-            row[:] = self.values(formula)
-        return standard_rows(values).astype(dtype, copy=False)
+        if len(known := self._outputs) * self.n_rows * 8 > _CACHE_BYTES / 4:
+            known = self._outputs = {}
+        if new := [formula for formula in formulas if formula not in known]:
+            values = standard_rows(np.array([self.values(formula) for formula in new]))
+            known.update(zip(new, values, strict=True))
+        return np.array([known[formula] for formula in formulas], dtype).reshape(-1, self.n_rows)
 
     @cached_property
     def standard_columns(self) -> Array:
@@ -121,14 +127,11 @@ class Space:
         """A sparse matrix that adds up the rows of each group."""
         return sparse.csc_array((np.ones(self.n_rows), (np.arange(self.n_rows), self.groups)))
 
+    @memoised
     def extremes(self, expr: Expr) -> tuple[float, float]:
         """Give a formula's least and greatest value."""
-
-        def find() -> tuple[float, float]:
-            values = self.values(expr)
-            return float(values.min()), float(values.max())
-
-        return self.memo.get(("extremes", expr), find)  # type: ignore[no-any-return]
+        values = self.values(expr)
+        return float(values.min()), float(values.max())
 
     def is_positive(self, expr: Expr) -> bool:
         """Tell whether a formula is never negative."""
@@ -148,33 +151,27 @@ class Space:
         whole = low == round(low) and high == low + 1
         return call(plain, operand, float(low) if whole else roundest(float(low), float(high)))
 
+    @memoised
     def spread(self, expr: Expr) -> tuple[float, float]:
         """Give a round centre of a formula's values, and their typical distance from it."""
+        values = self.values(expr)[:400]
+        values = np.sort(values[np.abs(values) < OUTPUT_LIMIT])
+        if not len(values) or values[0] == values[-1]:
+            return 0.0, 1.0
+        trimmed = values[len(values) // 50 : len(values) - len(values) // 50]
+        values = trimmed if trimmed[0] < trimmed[-1] else values
+        mean, scale = float(values.mean()), max(float(values.std()), 1e-150)
+        return roundest(mean - scale / 4, mean + scale / 4), scale
 
-        def find() -> tuple[float, float]:
-            values = self.values(expr)[:400]
-            values = np.sort(values[np.abs(values) < OUTPUT_LIMIT])
-            if not len(values) or values[0] == values[-1]:
-                return 0.0, 1.0
-            trimmed = values[len(values) // 50 : len(values) - len(values) // 50]
-            values = trimmed if trimmed[0] < trimmed[-1] else values
-            mean, scale = float(values.mean()), max(float(values.std()), 1e-150)
-            return roundest(mean - scale / 4, mean + scale / 4), scale
-
-        return self.memo.get(("spread", expr), find)  # type: ignore[no-any-return]
-
+    @memoised
     def levels(self, expr: Expr) -> list[float]:
         """List a formula's distinct values, or none if they are many."""
-
-        def find() -> list[float]:
-            values = self.values(expr)
-            if len(set(values[:48].tolist())) > MAX_LEVELS:
-                return []
-            distinct = np.unique(values)
-            few = len(distinct) <= min(MAX_LEVELS, max(self.n_rows // 4, 2))
-            return distinct.tolist() if few else []
-
-        return self.memo.get(("levels", expr), find)  # type: ignore[no-any-return]
+        values = self.values(expr)
+        if len(set(values[:48].tolist())) > MAX_LEVELS:
+            return []
+        distinct = np.unique(values)
+        few = len(distinct) <= min(MAX_LEVELS, max(self.n_rows // 4, 2))
+        return distinct.tolist() if few else []
 
     def is_flag(self, expr: Expr) -> bool:
         """Tell whether a formula is a bool, or a column of two values."""
