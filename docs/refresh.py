@@ -1,4 +1,4 @@
-"""Renew what the docs quote: the README's first result, the tutorial's output, and the pictures.
+"""Renew what the docs quote: the output of their code and commands, and the pictures.
 
 Run it with few-deap on the PATH: `python docs/refresh.py`. The report's picture needs Chromium.
 """
@@ -7,7 +7,6 @@ import contextlib
 import io
 import os
 import re
-import runpy
 import shutil
 import subprocess
 import sys
@@ -17,36 +16,32 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 from PIL import Image
 
-import few_deap
-from few_deap.report import plot_feature, plot_feature_map
-from few_deap.tables import ReadOptions, read_table
-
 DOCS = Path(__file__).resolve().parent
-PRINTING = re.compile(r"(```python\n([^`]*)```\n\nIt prints:\n\n```text\n).*?```", re.DOTALL)
+PYTHON = re.compile(r"```python\n(.*?)```(\n\nIt prints:\n\n```text\n.*?```)?", re.DOTALL)
+CONSOLE = re.compile(r"```console\n.*?```", re.DOTALL)
 
 
-def run_code(code: str) -> dict:
-    """Run a page's Python block, and give its names."""
-    Path("page.py").write_text(code, "utf-8")
-    return runpy.run_path("page.py")
+def reprint(text: str) -> str:
+    """Run a page's Python blocks in order, and renew the output after each "It prints:"."""
+    names = {"__name__": "__main__"}
 
+    def run(block: re.Match[str]) -> str:
+        with contextlib.redirect_stdout(io.StringIO()) as output:
+            exec(block[1], names)
+        if block[2] is None:
+            return block[0]
+        return f"```python\n{block[1]}```\n\nIt prints:\n\n```text\n{output.getvalue()}```"
 
-def reprint(block: re.Match[str]) -> str:
-    """Give a Python block with what it prints."""
-    with contextlib.redirect_stdout(io.StringIO()) as output:
-        run_code(block[2])
-    return f"{block[1]}{output.getvalue()}```"
+    return PYTHON.sub(run, text)
 
 
 def rerun(block: re.Match[str]) -> str:
-    """Give a console block with its commands' output, less the progress bar."""
+    """Give a console block with what its commands write to stdout."""
     lines = []
     for command in re.findall(r"^\$ (.*)", block[0], re.MULTILINE):
         line = command.replace("python docs", f'"{sys.executable}" "{DOCS}"')
-        output = subprocess.run(f"{line} 2>&1", shell=True, stdout=subprocess.PIPE).stdout
-        text = output.decode("cp1252" if command.startswith("head") else "utf-8")
-        shown = [row.rstrip() for row in text.split("\n")[:-1] if "%|" not in row]
-        lines += [f"$ {command}", *shown]
+        output = subprocess.run(line, shell=True, check=True, stdout=subprocess.PIPE).stdout
+        lines += [f"$ {command}", *output.decode("utf-8").splitlines()]
     return "\n".join(["```console", *lines, "```"])
 
 
@@ -57,16 +52,8 @@ def keep(name: str) -> None:
         small.save(DOCS / "images" / name, optimize=True)
 
 
-def draw_tutorial() -> None:
-    """Draw the leading feature, and photograph the report."""
-    model = few_deap.load("model.few")
-    X = read_table("patients.csv", ReadOptions(missing=("unknown",))).frame()
-    y = X.pop("pressure")
-    figure, (left, right) = plt.subplots(1, 2, figsize=(11, 4.8), layout="constrained")
-    plot_feature(model, X, y, ax=left)
-    plot_feature_map(model, X, y, ax=right)
-    figure.savefig("tutorial_feature.png", dpi=80)
-    keep("tutorial_feature.png")
+def photograph_report() -> None:
+    """Take a picture of the top of the report that command.md writes."""
     if (browser := shutil.which("chromium")) is None:
         print("Chromium was not found, so the report's picture is unchanged.")
         return
@@ -74,25 +61,22 @@ def draw_tutorial() -> None:
     flags += ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
     if hasattr(os, "geteuid") and os.geteuid() == 0:  # Chromium does not start as root otherwise.
         flags.append("--no-sandbox")
-    shot = ["--window-size=860,1020", "--screenshot=tutorial_report.png", "--user-data-dir=profile"]
+    shot = ["--window-size=860,1020", "--screenshot=report.png", "--user-data-dir=profile"]
     page = Path("report.html").resolve().as_uri()
     subprocess.run([browser, *flags, *shot, page], check=True, capture_output=True)
-    keep("tutorial_report.png")
-
-
-def draw_plots_page() -> None:
-    """Save the figure that the code of plots.md draws."""
-    (code,) = re.findall(r"```python\n(.*?)```", (DOCS / "plots.md").read_text("utf-8"), re.DOTALL)
-    run_code(code)["figure"].savefig("plots.png", dpi=80)
-    keep("plots.png")
+    keep("report.png")
 
 
 if __name__ == "__main__":
     plt.switch_backend("agg")
-    tutorial, readme = DOCS / "tutorial.md", DOCS.parent / "README.md"
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        text = re.sub(r"```console\n.*?```", rerun, tutorial.read_text("utf-8"), flags=re.DOTALL)
-        draw_tutorial()
-        draw_plots_page()
-        readme.write_text(PRINTING.sub(reprint, readme.read_text("utf-8")), "utf-8")
-    tutorial.write_text(text, "utf-8")
+        for page in [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]:
+            text = page.read_text("utf-8")
+            if "It prints:" in text:
+                text = reprint(text)
+            if page.name == "command.md":
+                text = CONSOLE.sub(rerun, text)
+            page.write_text(text, "utf-8")
+        keep("curve.png")
+        keep("clinical.png")
+        photograph_report()

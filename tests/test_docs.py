@@ -91,7 +91,7 @@ def test_the_manual_covers_every_option_of_the_command():
 
 
 def test_the_readme_and_the_index_list_the_pages_in_one_order():
-    table = re.findall(r"^\| \[.*?\]\(docs/(.*?)\.md\)", read("README.md"), re.MULTILINE)
+    table = re.findall(r"\]\(docs/(.*?)\.md\)", read("README.md").split("## Documentation")[1])
     assert table == re.findall(r"^[a-z-]+$", read("docs/index.md"), re.MULTILINE)
 
 
@@ -100,10 +100,9 @@ def test_the_formulas_page_lists_every_operator():
     assert [name for name in EVERY_BUILTIN if f"`{name}`" not in page] == []
 
 
-def test_the_readme_links_to_every_page_and_to_nothing_missing():
+def test_the_readme_links_to_nothing_missing():
     targets = set(re.findall(r"\]\((?!https?:)([^)#]+)", read("README.md")))
     assert [target for target in targets if not (ROOT / target).exists()] == []
-    assert set(MANUAL) - targets == {"docs/index.md"}
 
 
 def test_ci_runs_the_readmes_test_command():

@@ -1,4 +1,4 @@
-"""Write the tutorial's two files of made-up patients, as a European spreadsheet would save them."""
+"""Write command.md's two files of made-up patients, as a European spreadsheet would save them."""
 
 from pathlib import Path
 
