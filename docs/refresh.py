@@ -27,7 +27,7 @@ def reprint(text: str) -> str:
 
     def run(block: re.Match[str]) -> str:
         with contextlib.redirect_stdout(io.StringIO()) as output:
-            exec(block[1], names)
+            exec(block[1], names)  # noqa: S102 - These are our own pages.
         if block[2] is None:
             return block[0]
         return f"```python\n{block[1]}```\n\nIt prints:\n\n```text\n{output.getvalue()}```"
