@@ -69,8 +69,8 @@ class GuidedEnsemble(Ensemble):
             return 5
         if best.is_precise or len(best.engineered) > _MANY_TERMS:
             return 3
-        # Where no formula has paid for itself, a further generation has nothing new to build on.
-        return 2 if self.models.reference.cost.proven else 1
+        # Where few terms and no formula have paid, a further generation has nothing to build on.
+        return 2 if self.models.reference.cost.proven or best.n_terms > _MANY_TERMS else 1
 
 
 def front_of(ensemble: Ensemble) -> Front:
