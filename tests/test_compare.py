@@ -7,7 +7,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import train_test_split
 
 from few_deap import compare
-from few_deap.comparison.significance import holm, pairwise_wilcoxon
+from few_deap.comparison.significance import pairwise_wilcoxon
+from few_deap.linear.inference.sandwich import holm
 
 
 def problem(seed):
@@ -107,3 +108,9 @@ def test_workers_change_no_score():
 def test_bad_input(options, message):
     with pytest.raises(ValueError, match=message):
         compare(**{"variants": LEARNERS, "problems": [problem]} | options)
+
+
+def test_a_variant_that_always_fails_adds_no_test_to_correct_for():
+    base = np.arange(8.0)
+    table = pairwise_wilcoxon(pd.DataFrame({"a": base + 1 + base / 100, "b": base, "c": np.nan}))
+    np.testing.assert_allclose(table["p_holm"], [2 / 2**8, np.nan, np.nan])

@@ -1,22 +1,15 @@
 """Paired tests and ranks, on a table with a column of scores for each variant."""
 
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
+from ..linear.inference.sandwich import holm
+
 #: Scores that agree to so many decimals are tied.
 _DECIMALS = 12
-
-
-def holm(p_values: Any) -> Any:
-    """Correct p-values for multiple comparisons, by Holm's step-down method."""
-    p_values = np.asarray(p_values, dtype=float)
-    order, corrected = np.argsort(p_values), np.empty(len(p_values))
-    corrected[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
-    return corrected.clip(max=1)
 
 
 def pairwise_wilcoxon(scores: pd.DataFrame) -> pd.DataFrame:

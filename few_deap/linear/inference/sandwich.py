@@ -100,7 +100,7 @@ def coefficient_table(
             "std_err": errors,
             "low": coef - margin,
             "high": coef + margin,
-            "p_value": _holm(p_values),
+            "p_value": holm(p_values),
         }
     )
 
@@ -199,9 +199,9 @@ def _decided_by_one(design: Array, groups: Array | None) -> Array:
     return decided
 
 
-def _holm(p_values: Array) -> Array:
-    """Adjust for the number of tests, by Holm's step-down method."""
-    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
-    adjusted = p_values.copy()
-    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+def holm(p_values: Any) -> Array:
+    """Adjust for the number of tests, by Holm's step-down method. A NaN is no test."""
+    adjusted = np.array(p_values, dtype=np.float64)
+    order = np.argsort(adjusted)[: np.count_nonzero(~np.isnan(adjusted))]
+    adjusted[order] = np.maximum.accumulate(adjusted[order] * np.arange(len(order), 0, -1))
     return adjusted.clip(max=1)
