@@ -114,3 +114,12 @@ def test_a_variant_that_always_fails_adds_no_test_to_correct_for():
     base = np.arange(8.0)
     table = pairwise_wilcoxon(pd.DataFrame({"a": base + 1 + base / 100, "b": base, "c": np.nan}))
     np.testing.assert_allclose(table["p_holm"], [2 / 2**8, np.nan, np.nan])
+
+
+def test_runs_write_nothing_across_the_bar(capsys, caplog):
+    X, y = problem(0)
+    variants = {"loud": {"search": "paper", "verbose": 1}}
+    result = compare(variants, [(X, y, 100 * X, y)], seeds=1, max_evaluations=50)
+    assert "FEW" not in capsys.readouterr().err
+    assert not caplog.records
+    assert result.runs["warnings"][0][0].startswith("Notice: Clipped the prediction")

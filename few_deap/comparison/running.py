@@ -74,7 +74,7 @@ def compare(
     n_jobs : int, optional
         joblib's workers for the runs, on any back end. Scores do not depend on it.
     verbose : bool, default=True
-        Show a progress bar.
+        Show a progress bar. The runs show none, and their notices go in ``warnings``.
 
     Returns
     -------

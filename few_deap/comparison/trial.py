@@ -15,6 +15,7 @@ from sklearn.utils.multiclass import type_of_target
 from ..estimators.base import BaseFEW
 from ..estimators.supervised import FEWClassifier, FEWRegressor
 from ..estimators.survival import FEWSurvival
+from ..model.notices import held_back
 from ..seeding import seeded
 from .journal import Record, as_stored
 
@@ -33,9 +34,9 @@ class Protocol:
     measure: Callable[[Any, Any, int], Mapping[str, Any]] | None
 
     def run(self, variant: Any, problem: Any, seed: int) -> Record:
-        """Measure one run. A failure and any warnings go in its record."""
+        """Measure one run. A failure, and any warnings and notices, go in its record."""
         started = time.process_time()
-        with warnings.catch_warnings(record=True) as caught:
+        with warnings.catch_warnings(record=True) as caught, held_back() as notices:
             warnings.simplefilter("always")
             try:
                 data = problem(seed) if callable(problem) else problem
@@ -45,17 +46,20 @@ class Protocol:
                 record = {"error": f"{type(error).__name__}: {error}", "failed": True}
         work = _work_of(record.pop("model", None))
         messages = sorted({f"{one.category.__name__}: {one.message!s:.200}" for one in caught})
+        messages += [f"Notice: {notice:.200}" for notice in dict.fromkeys(notices)]
         usual = {"seconds": time.process_time() - started, "warnings": messages}
         return as_stored(usual | work | record)
 
     def _prepared(self, variant: Any, seed: int) -> Any:
-        """Seed an estimator, and give each search in it the budget."""
+        """Seed an estimator, and give each search in it the budget and no progress bar."""
         if not hasattr(variant, "get_params"):
             return variant
         model, defaults = seeded(variant, seed), BaseFEW()
-        for search in _searches(model) if self.max_evaluations or self.max_time else ():
-            budget = {"max_evaluations": self.max_evaluations, "max_time": self.max_time}
+        budget = {"max_evaluations": self.max_evaluations, "max_time": self.max_time}
+        if any(budget.values()):
             budget |= {"generations": self.max_evaluations or _ENDLESS, "patience": _ENDLESS}
+        for search in _searches(model):
+            search.verbose = 0
             for name, value in budget.items():
                 if getattr(search, name) == getattr(defaults, name):
                     setattr(search, name, value)

@@ -2,7 +2,8 @@
 
 import logging
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -22,6 +23,22 @@ _ADVICE = "To extrapolate, set clip=False (for the command, fit with --no-clip).
 def checksums(levels: Iterable[str]) -> list[int]:
     """Stand for levels by numbers, so that a model file does not spell out the rare ones."""
     return [zlib.crc32(level.encode("utf-8", "surrogatepass")) for level in levels]
+
+
+@contextmanager
+def held_back() -> Iterator[list[str]]:
+    """Gather the notices of a block in a list, and log none of them."""
+    messages: list[str] = []
+
+    def hold(record: logging.LogRecord) -> bool:
+        messages.append(record.getMessage())
+        return False
+
+    LOGGER.addFilter(hold)
+    try:
+        yield messages
+    finally:
+        LOGGER.removeFilter(hold)
 
 
 @dataclass(frozen=True)

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -186,3 +188,16 @@ def test_bad_input_is_refused(options, message):
     X, _ = draw(30)
     with pytest.raises(ValueError, match=message):
         assess(**{"estimator": FEWRegressor(), "X": X, "y": X["a"]} | options)
+
+
+def test_a_warning_of_the_refits_comes_once_and_after_the_bar(capsys):
+    X, rng = draw(40)
+    y = rng.normal(size=40)
+    model = FEWRegressor(**QUICK).fit(X, y)
+    model.configure = lambda _: warnings.warn("Look out.", UserWarning, stacklevel=1)
+    said = []
+    with warnings.catch_warnings(action="always"):
+        warnings.showwarning = lambda text, *_: said.append((str(text), capsys.readouterr().err))
+        assess(model, X, y, cv=2, n_repeats=2)
+    assert [text for text, _ in said] == ["Look out."]
+    assert "4/4" in said[0][1]

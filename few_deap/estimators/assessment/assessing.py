@@ -1,9 +1,10 @@
 """``assess`` and ``stability``: plan the refits, run them, and gather what they show."""
 
+import warnings
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,15 @@ from .resampling import N_FOLDS, Observations, plan, refit, template_of
 from .result import Assessment
 from .scores import Answers, answers_of, compare
 from .terms import count_terms, terms_of
+
+
+class _Outcome(NamedTuple):
+    """What one refit gave: a half its model, and a fold the answers for its test rows."""
+
+    model: Any
+    own: Answers
+    raw: Answers
+    warned: list[Any]
 
 
 def assess(
@@ -89,17 +99,16 @@ def assess(
     results = run([template, rows, classes], jobs)
 
     tested = np.concatenate([test for _, test in folds])
-    own, raw = (_pooled([one[at] for one in results[: len(folds)]]) for at in (1, 2))
-    units, trials = (
-        resampled.units[tested],
-        model.target.offsets.trials(rows[tested].table, model.encoder),
-    )
+    own = _pooled([outcome.own for outcome in results[: len(folds)]])
+    raw = _pooled([outcome.raw for outcome in results[: len(folds)]])
+    units = resampled.units[tested]
+    trials = model.target.offsets.trials(rows[tested].table, model.encoder)
     weights = None if rows.weights is None else rows.weights[tested]
     scores = compare(
         estimator, (own, raw), target[tested], weights, units, refitted=True, trials=trials
     )
     weights = np.ones(len(tested)) if weights is None else weights / weights.max()
-    halves = [one[0] for one in results[len(folds) :]]
+    halves = [outcome.model for outcome in results[len(folds) :]]
     models = [half.model_ for half in halves]
     if resampled is not rows:
         rows = replace(rows, groups=resampled.units)
@@ -156,9 +165,8 @@ def stability(
     template, rng = template_of(estimator, "stability")
     run = _runner(estimator, "Stability", n_repeats, n_jobs, verbose)
     rows = Observations.of(estimator, X, y, sample_weight, groups)
-    found = [
-        terms_of(one[0]) for one in run([template, rows, None], plan(rows, [], n_repeats, rng))
-    ]
+    halves = run([template, rows, None], plan(rows, [], n_repeats, rng))
+    found = [terms_of(half.model) for half in halves]
     return count_terms(found, terms_of(estimator) if hasattr(estimator, "model_") else [])
 
 
@@ -170,28 +178,35 @@ def _runner(estimator: Any, title: str, n_repeats: Any, n_jobs: Any, verbose: An
 
     def run(shared: list[Any], jobs: list[Any]) -> Any:
         bar = partial(tqdm, total=len(jobs), desc=title, unit="fit", disable=not verbose)
-        return spread(_job, shared, jobs, n_jobs, progress=bar)
+        with warnings.catch_warnings():  # Jobs in threads would leave each other's settings behind.
+            outcomes = spread(_job, shared, jobs, n_jobs, progress=bar)
+        # Each warning is given once, and not across the bar.
+        warned = {str(warning): warning for outcome in outcomes for warning in outcome.warned}
+        for warning in warned.values():
+            warnings.warn(warning, stacklevel=3)
+        return outcomes
 
     return run
 
 
 def _job(
     template: Any, rows: Observations, classes: Array | None, train: Array, test: Array, seed: int
-) -> tuple[Any, Answers, Answers]:
-    """Search on some rows. Give the result, and its and the raw columns' answers for others."""
+) -> _Outcome:
+    """Search on some rows. Give the result, or its and the raw columns' answers for others."""
     seen = rows[train]
-    try:
-        fitted = silent(refit(template, seen, seed))
-    except ValueError as error:
-        raise ValueError(
-            f"The search failed on {len(train)} of the {len(rows)} rows: {error}"
-        ) from error
-    if not len(test):
-        return fitted, {}, {}
-    ridge = default_learner(is_classifier(fitted), fitted.model_.target.loss)
-    raw = on_raw_columns(fitted, ridge, seen.table, seen.y, seen.weights, seen.groups)
-    table = rows[test].table
-    return None, answers_of(fitted, table, classes), answers_of(raw, table, classes)
+    with warnings.catch_warnings(record=True) as caught:
+        try:
+            fitted = silent(refit(template, seen, seed))
+        except ValueError as error:
+            raise ValueError(
+                f"The search failed on {len(train)} of the {len(rows)} rows: {error}"
+            ) from error
+        if not len(test):
+            return _Outcome(fitted, {}, {}, [warning.message for warning in caught])
+        ridge = default_learner(is_classifier(fitted), fitted.model_.target.loss)
+        plain = on_raw_columns(fitted, ridge, seen.table, seen.y, seen.weights, seen.groups)
+        own, raw = (answers_of(model, rows[test].table, classes) for model in (fitted, plain))
+    return _Outcome(None, own, raw, [warning.message for warning in caught])
 
 
 def _pooled(answers: list[Answers]) -> Answers:
