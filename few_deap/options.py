@@ -31,6 +31,12 @@ def check_flag(name: str, value: Any) -> None:
         raise ValueError(f"{name} must be True or False; got {value!r}.")
 
 
+def check_clip(clip: Any) -> None:
+    """Require "auto", True or False."""
+    if not isinstance(clip, bool | np.bool_) and clip != "auto":
+        raise ValueError(f"clip must be 'auto', True or False; got {clip!r}.")
+
+
 def check_jobs(n_jobs: Any) -> None:
     """Require what joblib takes."""
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):

@@ -293,6 +293,11 @@ class Task:
         return self.search.weights
 
     @property
+    def predicts_numbers(self) -> bool:
+        """Whether the task is a regression, and so neither classes nor survival."""
+        return self.classes is None and not isinstance(self.loss, Cox)
+
+    @property
     def periods(self) -> Mapping[Any, float]:
         """The period of each column that has been declared periodic."""
         return {} if self.constraints is None else self.constraints.periods

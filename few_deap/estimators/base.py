@@ -30,6 +30,8 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
     encoder_: TableEncoder
     estimator_: Pipeline
     features_: pd.DataFrame
+    #: Set on the refits of an assessment, of which nobody asks a front, constants or intervals.
+    _only_predicts = False
 
     def __init__(
         self,

@@ -24,11 +24,11 @@ from ..learners.names import learner_name
 from ..learners.timing import least_seconds
 from ..losses.choice import check_domain, choose_loss
 from ..losses.cox import Cox
-from ..model.building import build_model, watching_levels
+from ..model.building import build_model, completed, watching_levels
 from ..model.fitted import Model
 from ..model.offsets import Offsets
-from ..model.spread_fitting import validated, with_spreads
-from ..options import check_count, check_flag, check_real, look_up, make_seed
+from ..model.spread_fitting import trials_of, validated
+from ..options import check_clip, check_count, check_flag, check_real, look_up, make_seed
 from ..parallel import one_thread
 from ..tables import TableEncoder
 from ..tables.columns import EncodedColumn, learn_columns
@@ -71,8 +71,7 @@ def check_parameters(model: Any) -> None:
     if isinstance(model.initial_features, Iterator):  # A second fit would find it empty.
         raise ValueError("initial_features must be a list of formulas, not an iterator.")
     check_flag("warm_start", model.warm_start)
-    if not isinstance(clip := getattr(model, "clip", True), bool | np.bool_) and clip != "auto":
-        raise ValueError(f"clip must be 'auto', True or False; got {clip!r}.")
+    check_clip(getattr(model, "clip", True))
     if model.form is not None:
         check_form_options(model)
 
@@ -212,7 +211,7 @@ class Run:
         if self.contest is not None:
             result, baseline = self.contest.result()
         with one_thread():
-            held_out = validated(result, baseline)
+            held_out = {} if self.model._only_predicts else validated(result, baseline)
             model = build_model(
                 result,
                 refit(result),
@@ -227,10 +226,13 @@ class Run:
                 population=self.monitor.population if self.monitor else [],
                 holding=self.model.search == "guided",
             )
-            model = with_spreads(model, result, held_out, self.table, self.y)
+            model = replace(model, target=replace(model.target, in_days=self.in_days))
+            if self.model._only_predicts:
+                return model
+            trials = trials_of(result.task.sample, model, self.table, self.y)
+            model = completed(model, result, baseline, held_out, trials)
         if self.offsets.has_trials and self.unweighted:  # The task's weights are the trials.
             model = replace(model, findings=replace(model.findings, weights=None))
-        model = replace(model, target=replace(model.target, in_days=self.in_days))
         return watching_levels(model, self.table)
 
     def _check_time(self, limit: float) -> None:

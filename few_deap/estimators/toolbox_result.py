@@ -9,8 +9,8 @@ from ..gp.pset import variables
 from ..learners.constraints import unsigned
 from ..learners.names import is_default
 from ..losses.cox import Cox
-from ..model.building import build_model
-from ..model.spread_fitting import validated, with_spreads
+from ..model.building import build_model, completed
+from ..model.spread_fitting import validated
 from ..parallel import one_thread
 from ..tables import TableEncoder
 from ..tools import BestEnsemble, EnsembleEvaluator
@@ -65,7 +65,7 @@ def to_estimator(best: BestEnsemble) -> FEWClassifier | FEWRegressor:
             holding=result.is_held,
         )
         model = replace(model, chosen=replace(model.chosen, holds=holds_of(best)))
-        model = with_spreads(model, result, held_out)
+        model = completed(model, result, baseline, held_out, np.ones(len(task.sample)))
     estimator = FEWRegressor() if task.classes is None else FEWClassifier()
     if task.loss is not None:
         estimator.set_params(loss=task.loss)

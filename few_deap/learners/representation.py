@@ -91,6 +91,14 @@ def make_pipeline(mean: Array, scale: Array, learner: Any) -> Pipeline:
     return Pipeline([("scale", scaler), ("learner", learner)])
 
 
+def apply_pipeline(pipeline: Pipeline, method: str, features: Array) -> Array:
+    """Call a method of the learner on features, which are overwritten, with no input checks."""
+    scaler, learner = pipeline[0], pipeline[-1]
+    features -= scaler.mean_
+    features /= scaler.scale_
+    return np.asarray(getattr(learner, method)(features))
+
+
 def fit_model(
     trees: Sequence[Tree], pset: PrimitiveSetTyped, learner: Any, rows: Rows
 ) -> tuple[Representation, Pipeline]:

@@ -1,9 +1,9 @@
 """Fit any learner on a task's rows, which may have an offset or signed weights."""
 
+import copy
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from ..data.task import Rows
 from ..gp.operators import Array
@@ -20,7 +20,8 @@ def fit_on(learner: Any, X: Array, rows: Rows) -> Any:
     if is_default(learner):
         given = {"offset": rows.offset, "signs": rows.signs}
         options = {name: value for name, value in given.items() if value is not None}
-        return clone(learner).fit(X, rows.y, rows.weights, reference=rows.reference, **options)
+        twin = copy.copy(learner)  # Its fit replaces all its state, and `clone` takes as long.
+        return twin.fit(X, rows.y, rows.weights, reference=rows.reference, **options)
     weights = rows.weights
     if rows.signs is not None and _takes_signs(learner):
         weights = rows.signs * weights

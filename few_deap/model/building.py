@@ -1,6 +1,6 @@
 """Turn the ensemble that a search chose into a model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from ..data.task import Task
-from ..gp.trees import Feature, from_tree
+from ..gp.operators import Array
+from ..gp.trees import Feature
 from ..learners.auc import one_vs_rest_auc
 from ..learners.front import fit_front
-from ..learners.holds import find_holds
 from ..learners.names import is_default, learner_name
 from ..learners.representation import Representation
 from ..learners.validation import mean_score, prediction_range, validate
@@ -20,13 +20,14 @@ from ..losses.cox import Cox
 from ..tables import TableEncoder
 from ..tables.inputs import Table, column_at
 from ..tables.readers import ColumnReader
-from ..tools.ensemble import Ensemble, alternatives
+from ..tools.ensemble import Ensemble, alternatives, holds_for
 from .attributes import coefficients, importance_shares
 from .constants import curve_constants, term_constants
 from .findings import examine
-from .fitted import Fit, Model, Search, Target, make_logbook
+from .fitted import Findings, Fit, Model, Search, Target, make_logbook
 from .notices import Notices, checksums
 from .offsets import Offsets
+from .spread_fitting import Predicted, learn_spread
 
 #: A class is rare if it has less than this part of an equal share: of two classes, 20% of the rows.
 _RARE = 0.4
@@ -49,36 +50,49 @@ def build_model(
     population: Sequence[Any] = (),
     holding: bool = True,
 ) -> Model:
-    """Describe the result, which is refitted already, and fit the rest of its front."""
-    task, rest = result.task, alternatives(result)
-    reference = rest[0].reference if rest else None
-    fitted = fit_front(task, [(one.used(), one.learner) for one in rest], reference)
-    fits = []
-    for ensemble, own in zip([result, *rest], [refitted, *fitted], strict=True):
-        fit = _fit(ensemble, own)
-        with np.errstate(all="ignore"):
-            fit = _with_holds(fit, ensemble) if holding else fit
-        is_wanted = ensemble is result or len(task.all_rows) < _FRONT_CONSTANTS_ROWS
-        fits.append(_with_constants(fit, ensemble) if is_wanted else fit)
-    baseline_auc = None
-    if scoring in (None, "accuracy") and _has_rare_class(task):
-        baseline_auc, *areas = _areas_under_roc([baseline, result, *rest])
-        fits = [replace(fit, auc=area) for fit, area in zip(fits, areas, strict=True)]
+    """Give a model that can predict by the result, which is refitted already."""
+    task = result.task
     search = Search(
         seed,
         score_name(scoring, classifies=task.classes is not None, loss=task.loss),
         baseline.score,
-        baseline_auc,
+        None,
         result.criterion_name,
         make_logbook(records),
         [_detached(individual) for individual in population],
     )
-    clips = task.classes is None and not isinstance(task.loss, Cox)
-    bounds = prediction_range(task.all_rows.base_y) if clips else None
+    bounds = prediction_range(task.all_rows.base_y) if task.predicts_numbers else None
     target = Target(target_name, task.classes, bounds, task.loss, offsets or Offsets())
     if isinstance(task.loss, Cox):
         target = replace(target, follow_up=float(task.all_rows.y["time"].max()))
-    return Model(encoder, named, target, fits[0], fits[1:], search, examine(task))
+    return Model(encoder, named, target, _fit(result, refitted, holding), [], search, Findings())
+
+
+def completed(
+    model: Model,
+    result: Ensemble,
+    baseline: Ensemble,
+    held_out: Mapping[Ensemble, Predicted],
+    trials: Array,
+) -> Model:
+    """Add what no prediction needs: the rest of the front, constants, spreads and findings."""
+    task, rest, holding = result.task, alternatives(result), model.chosen.holds is not None
+    reference = rest[0].reference if rest else None
+    refitted = fit_front(task, [(one.used(), one.learner) for one in rest], reference)
+    others = [_fit(ensemble, own, holding) for ensemble, own in zip(rest, refitted, strict=True)]
+    areas: list[float | None] = [None] * (len(rest) + 2)
+    if model.search.score_name == "accuracy" and _has_rare_class(task):
+        areas = _areas_under_roc([baseline, result, *rest])
+    fits = []
+    for ensemble, fit, auc in zip([result, *rest], [model.chosen, *others], areas[1:], strict=True):
+        if ensemble is result or len(task.all_rows) < _FRONT_CONSTANTS_ROWS:
+            fit = _with_constants(fit, ensemble)
+        spread = None
+        if task.predicts_numbers:
+            spread = learn_spread(ensemble, fit, held_out.get(ensemble), held_out[baseline], trials)
+        fits.append(replace(fit, auc=auc, spread=spread))
+    search = replace(model.search, baseline_auc=areas[0])
+    return replace(model, chosen=fits[0], others=fits[1:], search=search, findings=examine(task))
 
 
 def watching_levels(model: Model, table: Table) -> Model:
@@ -102,33 +116,22 @@ def score_name(scoring: Any, *, classifies: bool, loss: Loss | None = None) -> s
     return scoring if isinstance(scoring, str) else "score"
 
 
-def _fit(ensemble: Ensemble, refitted: tuple[Representation, Pipeline]) -> Fit:
+def _fit(ensemble: Ensemble, refitted: tuple[Representation, Pipeline], holding: bool) -> Fit:
     features, pipeline = refitted
     learner, units = pipeline[-1], ensemble.task.units
-    formulas = (from_tree(tree, features.pset) for tree in features.trees)
+    linear = coefficients(pipeline, ensemble.task.classes is not None)
+    holds = holds_for(ensemble, refitted, is_linear=linear is not None) if holding else None
     return Fit(
         features,
         pipeline,
         learner_name(learner),
         is_default(learner),
         importance_shares(learner, len(features.trees), ensemble),
-        coefficients(pipeline, ensemble.task.classes is not None),
+        linear,
         ensemble.score,
-        units=None if units is None else tuple(map(units.text, formulas)),
+        units=None if units is None else tuple(map(units.text, features.terms)),
+        holds=holds,
     )
-
-
-def _with_holds(fit: Fit, ensemble: Ensemble) -> Fit:
-    task, curve = ensemble.task, ensemble.curve
-    is_regressor = task.classes is None and not isinstance(task.loss, Cox)
-    holds = find_holds(
-        fit.features.terms,
-        task,
-        (lambda features: fit.apply("predict", features.copy())) if is_regressor else None,
-        is_linear=fit.linear is not None,
-        source=None if curve is None else curve.source,
-    )
-    return replace(fit, holds=holds)
 
 
 def _with_constants(fit: Fit, ensemble: Ensemble) -> Fit:

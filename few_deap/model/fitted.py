@@ -18,7 +18,7 @@ from ..gp.printers.text import to_text
 from ..gp.trees import Feature, columns_read, is_raw, size
 from ..learners.front import extent, front_table
 from ..learners.holds import Holds
-from ..learners.representation import Representation
+from ..learners.representation import Representation, apply_pipeline
 from ..losses import SquaredError
 from ..losses.choice import shifted
 from ..losses.cox import Cox
@@ -104,13 +104,6 @@ class Fit:
         """Give the features as they are computed: under "auto", with their guards."""
         terms = self.features.terms
         return terms if self.holds is None or clip != "auto" else self.holds.formulas(terms)
-
-    def apply(self, method: str, features: Array) -> Array:
-        """Call a method of the learner on features, which are overwritten."""
-        scaler, learner = self.pipeline[0], self.pipeline[-1]
-        features -= scaler.mean_
-        features /= scaler.scale_
-        return np.asarray(getattr(learner, method)(features))
 
     def table(self) -> pd.DataFrame:
         """Make ``features_``."""
@@ -247,7 +240,8 @@ class Model:
 
     def apply(self, method: str, table: Table, clip: Clip = "auto") -> Array:
         """Call a method of the learner."""
-        return self.chosen.apply(method, self.transform(table, clip, predicting=True))
+        features = self.transform(table, clip, predicting=True)
+        return apply_pipeline(self.chosen.pipeline, method, features)
 
     def predict_numbers(self, table: Table, *, clip: Clip) -> Array:
         """Give a regressor's predictions, each for its row's exposure and offset."""

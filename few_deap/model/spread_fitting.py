@@ -1,7 +1,6 @@
 """Learn the spread of a regressor from residuals on rows that its learner did not see."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,12 +13,12 @@ from ..gp.operators import Array
 from ..gp.pset import variables
 from ..gp.trees import Tree, columns_read, is_raw, size
 from ..learners.names import is_default
+from ..learners.representation import apply_pipeline
 from ..learners.validation import output_matrix, prediction_range, validate
 from ..linear.likelihood import effective_weights
 from ..losses import Binomial, Tweedie
 from ..losses.choice import shifted
-from ..losses.cox import Cox
-from ..tools.ensemble import Ensemble, alternatives
+from ..tools.ensemble import Ensemble
 from .fitted import Fit, Model
 from .spread import Driver, Spread, Stabiliser, driver_values
 
@@ -40,41 +39,31 @@ _N_QUANTILES = 41
 Predicted = tuple[Array, Array]
 
 
-def validated(result: Ensemble, baseline: Ensemble) -> list[Predicted]:
-    """Predict held-out rows by a regression's result, and by its baseline."""
-    if result.task.classes is not None or isinstance(result.task.loss, Cox):
-        return []
+def validated(result: Ensemble, baseline: Ensemble) -> dict[Ensemble, Predicted]:
+    """Predict held-out rows by a regression's baseline, and by its result if that is no curve."""
+    if not result.task.predicts_numbers:
+        return {}
+    wanted = [result, baseline] if result.curve is None else [baseline]
     with np.errstate(all="ignore"):
-        return [_held_out(result), _held_out(baseline)]
+        return {ensemble: _held_out(ensemble) for ensemble in wanted}
 
 
-def with_spreads(
-    model: Model, result: Ensemble, held_out: list[Predicted], table: Any = None, y: Any = None
-) -> Model:
-    """Give each model of a regressor's front its spread.
-
-    Only a model with trials needs the table, and its shares ``y``.
-    """
-    if model.target.task != "regression":
-        return model
-    task, fits = result.task, []
-    has_trials = model.target.offsets.has_trials
-    counts = _trials_of(task.sample, model, table, y) if has_trials else np.ones(len(task.sample))
-    own, unsearched = held_out
-    pairs = zip([model.chosen, *model.others], [result, *alternatives(result)], strict=True)
-    for fit, ensemble in pairs:
-        with np.errstate(all="ignore"):
-            if ensemble.curve is not None:
-                own = _fitted(task, fit)
-            elif ensemble is not result:
-                own = _held_out(ensemble)
-            spread = _learn(ensemble, fit, own, unsearched, counts)
-        fits.append(replace(fit, spread=spread))
-    return replace(model, chosen=fits[0], others=fits[1:])
+def learn_spread(
+    ensemble: Ensemble, fit: Fit, known: Predicted | None, unsearched: Predicted, trials: Array
+) -> Spread:
+    """Learn one model's spread. ``known`` is what `validated` gave for it, if anything."""
+    with np.errstate(all="ignore"):
+        if ensemble.curve is not None:
+            own = _fitted(ensemble.task, fit)
+        else:
+            own = known or _held_out(ensemble)
+        return _learn(ensemble, fit, own, unsearched, trials)
 
 
-def _trials_of(rows: Rows, model: Model, table: Any, shares: Array) -> Array:
+def trials_of(rows: Rows, model: Model, table: Any, shares: Array) -> Array:
     """Look up each row's trials by its values, since a task reorders and merges its rows."""
+    if not model.target.offsets.has_trials:
+        return np.ones(len(rows))
     X, trials = model.encoder.transform(table), model.target.offsets.trials(table, model.encoder)
     given, wanted = (
         pd.util.hash_pandas_object(pd.DataFrame(np.column_stack(parts)), index=False).to_numpy()
@@ -99,7 +88,7 @@ def _fitted(task: Task, fit: Fit) -> Predicted:
     """Give the same for a curve, by its own fit: a learner on its terms would be another model."""
     rng = np.random.default_rng(task.seed)
     some = task.sample[rows := sample_rows(np.arange(len(task.sample)), _MANY_ROWS, None, rng)]
-    predicted = fit.apply("predict", fit.features.transform(some.X.T, len(rows)))
+    predicted = apply_pipeline(fit.pipeline, "predict", fit.features.transform(some.X.T, len(rows)))
     return rows, shifted(predicted, some.offset, some.link)
 
 

@@ -22,9 +22,9 @@ from ..learners.curves import Curve
 from ..learners.fitting import importances_of, unwrapped
 from ..learners.front import front_table, last_rows
 from ..learners.holds import Holds, find_holds
-from ..learners.representation import Representation, fit_model
+from ..learners.representation import Representation, apply_pipeline, fit_model
 from ..learners.validation import prediction_range
-from ..losses.cox import Cox
+from ..options import check_clip
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,6 +132,25 @@ def refit(ensemble: Ensemble) -> tuple[Representation, Pipeline]:
         trees = kept or trees[:1]
 
 
+def holds_for(
+    ensemble: Ensemble, refitted: tuple[Representation, Pipeline], *, is_linear: bool
+) -> Holds:
+    """Work out what ``clip="auto"`` holds in an ensemble's last fit."""
+    task, curve, (features, pipeline) = ensemble.task, ensemble.curve, refitted
+
+    def predict(outputs: Array) -> Array:
+        return apply_pipeline(pipeline, "predict", outputs.copy())
+
+    with np.errstate(all="ignore"):
+        return find_holds(
+            features.terms,
+            task,
+            predict if task.predicts_numbers else None,
+            is_linear=is_linear,
+            source=None if curve is None else curve.source,
+        )
+
+
 def _unselective(learner: Any) -> Any:
     """Take the selectors out of a pipeline. They have chosen, and would drop their share again."""
     inner = getattr(learner, "best_estimator_", learner)
@@ -171,11 +190,10 @@ class BestEnsemble:
         The best so far.
     """
 
-    _holds: Holds | None = None
-
     def __init__(self) -> None:
         self.ensemble: Ensemble | None = None
         self._model: tuple[Representation, Pipeline] | None = None
+        self._holds: Holds | None = None
 
     def update(self, ensemble: Ensemble) -> bool:
         """Offer an ensemble.
@@ -253,8 +271,7 @@ class BestEnsemble:
         ndarray of shape (n_rows,)
             Labels or numbers.
         """
-        if not isinstance(clip, bool | np.bool_) and clip != "auto":
-            raise ValueError(f"clip must be 'auto', True or False; got {clip!r}.")
+        check_clip(clip)
         task, (features, pipeline) = self._require().task, self._fitted()
         holds = holds_of(self) if clip == "auto" else None
         columns, guarded = self._matrix(X).T.copy(), []
@@ -265,7 +282,7 @@ class BestEnsemble:
                 values[:] = values != 0 if node.ret is bool else values.clip(*limits)
         outputs = features.transform(columns, columns.shape[1], guarded)
         predicted = np.asarray(pipeline.predict(outputs))
-        if not clip or not _predicts_numbers(task):
+        if not clip or not task.predicts_numbers:
             return predicted
         if holds is None:
             return predicted.clip(*prediction_range(task.all_rows.base_y))
@@ -296,18 +313,8 @@ def last_fit(best: BestEnsemble) -> tuple[Representation, Pipeline]:
 
 def holds_of(best: BestEnsemble) -> Holds | None:
     """Give what ``clip="auto"`` holds. The published search only clips its predictions."""
-    ensemble, (features, pipeline) = best._require(), best._fitted()
+    ensemble, refitted = best._require(), best._fitted()
     if ensemble.is_held and best._holds is None:
-        with np.errstate(all="ignore"):
-            best._holds = find_holds(
-                features.terms,
-                ensemble.task,
-                pipeline.predict if _predicts_numbers(ensemble.task) else None,
-                is_linear=hasattr(unwrapped(pipeline[-1]), "coef_"),
-                source=None if ensemble.curve is None else ensemble.curve.source,
-            )
+        is_linear = hasattr(unwrapped(refitted[1][-1]), "coef_")
+        best._holds = holds_for(ensemble, refitted, is_linear=is_linear)
     return best._holds
-
-
-def _predicts_numbers(task: Task) -> bool:
-    return task.classes is None and not isinstance(task.loss, Cox)

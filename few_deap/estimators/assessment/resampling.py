@@ -142,6 +142,7 @@ def refit(template: Any, rows: Observations, seed: int) -> Any:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Columns (set aside|read)")  # The whole fit has said so.
         search = clone(template).set_params(random_state=seed)
+        search._only_predicts = True
         return search.fit(rows.table, rows.y, rows.weights, rows.groups)
 
 
