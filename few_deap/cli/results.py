@@ -10,6 +10,8 @@ from ..estimators.assessment import wording
 from ..estimators.assessment.assessing import assess, stability
 from ..estimators.assessment.baseline import silent
 from ..estimators.assessment.result import Assessment
+from ..model.fitted import clip_of
+from ..model.summary import summary_text
 from ..report.confidence import confirmed_cells, confirmed_notes
 from ..report.model_report import model_report
 from ..report.page import Cells
@@ -71,7 +73,11 @@ class Results:
 
     def show(self, *, quiet: bool) -> None:
         """Print the summary and the tables. The test scores come last."""
-        model, found, blocks = self.model, self.assessment, [self.model.summary()]
+        model, found = self.model, self.assessment
+        # One table of intervals: a curve's constants, or else the resampled coefficients.
+        resampled = None if found is None or _is_curve(model) else found.coefficients
+        title, clip = type(model).__name__, clip_of(model)
+        blocks = [summary_text(model.model_, title, clip=clip, with_constants=resampled is None)]
         if self.stable is not None:
             cells: Cells = wording.stability_cells(model, self.stable)
             blocks.append(f"On random halves of the training rows:\n{_shortened(cells, 3)}")
@@ -81,8 +87,8 @@ class Results:
             table = _shortened(cells, 1 + ("class" in self.confirmed))
             blocks.append("\n".join([head, table, *confirmed_notes(model, self.confirmed)]))
         if found is not None:
-            if found.coefficients is not None:
-                cells = wording.coefficient_cells(model, found.coefficients, found.terms)
+            if resampled is not None:
+                cells = wording.coefficient_cells(model, resampled, found.terms)
                 notes = wording.coefficient_notes(model, found.n_halves)
                 blocks.append("\n".join([_shortened(cells, 1), *notes]))
             method = wording.method_line(found.n_tested, found.n_folds)
@@ -101,8 +107,16 @@ class Results:
         return [wording.verdict(self.model, self.scores), *interval_lines(self.scores)]
 
 
+def _is_curve(model: Any) -> bool:
+    """Tell the user's own form, or a law with constants inside its terms."""
+    fit = model.model_.chosen
+    is_law = fit.constants is not None and fit.constants.form is not None
+    parts = (part for term in fit.features.terms for _, part in term.parts())
+    return model.form is not None or (is_law and any(part.value is not None for part in parts))
+
+
 def _shortened(cells: Cells, n_texts: int) -> str:
     """Lay out a table whose last columns are text."""
-    hidden, text = len(cells) - 1 - _MOST_LINES, range(len(cells[0]) - n_texts, len(cells[0]))
+    hidden = len(cells) - 1 - _MOST_LINES
     rest = f"\n... and {hidden:,} more, which --report shows." if hidden > 0 else ""
-    return aligned(cells[: 1 + _MOST_LINES], text=text) + rest
+    return aligned(cells[: 1 + _MOST_LINES], text=range(-n_texts, 0)) + rest

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ..gp.operators import Array, Operator
 from ..model.confirmation import confirm
 from ..model.files.stand_ins import check_loaded
-from ..model.fitted import Model
+from ..model.fitted import Model, clip_of
 from ..model.summary import summary_text
 from ..tables import TableEncoder, as_table
 from ..tables.inputs import Table, column_names
@@ -266,11 +266,11 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
             holds, warnings about the training rows, and the columns that were dropped.
         """
         check_is_fitted(self)
-        return summary_text(self.model_, type(self).__name__, clip=getattr(self, "clip", "auto"))
+        return summary_text(self.model_, type(self).__name__, clip=clip_of(self))
 
     def _features(self, X: Any) -> Array:
         check_is_fitted(self)
-        return self.model_.transform(check_table(self, X), getattr(self, "clip", "auto"))
+        return self.model_.transform(check_table(self, X), clip_of(self))
 
     def _apply(self, method: str, X: Any) -> Array:
         check_is_fitted(self)

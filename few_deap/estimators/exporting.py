@@ -9,7 +9,7 @@ from .. import gp
 from ..model.exports.equation import FORMS, equation
 from ..model.exports.module import module_source
 from ..model.files.saving import Settings, save
-from ..model.fitted import Model
+from ..model.fitted import Model, clip_of
 from ..options import check_flag, look_up
 
 ROUTED_METHODS = ("fit", "score")
@@ -66,7 +66,7 @@ class ExportMixin:
         if exact:
             from ..model.exports.sympy_columns import exact_expressions
 
-            return exact_expressions(self.model_, getattr(self, "clip", "auto"))
+            return exact_expressions(self.model_, clip_of(self))
         features = self.model_.chosen.features
         return [gp.to_sympy(tree, features.pset) for tree in features.trees]
 
@@ -96,7 +96,7 @@ class ExportMixin:
             If a formula uses an operator of yours whose source cannot be copied.
         """
         check_is_fitted(self)
-        return module_source(self.model_, clip=getattr(self, "clip", "auto"))
+        return module_source(self.model_, clip=clip_of(self))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, which :func:`few_deap.load` opens. It holds no pickle.

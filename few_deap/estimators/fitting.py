@@ -25,7 +25,7 @@ from ..learners.timing import least_seconds
 from ..losses.choice import check_domain, choose_loss
 from ..losses.cox import Cox
 from ..model.building import build_model, completed, watching_levels
-from ..model.fitted import Model
+from ..model.fitted import Model, clip_of
 from ..model.offsets import Offsets
 from ..model.spread_fitting import trials_of, validated
 from ..options import check_clip, check_count, check_flag, check_real, look_up, make_seed
@@ -71,7 +71,7 @@ def check_parameters(model: Any) -> None:
     if isinstance(model.initial_features, Iterator):  # A second fit would find it empty.
         raise ValueError("initial_features must be a list of formulas, not an iterator.")
     check_flag("warm_start", model.warm_start)
-    check_clip(getattr(model, "clip", True))
+    check_clip(clip_of(model))
     if model.form is not None:
         check_form_options(model)
 

@@ -35,6 +35,12 @@ from .spread import Spread
 Clip = bool | Literal["auto"]
 
 
+def clip_of(estimator: Any) -> Clip:
+    """Give an estimator's ``clip``. Only a regressor has a choice."""
+    clip: Clip = getattr(estimator, "clip", "auto")
+    return clip
+
+
 @dataclass(frozen=True, eq=False)
 class Target:
     """What is predicted."""

@@ -1,10 +1,9 @@
 """A fitted model as text."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ..gp.printers.infix import column_text, quote_name
+from ..tables.names import aligned
 from .fitted import Clip, Model
 from .linear_form import linear_form
 from .ratios import ratio_cells
@@ -13,7 +12,7 @@ _MOST_CLASSES, _MOST_CONSTANTS, _MOST_HELD = 4, 60, 12
 _SIZES_PER_LINE = 10
 
 
-def summary_text(model: Model, title: str, *, clip: Clip) -> str:
+def summary_text(model: Model, title: str, *, clip: Clip, with_constants: bool = True) -> str:
     """Write the scores, what to beware of, the front, and the features by importance."""
     search, roles = model.search, model.target.offsets.roles
     dropped = {name: why for name, why in model.encoder.dropped_.items() if name not in roles}
@@ -29,11 +28,10 @@ def summary_text(model: Model, title: str, *, clip: Clip) -> str:
     if model.others:
         lines += ["", *_front_lines(model)]
     lines += ["", *_feature_lines(model)]
-    if (constants := model.chosen.constants) is not None and len(constants.rows) <= _MOST_CONSTANTS:
-        cells = constants.cells()
-        names = [row.pop() for row in cells]
+    constants = model.chosen.constants
+    if with_constants and constants is not None and len(constants.rows) <= _MOST_CONSTANTS:
         lines += ["", *[f"The constants of {constants.form}"] * (constants.form is not None)]
-        lines += [*map("  ".join, zip(_right_aligned(cells), names, strict=True)), constants.note]
+        lines += [aligned(constants.cells(), text=[-1]), constants.note]
     for reason in dict.fromkeys(dropped.values()):
         names = [quote_name(name) for name, why in dropped.items() if why == reason]
         lines += ["", f"Columns dropped ({reason}): {', '.join(names)}"]
@@ -137,7 +135,7 @@ def _front_lines(model: Model) -> list[str]:
         fits = front[start : start + _SIZES_PER_LINE]
         sizes = [f"{'*' * (fit is model.chosen)}{fit.terms}" for fit in fits]
         values = [f"{fit.leading_score:.4f}" for fit in fits]
-        lines += _right_aligned([["terms", *sizes], ["score", *values]])
+        lines.append(aligned([["terms", *sizes], ["score", *values]]))
     return lines
 
 
@@ -162,9 +160,5 @@ def _feature_lines(model: Model) -> list[str]:
         formulas.append("(intercept)")
     if ratios := ratio_cells(model, order):
         rows = [row + more for row, more in zip(rows, [*ratios, ["", ""]], strict=True)]
-    return [*map("  ".join, zip(_right_aligned(rows), formulas, strict=True)), *notes]
-
-
-def _right_aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.rjust, row, widths)) for row in rows]
+    cells = [[*row, formula] for row, formula in zip(rows, formulas, strict=True)]
+    return [aligned(cells, text=[-1]), *notes]

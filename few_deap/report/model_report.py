@@ -11,6 +11,7 @@ from sklearn.base import is_classifier
 from ..estimators.assessment import wording
 from ..estimators.assessment.result import Assessment
 from ..model.exports.equation import has_equation
+from ..model.fitted import clip_of
 from ..model.ratios import ratio_cells
 from ..model.summary import remarks, size_text, validation_scores
 from ._features import MOST_CLASSES, by_importance
@@ -124,7 +125,7 @@ def _scores(
             f"Validation {name} was {before:.4f} on the raw columns, and {after:.4f} on these "
             "features. Those rows guided the search, so it is no test score."
         )
-    for remark in remarks(model.model_, clip=getattr(model, "clip", "auto")):
+    for remark in remarks(model.model_, clip=clip_of(model)):
         page.paragraph(remark)
 
 
@@ -175,7 +176,7 @@ def _features(page: Page, model: Any) -> None:
     domains = (
         "Operators are protected: a / b is 1 where b is 0, and log and sqrt take the magnitude."
     )
-    if model.model_.chosen.holds is not None and getattr(model, "clip", "auto") == "auto":
+    if model.model_.chosen.holds is not None and clip_of(model) == "auto":
         domains = "What a formula divides by, or takes a root or a log of, is held short of 0."
     page.paragraph(
         "True counts as 1 and false as 0. A missing number is the median of the training rows. "

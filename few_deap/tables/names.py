@@ -52,8 +52,9 @@ def list_names(names: Sequence[str], limit: int = 12) -> str:
 def aligned(cells: Sequence[Sequence[str]], *, text: Collection[int] = ()) -> str:
     """Lay out a table. Its columns hold numbers, but for those at the positions in ``text``."""
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    left = {position % len(widths) for position in text}
     lines = [
-        [x.ljust(widths[i]) if i in text else x.rjust(widths[i]) for i, x in enumerate(row)]
+        [x.ljust(widths[i]) if i in left else x.rjust(widths[i]) for i, x in enumerate(row)]
         for row in cells
     ]
     return "\n".join("  ".join(line).rstrip() for line in lines)

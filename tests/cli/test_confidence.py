@@ -134,3 +134,13 @@ def test_predict_adds_an_interval_and_reads_the_column_of_the_noise(run, refused
     assert inside.tolist() == pytest.approx([0.8] * 5, abs=0.12)
     run(f"{FIT} -t s --test-size 0 -o c.few")
     assert "--interval needs a regression" in refused("predict c.few t.csv --interval 0.8")
+
+
+def test_a_small_file_gets_one_table_of_intervals(run, table):
+    table[:60].to_csv("t.csv", index=False)
+    searched = run("fit t.csv -t y --generations 0 --max-engineered 0 --stability 1").stdout
+    assert "chosen in  term" in searched
+    assert "std_err" not in searched
+    given = run("fit t.csv -t y --form {a}*x --stability 1").stdout
+    assert "std_err" in given
+    assert "chosen in  term" not in given

@@ -50,7 +50,7 @@ class Assessment:
         if self.coefficients is not None:
             cells = wording.coefficient_cells(self.model, self.coefficients, self.terms)
             notes = wording.coefficient_notes(self.model, self.n_halves)
-            blocks.append("\n".join([aligned(cells, text=[len(cells[0]) - 1]), *notes]))
+            blocks.append("\n".join([aligned(cells, text=[-1]), *notes]))
         else:
             blocks.append(aligned(wording.stability_cells(self.model, self.terms), text=[1, 2, 3]))
         return "\n\n".join(blocks)
