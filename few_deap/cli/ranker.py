@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -53,29 +54,19 @@ class _BySource:
         )
 
 
+@dataclass(eq=False, repr=False)
 class ColumnRanker(BaseEstimator):  # type: ignore[misc]
     """A selector like ``SubsetImportanceSelector``, which encodes the table only once."""
 
-    def __init__(
-        self,
-        estimator: Any,
-        *,
-        scoring: str | None,
-        n_subsets: int | None,
-        cv: int,
-        tol: float,
-        max_rows: int,
-        n_jobs: int | None,
-        random_state: int,
-    ) -> None:
-        self.estimator = estimator
-        self.scoring = scoring
-        self.n_subsets = n_subsets
-        self.cv = cv
-        self.tol = tol
-        self.max_rows = max_rows
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    estimator: Any
+    _: KW_ONLY
+    scoring: str | None
+    n_subsets: int | None
+    cv: int
+    tol: float
+    max_rows: int
+    n_jobs: int | None
+    random_state: int
 
     def fit(self, X: Any, y: Array, sample_weight: Any = None, groups: Any = None) -> Self:
         """Rank the columns, and cut the ranking where its score stops rising."""

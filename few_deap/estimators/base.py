@@ -3,12 +3,12 @@
 import copy
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin, clone
-from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -17,90 +17,53 @@ from ..model.confirmation import confirm
 from ..model.files.stand_ins import check_loaded
 from ..model.fitted import Model, clip_of
 from ..model.summary import summary_text
-from ..tables import TableEncoder, as_table
+from ..tables import as_table
 from ..tables.inputs import Table, column_names
 from .column_options import required_columns
 from .exporting import ExportMixin
 from .fitting import Run, check_parameters
 
 
+@dataclass(eq=False, repr=False)
 class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """A search for features, and a learner on them."""
 
-    encoder_: TableEncoder
-    estimator_: Pipeline
-    features_: pd.DataFrame
+    estimator: Any = None
+    _: KW_ONLY
+    search: str = "guided"
+    population_size: int | float = 50
+    generations: int = 100
+    max_depth: int | None = None
+    output_type: str | None = None
+    operators: Sequence[str | Operator] | None = None
+    fitness: Any = None
+    survival: Any = "epsilon_lexicase"
+    crossover_rate: float = 0.5
+    max_engineered: int | None = None
+    max_terms: int | None = None
+    form: str | None = None
+    by: str | None = None
+    initial_features: Sequence[str] | None = None
+    include: Sequence[str] | None = None
+    adjust_for: Sequence[str] | None = None
+    monotonic_cst: Mapping[str, int] | Sequence[int] | None = None
+    interaction_cst: Sequence[Collection[str]] | str | None = None
+    units: Mapping[str, str] | None = None
+    vectors: Mapping[str, Sequence[Any]] | None = None
+    periods: Mapping[Any, float] | None = None
+    scoring: Any = None
+    cv: Any = None
+    patience: int | None = None
+    max_time: float | None = None
+    max_evaluations: int | None = None
+    configure: Callable[[Any], object] | None = None
+    warm_start: bool = False
+    n_jobs: int | None = None
+    random_state: Any = None
+    verbose: int = 0
+
     #: Set on the refits of an assessment, of which nobody asks a front, constants or intervals.
     _only_predicts = False
-
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        search: str = "guided",
-        population_size: int | float = 50,
-        generations: int = 100,
-        max_depth: int | None = None,
-        output_type: str | None = None,
-        operators: Sequence[str | Operator] | None = None,
-        fitness: Any = None,
-        survival: Any = "epsilon_lexicase",
-        crossover_rate: float = 0.5,
-        max_engineered: int | None = None,
-        max_terms: int | None = None,
-        form: str | None = None,
-        by: str | None = None,
-        initial_features: Sequence[str] | None = None,
-        include: Sequence[str] | None = None,
-        adjust_for: Sequence[str] | None = None,
-        monotonic_cst: Mapping[str, int] | Sequence[int] | None = None,
-        interaction_cst: Sequence[Collection[str]] | str | None = None,
-        units: Mapping[str, str] | None = None,
-        vectors: Mapping[str, Sequence[Any]] | None = None,
-        periods: Mapping[Any, float] | None = None,
-        scoring: Any = None,
-        cv: Any = None,
-        patience: int | None = None,
-        max_time: float | None = None,
-        max_evaluations: int | None = None,
-        configure: Callable[[Any], object] | None = None,
-        warm_start: bool = False,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: int = 0,
-    ) -> None:
-        self.estimator = estimator
-        self.search = search
-        self.population_size = population_size
-        self.generations = generations
-        self.max_depth = max_depth
-        self.output_type = output_type
-        self.operators = operators
-        self.fitness = fitness
-        self.survival = survival
-        self.crossover_rate = crossover_rate
-        self.max_engineered = max_engineered
-        self.max_terms = max_terms
-        self.form = form
-        self.by = by
-        self.initial_features = initial_features
-        self.include = include
-        self.adjust_for = adjust_for
-        self.monotonic_cst = monotonic_cst
-        self.interaction_cst = interaction_cst
-        self.units = units
-        self.vectors = vectors
-        self.periods = periods
-        self.scoring = scoring
-        self.cv = cv
-        self.patience = patience
-        self.max_time = max_time
-        self.max_evaluations = max_evaluations
-        self.configure = configure
-        self.warm_start = warm_start
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Search for features, and fit the learner on them.

@@ -1,6 +1,7 @@
 """The classifier and the regressor."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from sklearn.base import ClassifierMixin, RegressorMixin
@@ -8,7 +9,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ..data.checks import in_days
-from ..gp.operators import Array, Operator
+from ..gp.operators import Array
 from ..losses import Loss
 from ..model.fitted import Clip
 from ..model.prediction_intervals import predict_interval
@@ -205,6 +206,7 @@ class FEWClassifier(ClassifierMixin, BaseFEW):  # type: ignore[misc]
         return self._apply("decision_function", X)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
     """Learn a few readable features from a table, and a regressor on them.
 
@@ -261,90 +263,13 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
     ['x0 / x1']
     """
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        search: str = "guided",
-        population_size: int | float = 50,
-        generations: int = 100,
-        max_depth: int | None = None,
-        output_type: str | None = None,
-        operators: Sequence[str | Operator] | None = None,
-        fitness: Any = None,
-        survival: Any = "epsilon_lexicase",
-        crossover_rate: float = 0.5,
-        max_engineered: int | None = None,
-        max_terms: int | None = None,
-        form: str | None = None,
-        by: str | None = None,
-        initial_features: Sequence[str] | None = None,
-        include: Sequence[str] | None = None,
-        adjust_for: Sequence[str] | None = None,
-        monotonic_cst: Mapping[str, int] | Sequence[int] | None = None,
-        interaction_cst: Sequence[Collection[str]] | str | None = None,
-        units: Mapping[str, str] | None = None,
-        target_unit: str | None = None,
-        vectors: Mapping[str, Sequence[Any]] | None = None,
-        periods: Mapping[Any, float] | None = None,
-        scoring: Any = None,
-        cv: Any = None,
-        patience: int | None = None,
-        max_time: float | None = None,
-        max_evaluations: int | None = None,
-        configure: Callable[[Any], object] | None = None,
-        warm_start: bool = False,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: int = 0,
-        clip: Clip = "auto",
-        noise: str = "auto",
-        loss: str | Loss | None = None,
-        exposure: str | None = None,
-        offset: str | None = None,
-        trials: str | None = None,
-    ) -> None:
-        super().__init__(
-            estimator,
-            search=search,
-            population_size=population_size,
-            generations=generations,
-            max_depth=max_depth,
-            output_type=output_type,
-            operators=operators,
-            fitness=fitness,
-            survival=survival,
-            crossover_rate=crossover_rate,
-            max_engineered=max_engineered,
-            max_terms=max_terms,
-            form=form,
-            by=by,
-            initial_features=initial_features,
-            include=include,
-            adjust_for=adjust_for,
-            monotonic_cst=monotonic_cst,
-            interaction_cst=interaction_cst,
-            units=units,
-            vectors=vectors,
-            periods=periods,
-            scoring=scoring,
-            cv=cv,
-            patience=patience,
-            max_time=max_time,
-            max_evaluations=max_evaluations,
-            configure=configure,
-            warm_start=warm_start,
-            n_jobs=n_jobs,
-            random_state=random_state,
-            verbose=verbose,
-        )
-        self.target_unit = target_unit
-        self.clip = clip
-        self.noise = noise
-        self.loss = loss
-        self.exposure = exposure
-        self.offset = offset
-        self.trials = trials
+    target_unit: str | None = None
+    clip: Clip = "auto"
+    noise: str = "auto"
+    loss: str | Loss | None = None
+    exposure: str | None = None
+    offset: str | None = None
+    trials: str | None = None
 
     def predict(self, X: Any) -> Array:
         """Predict each row's target.

@@ -1,5 +1,6 @@
 """What the selectors share: the scikit-learn interface, and the set-up of a subset search."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -56,18 +57,20 @@ class _ByPosition:
         return self.scorer.score_many([names[column] for column in each] for each in subsets)
 
 
+@dataclass(eq=False, repr=False)
 class WrapperSelector(MetaEstimatorMixin, SupervisedSelector):  # type: ignore[misc]
     """A selector that chooses by a learner's cross-validated score."""
 
     estimator: Any
-    n_features_to_select: int | None
-    tol: float
-    keep: Any
-    exclude: Any
-    scoring: Any
-    cv: Any
-    n_jobs: int | None
-    random_state: Seed
+    _: KW_ONLY
+    n_features_to_select: int | None = None
+    tol: float = 0.0
+    keep: Any = None
+    exclude: Any = None
+    scoring: Any = None
+    cv: Any = 5
+    n_jobs: int | None = None
+    random_state: Seed = 0
 
     def _explore(self, search: Search, names: list[Any], rng: np.random.RandomState) -> Any:
         """Fill `search.best`. Return the global loss and its error by size, if they decide."""

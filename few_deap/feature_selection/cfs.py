@@ -1,5 +1,6 @@
 """Correlation-based feature selection."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +21,7 @@ from ._inputs import (
 PATIENCE = 5
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class CFSSelector(SupervisedSelector):
     """Choose columns that correlate with the target, and little with each other (Hall, 1999).
 
@@ -51,11 +53,8 @@ class CFSSelector(SupervisedSelector):
     array(['x1', 'x2', 'x3'], dtype=object)
     """
 
-    def __init__(
-        self, *, n_features_to_select: int | None = None, regression: bool | None = None
-    ) -> None:
-        self.n_features_to_select = n_features_to_select
-        self.regression = regression
+    n_features_to_select: int | None = None
+    regression: bool | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Choose the columns.

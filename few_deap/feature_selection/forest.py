@@ -1,5 +1,6 @@
 """Selection by a forest that pays to use a new column."""
 
+from dataclasses import dataclass
 from math import isqrt
 from typing import Any, Self
 
@@ -31,6 +32,7 @@ BLOCK_CELLS = 2**20  # running sums held at once in a split search
 ROUNDING = 1e-12  # gains below this share of the root's impurity count as none
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class RegularizedForestSelector(SupervisedSelector):
     """Choose the columns that a regularised random forest splits on (Deng and Runger, 2012).
 
@@ -77,30 +79,16 @@ class RegularizedForestSelector(SupervisedSelector):
         Each column's factor while it was new.
     """
 
-    def __init__(
-        self,
-        *,
-        n_estimators: int = 30,
-        new_feature_factor: float = 0.8,
-        importances: Any = None,
-        gamma: float = 0.5,
-        max_features: int | str = "sqrt",
-        min_gain: float | None = None,
-        max_depth: int | None = None,
-        min_samples_leaf: int = 5,
-        regression: bool | None = None,
-        random_state: Seed = 0,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.new_feature_factor = new_feature_factor
-        self.importances = importances
-        self.gamma = gamma
-        self.max_features = max_features
-        self.min_gain = min_gain
-        self.max_depth = max_depth
-        self.min_samples_leaf = min_samples_leaf
-        self.regression = regression
-        self.random_state = random_state
+    n_estimators: int = 30
+    new_feature_factor: float = 0.8
+    importances: Any = None
+    gamma: float = 0.5
+    max_features: int | str = "sqrt"
+    min_gain: float | None = None
+    max_depth: int | None = None
+    min_samples_leaf: int = 5
+    regression: bool | None = None
+    random_state: Seed = 0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Grow the forest, and note the columns that it uses.

@@ -1,5 +1,6 @@
 """RuleFit: a short weighted list of rules and columns (Friedman and Popescu, 2008)."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -70,25 +71,15 @@ _SHARED_DOC = """
     """
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class _RuleFit(SupervisedSelector):
-    def __init__(
-        self,
-        *,
-        n_estimators: int = 50,
-        max_leaf_nodes: int = 4,
-        alpha: float | None = None,
-        linear: bool = True,
-        cv: Any = 3,
-        n_jobs: int | None = None,
-        random_state: Seed = 0,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.max_leaf_nodes = max_leaf_nodes
-        self.alpha = alpha
-        self.linear = linear
-        self.cv = cv
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    n_estimators: int = 50
+    max_leaf_nodes: int = 4
+    alpha: float | None = None
+    linear: bool = True
+    cv: Any = 3
+    n_jobs: int | None = None
+    random_state: Seed = 0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Grow rules, and fit a sparse model on them.

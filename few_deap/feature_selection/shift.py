@@ -1,5 +1,6 @@
 """Drop the columns in which two samples disagree, such as a simulation and data."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +19,7 @@ _ALONE, _PAIRS, _TOGETHER = 0.5, 0.3, 0.2
 _LEAST_ROWS = 20
 
 
+@dataclass(eq=False, repr=False)
 class ShiftSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     """Drop the columns in which ``X`` disagrees with a reference table.
 
@@ -56,20 +58,12 @@ class ShiftSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     ['x0', 'x2']
     """
 
-    def __init__(
-        self,
-        reference: Any,
-        *,
-        reference_weight: Any = None,
-        alpha: float = 0.05,
-        tol: float = 0.0,
-        random_state: Seed = 0,
-    ) -> None:
-        self.reference = reference
-        self.reference_weight = reference_weight
-        self.alpha = alpha
-        self.tol = tol
-        self.random_state = random_state
+    reference: Any
+    _: KW_ONLY
+    reference_weight: Any = None
+    alpha: float = 0.05
+    tol: float = 0.0
+    random_state: Seed = 0
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Compare the samples.

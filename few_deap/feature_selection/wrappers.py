@@ -1,5 +1,6 @@
 """Selectors that judge subsets by a learner's cross-validated score."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,14 @@ import pandas as pd
 from . import _searches
 from ._base import WrapperSelector
 from ._games import Game, check_best_is_one
-from ._inputs import Seed, check_integer
+from ._inputs import check_integer
 from ._searches import Search
 from .analysis import importance_table
 
 SEARCHES = ("exhaustive", "forward", "backward", "floating", "hill_climbing")
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SubsetSelector(WrapperSelector):
     """Search for the subset of columns on which a learner scores best.
 
@@ -58,34 +60,9 @@ class SubsetSelector(WrapperSelector):
     array(['bmi', 's5'], dtype=object)
     """
 
-    def __init__(
-        self,
-        estimator: Any,
-        *,
-        search: str = "forward",
-        n_features_to_select: int | None = None,
-        tol: float = 0.0,
-        patience: int | None = 5,
-        n_restarts: int = 4,
-        keep: Any = None,
-        exclude: Any = None,
-        scoring: Any = None,
-        cv: Any = 5,
-        n_jobs: int | None = None,
-        random_state: Seed = 0,
-    ) -> None:
-        self.estimator = estimator
-        self.search = search
-        self.n_features_to_select = n_features_to_select
-        self.tol = tol
-        self.patience = patience
-        self.n_restarts = n_restarts
-        self.keep = keep
-        self.exclude = exclude
-        self.scoring = scoring
-        self.cv = cv
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    search: str = "forward"
+    patience: int | None = 5
+    n_restarts: int = 4
 
     def _explore(self, search: Search, names: list[Any], rng: np.random.RandomState) -> None:
         if self.search not in SEARCHES:
@@ -104,6 +81,7 @@ class SubsetSelector(WrapperSelector):
             _searches.forward(search, floating=floating, patience=self.patience, tol=self.tol)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SubsetImportanceSelector(WrapperSelector):
     """Rank columns by `subset_importance`, and keep the top of the ranking.
 
@@ -133,30 +111,7 @@ class SubsetImportanceSelector(WrapperSelector):
         As in `SubsetSelector`.
     """
 
-    def __init__(
-        self,
-        estimator: Any,
-        *,
-        n_features_to_select: int | None = None,
-        tol: float = 0.0,
-        n_subsets: int | str | None = "auto",
-        keep: Any = None,
-        exclude: Any = None,
-        scoring: Any = None,
-        cv: Any = 5,
-        n_jobs: int | None = None,
-        random_state: Seed = 0,
-    ) -> None:
-        self.estimator = estimator
-        self.n_features_to_select = n_features_to_select
-        self.tol = tol
-        self.n_subsets = n_subsets
-        self.keep = keep
-        self.exclude = exclude
-        self.scoring = scoring
-        self.cv = cv
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    n_subsets: int | str | None = "auto"
 
     def _explore(self, search: Search, names: list[Any], rng: np.random.RandomState) -> None:
         game = Game(search.score, search.free, search.keep)
@@ -168,6 +123,7 @@ class SubsetImportanceSelector(WrapperSelector):
         search.best_of([search.keep.union(ranking[: size - len(search.keep)]) for size in sizes])
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class GlobalLossSelector(WrapperSelector):
     """Remove the columns whose removal leaves the lowest `global_loss`.
 
@@ -198,30 +154,8 @@ class GlobalLossSelector(WrapperSelector):
         sample, which is 0 where the loss is exact.
     """
 
-    def __init__(
-        self,
-        estimator: Any,
-        *,
-        n_features_to_select: int | None = None,
-        tol: float = 0.01,
-        n_subsets: int | str | None = "auto",
-        keep: Any = None,
-        exclude: Any = None,
-        scoring: Any = None,
-        cv: Any = 5,
-        n_jobs: int | None = None,
-        random_state: Seed = 0,
-    ) -> None:
-        self.estimator = estimator
-        self.n_features_to_select = n_features_to_select
-        self.tol = tol
-        self.n_subsets = n_subsets
-        self.keep = keep
-        self.exclude = exclude
-        self.scoring = scoring
-        self.cv = cv
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    tol: float = 0.01
+    n_subsets: int | str | None = "auto"
 
     def _explore(
         self, search: Search, names: list[Any], rng: np.random.RandomState
