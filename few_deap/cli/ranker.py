@@ -1,7 +1,6 @@
 """Rank the columns of a table as it was read: a category or a date joins a subset as a whole."""
 
 import warnings
-from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -13,6 +12,7 @@ from ..data.scaling import standardise
 from ..data.splits import sample_rows
 from ..feature_selection import SubsetScorer, interaction_strength, subset_importance
 from ..feature_selection._searches import budget, smallest_within
+from ..feature_selection.scorer import Bundled
 from ..gp.operators import Array
 from ..tables import TableEncoder
 
@@ -34,24 +34,6 @@ class Encoding(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, X: Any) -> Array:
         """Encode rows."""
         return np.asarray((self.encoder_.transform(X) - self.mean_) / self.scale_)
-
-
-class _BySource:
-    """A scorer of encoded columns that is asked for the columns of the table."""
-
-    def __init__(self, scorer: SubsetScorer, encoder: TableEncoder) -> None:
-        self._scorer = scorer
-        self.parts: dict[str, list[Any]] = {name: [] for name in encoder.kinds_}
-        for part, column in zip(scorer.features, encoder.columns_, strict=True):
-            self.parts[column.source].append(part)
-
-    def __call__(self, subset: Iterable[Any]) -> float:
-        return float(self.score_many([subset])[0])
-
-    def score_many(self, subsets: Iterable[Iterable[Any]]) -> Array:
-        return self._scorer.score_many(
-            [part for name in subset for part in self.parts[name]] for subset in subsets
-        )
 
 
 @dataclass(eq=False, repr=False)
@@ -85,8 +67,10 @@ class ColumnRanker(BaseEstimator):  # type: ignore[misc]
             n_jobs=self.n_jobs,
             random_state=self.random_state,
         )
-        self._score = _BySource(scorer, encoding.encoder_)
-        names = list(self._score.parts)
+        parts: dict[str, list[Any]] = {name: [] for name in encoding.encoder_.kinds_}
+        for part, column in zip(scorer.features, encoding.encoder_.columns_, strict=True):
+            parts[column.source].append(part)
+        self._score, names = Bundled(scorer, parts), list(parts)
         self._sampling: dict[str, Any] = {
             "n_subsets": self.n_subsets or budget("auto", len(names)),
             "random_state": self.random_state,
@@ -110,7 +94,7 @@ class ColumnRanker(BaseEstimator):  # type: ignore[misc]
 
     def interactions(self) -> pd.DataFrame:
         """Measure interactions, from the subsets that were already scored if those suffice."""
-        names = list(self._score.parts)
+        names = list(self._score.columns)
         if self._sampling["n_subsets"] >= min(2 * len(names) ** 2, 2 ** len(names)):
             return interaction_strength(self._score, names, **self._sampling)
         return interaction_strength(self._score, self.importance_.index[:PAIRED_COLUMNS])

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
 
-from ..gp.operators import Array
+from .checks import Array
 
 Fold = tuple[Array, Array]
 

@@ -24,11 +24,11 @@ from ._inputs import (
     take,
 )
 from ._searches import Search, smallest_within
-from .scorer import SubsetScorer
+from .scorer import Bundled, SubsetScorer
 
 
-class SupervisedSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
-    """A selector that needs y, and leaves its choice in `support_`."""
+class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
+    """A selector that leaves its choice in `support_`."""
 
     support_: Array
 
@@ -36,25 +36,15 @@ class SupervisedSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "support_")
         return self.support_
 
+
+class SupervisedSelector(Selector):
+    """One that needs y."""
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-class _ByPosition:
-    """A `SubsetScorer` that is asked for column positions, whatever the labels are."""
-
-    def __init__(self, scorer: SubsetScorer) -> None:
-        self.scorer = scorer
-
-    def __call__(self, subset: frozenset[int]) -> float:
-        return float(self.score_many([subset])[0])
-
-    def score_many(self, subsets: list[frozenset[int]]) -> Array:
-        names = self.scorer.features
-        return self.scorer.score_many([names[column] for column in each] for each in subsets)
 
 
 @dataclass(eq=False, repr=False)
@@ -111,7 +101,8 @@ class WrapperSelector(MetaEstimatorMixin, SupervisedSelector):  # type: ignore[m
             n_jobs=self.n_jobs,
             random_state=seed,
         )
-        search = Search(_ByPosition(scorer), free, keep, self.n_features_to_select)
+        by_position = Bundled(scorer, {position: [name] for position, name in enumerate(names)})
+        search = Search(by_position, free, keep, self.n_features_to_select)
         losses = self._explore(search, names, np.random.RandomState(seed))
 
         path = pd.DataFrame(

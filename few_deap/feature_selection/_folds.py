@@ -2,7 +2,7 @@
 
 import warnings
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -15,10 +15,10 @@ from sklearn.model_selection import (
 )
 from sklearn.utils.multiclass import check_classification_targets
 
+from ..data.checks import check_groups, check_weights
+from ..data.splits import Fold
 from ..data.table_evidence import table_evidence
-from ._inputs import Array, check_integer, take
-
-Fold: TypeAlias = tuple[Array, Array]
+from ._inputs import Array, check_integer, check_target, take
 
 #: So small a share of copies cannot flatter a score, so the folds stay scikit-learn's plain ones.
 _FEW_COPIES = 0.02
@@ -36,8 +36,10 @@ def weighted_rows(y: Array, weights: Array | None, classify: bool) -> Array:
     return rows
 
 
-def observations(cv: Any, X: Any, y: Array, weights: Array | None, groups: Array | None) -> Any:
-    """Expand a table of counts, so that folds divide its observations and not its cells."""
+def observations(cv: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> Any:
+    """Check a fit's rows. Counts are expanded, so that folds divide observations and not cells."""
+    y = check_target(X, y)
+    weights, groups = check_weights(sample_weight, len(y)), check_groups(groups, len(y))
     if weights is not None and isinstance(cv, Integral | None) and not sparse.issparse(X):
         evidence = table_evidence(X, y, weights)
         if evidence.from_counts:
@@ -142,15 +144,3 @@ def folds_with_two_classes(folds: list[Fold], y: Array) -> list[Fold]:
             stacklevel=3,
         )
     return usable
-
-
-def pack(folds: list[Fold]) -> tuple[Array, Array]:
-    """Join folds into one array and its cuts: joblib shares large arrays, but not lists of them."""
-    parts = [part for fold in folds for part in fold]
-    return np.concatenate(parts), np.cumsum([len(part) for part in parts])[:-1]
-
-
-def unpack(rows: Array, cuts: Array) -> list[Fold]:
-    """Undo `pack`."""
-    parts = np.split(rows, cuts)
-    return list(zip(parts[::2], parts[1::2], strict=True))

@@ -10,14 +10,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
 
+from ..data.checks import Array as Array
 from ..data.checks import in_days
 from ..tables.readers import to_frame
 
-Array: TypeAlias = NDArray[Any]
 Seed: TypeAlias = int | np.random.RandomState | None
 
 MAX_GUESSED_CLASSES = 30

@@ -12,20 +12,13 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 
 from ..learners.auc import one_vs_rest_auc
-from ..learners.fitting import call_scorer, forwarded_to
+from ..learners.fitting import call_scorer, forwarded_to, steps_of
 from ._inputs import Array
 
 
 def featureless(estimator: Any) -> Any:
     """Return the learner that has no columns to look at: it predicts the prior or the mean."""
     return DummyClassifier() if is_classifier(estimator) else DummyRegressor()
-
-
-def steps_of(estimator: Any) -> list[Any]:
-    """Return the working steps of a pipeline, however nested, or the estimator alone."""
-    if isinstance(estimator, Pipeline):
-        return [inner for _, step in estimator.steps for inner in steps_of(step)]
-    return [] if estimator is None or isinstance(estimator, str) else [estimator]
 
 
 def _keywords(estimator: Any, name: str) -> list[str]:

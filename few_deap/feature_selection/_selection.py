@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..learners.fitting import steps_of
 from ..seeding import seeded
 from ._inputs import Array, column_names, default_names, take
-from ._learners import fit_learner, steps_of
+from ._learners import fit_learner
 
 
 def _mask(step: Any) -> Array | None:

@@ -2,13 +2,14 @@
 
 import multiprocessing
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-from sklearn.utils.parallel import Parallel
 from tqdm.auto import tqdm
+
+from ..parallel import Result, spread
 
 SECONDS_BEFORE_BAR = 2.0
 
@@ -37,11 +38,19 @@ def progress(unit: str, total: int | None = None) -> Iterator[Any]:
             _open_bar.reset(token)
 
 
-def run_tasks(tasks: Sequence[Any], n_jobs: int | None) -> Iterable[Any]:
-    """Return the results of `delayed` tasks in order, as they finish where the back end can."""
-    try:
-        parallel = Parallel(n_jobs=n_jobs, batch_size=1, return_as="generator")
-    except ValueError:  # a back end that cannot stream, such as "multiprocessing"
-        parallel = Parallel(n_jobs=n_jobs, batch_size=1)
-    results: Iterable[Any] = parallel(tasks)
-    return results
+def run_jobs(
+    function: Callable[..., Result],
+    shared: Sequence[Any],
+    jobs: Sequence[Sequence[Any]],
+    n_jobs: int | None,
+    unit: str,
+) -> list[Result]:
+    """Spread jobs over workers, under a bar that counts them."""
+
+    def counted(results: Iterable[Result]) -> Iterator[Result]:
+        for result in results:
+            bar.update()
+            yield result
+
+    with progress(unit, len(jobs)) as bar:
+        return spread(function, shared, jobs, n_jobs, progress=counted)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
-from sklearn.utils.parallel import delayed
 
-from ..data.checks import check_groups, check_weights
+from ..data.checks import check_weights
+from ..data.splits import Fold
 from ..seeding import seeded
-from ._folds import Fold, bootstrap_folds, folds_with_two_classes, make_folds, observations
+from ._folds import bootstrap_folds, folds_with_two_classes, make_folds, observations
 from ._inputs import (
     Array,
     Seed,
@@ -23,15 +23,9 @@ from ._inputs import (
     naming_columns,
     take,
 )
-from ._learners import (
-    check_takes_weights,
-    featureless,
-    fit_learner,
-    make_metric,
-    score_model,
-)
+from ._learners import check_takes_weights, featureless, fit_learner, make_metric, score_model
 from ._selection import Selection
-from ._work import progress, run_tasks
+from ._work import run_jobs
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -169,10 +163,7 @@ def evaluate_selection(
     if not hasattr(selector, "predict" if estimator is None else "transform"):
         lack = "cannot predict, so pass a learner" if estimator is None else "has no transform"
         raise ValueError(f"The selector, a {type(selector).__name__}, {lack}.")
-    X = as_table(X)
-    y = check_target(X, y)
-    weights, groups = check_weights(sample_weight, len(y)), check_groups(groups, len(y))
-    X, y, weights, groups = observations(cv, X, y, weights, groups)
+    X, y, weights, groups = observations(cv, as_table(X), y, sample_weight, groups)
     second = _second_sample(X, X_test, y_test, sample_weight_test)
     predictor = selector if estimator is None else estimator
     metric = make_metric(predictor, scoring)
@@ -187,23 +178,18 @@ def evaluate_selection(
     if scoring is None and classify:
         folds = folds_with_two_classes(folds, y)
 
-    judge = _Judge(selector, estimator, metric, seed)
     data = X, y, weights, groups
     # Copies of a row must not face each other across the selector's own folds.
     inner_groups = np.arange(len(y)) if method == "bootstrap" and groups is None else groups
-    tasks = [delayed(judge.on_every_row)(*data, folds)]
-    tasks += [delayed(judge.on_fold)(*data, inner_groups, fold) for fold in folds]
-    results = []
-    with progress("selections", len(tasks)) as bar, naming_columns(X):
-        for result in run_tasks(tasks, n_jobs):
-            results.append(result)
-            bar.update()
+    judge = _Judge(selector, estimator, metric, seed, data, inner_groups)
+    jobs = [(None, folds), *((fold[0], [fold]) for fold in folds)]
+    with naming_columns(X):
+        (overall, flattered), *honest = run_jobs(_Judge.select, [judge], jobs, n_jobs, "selections")
 
-    (overall, flattered), *honest = results
     names = pd.Index(column_names(X), name="feature", tupleize_cols=False)
-    masks = [np.isin(np.arange(len(names)), columns) for _, columns in honest]
+    masks = [np.isin(np.arange(len(names)), columns) for columns, _ in honest]
     return SelectionEvaluation(
-        honest_scores=np.array([score for score, _ in honest]),
+        honest_scores=np.concatenate([scores for _, scores in honest]),
         flattered_scores=np.array(flattered),
         test_score=None if second is None else judge.score(overall, data, second),
         selected=tuple(names[overall.columns]),
@@ -226,28 +212,26 @@ def _second_sample(X: Any, X_test: Any, y_test: Any, weights: Any) -> tuple[Any,
 
 @dataclass
 class _Judge:
-    """The steps of an evaluation. It holds no data, so it is cheap to send with each task."""
+    """The steps of an evaluation, and its rows."""
 
     selector: Any
     estimator: Any
     metric: Any
     seed: int
+    #: X, y, the weights and the groups.
+    data: tuple[Any, ...]
+    inner_groups: Array | None
 
-    def on_every_row(
-        self, X: Any, y: Array, weights: Any, groups: Any, folds: list[Fold]
-    ) -> tuple[Selection, list[float]]:
+    def select(self, rows: Array | None, folds: list[Fold]) -> tuple[Any, list[float]]:
+        """Select on some rows or on all, and score on folds. A resample keeps only its columns."""
+        groups = self.data[3] if rows is None else self.inner_groups
+        X, y, weights, groups = (take(each, rows) for each in (*self.data[:3], groups))
         selection = Selection(self.selector, X, y, weights, groups, self.seed)
-        return selection, [self._held_out(selection, (X, y, weights, groups), f) for f in folds]
+        scores = [self._held_out(selection, fold) for fold in folds]
+        return selection if rows is None else selection.columns, scores
 
-    def on_fold(
-        self, X: Any, y: Array, weights: Any, groups: Any, inner_groups: Any, fold: Fold
-    ) -> tuple[float, list[int]]:
-        X_fit, y_fit, *metadata = (take(each, fold[0]) for each in (X, y, weights, inner_groups))
-        selection = Selection(self.selector, X_fit, y_fit, metadata[0], metadata[1], self.seed)
-        return self._held_out(selection, (X, y, weights, groups), fold), selection.columns
-
-    def _held_out(self, selection: Selection, data: tuple[Any, ...], fold: Fold) -> float:
-        train, test = (tuple(take(each, rows) for each in data) for rows in fold)
+    def _held_out(self, selection: Selection, fold: Fold) -> float:
+        train, test = (tuple(take(each, rows) for each in self.data) for rows in fold)
         return self.score(selection, train, test[:3])
 
     def score(self, selection: Selection, train: tuple[Any, ...], test: tuple[Any, ...]) -> float:

@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn.utils.validation import validate_data
 
 from ..data.checks import check_groups, check_weights
+from ..learners.fitting import steps_of
 from ..seeding import seeded
 from ._base import SupervisedSelector
 from ._inputs import (
@@ -25,7 +26,7 @@ from ._inputs import (
     target_matrix,
     unit_range,
 )
-from ._learners import fit_learner, steps_of
+from ._learners import fit_learner
 from ._work import progress
 
 BLOCK_CELLS = 2**20  # running sums held at once in a split search

@@ -7,10 +7,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
-from sklearn.utils.parallel import delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..data.checks import check_groups, check_weights
 from ._base import SupervisedSelector
 from ._folds import make_folds, observations, weighted_rows
 from ._inputs import (
@@ -18,14 +16,13 @@ from ._inputs import (
     Seed,
     check_integer,
     check_number,
-    check_target,
     default_names,
     draw_seed,
     naming_columns,
 )
 from ._rule_model import RuleProblem, choose_alpha, held_out_losses, log_probabilities
 from ._rules import describe, holds, quoted
-from ._work import progress, run_tasks
+from ._work import run_jobs
 
 MIN_ROWS_TO_SUBSAMPLE = 50
 
@@ -102,10 +99,9 @@ class _RuleFit(SupervisedSelector):
         """
         with naming_columns(X):
             X = validate_data(self, X, dtype=float, ensure_min_samples=2)
-        y, classify = check_target(X, y), is_classifier(self)
+        X, y, given, groups = observations(self.cv, X, y, sample_weight, groups)
+        classify = is_classifier(self)
         y = y if classify else y.astype(float)
-        given, groups = check_weights(sample_weight, len(y)), check_groups(groups, len(y))
-        X, y, given, groups = observations(self.cv, X, y, given, groups)
         weights = np.ones(len(y)) if given is None else given
         rows, seed = weighted_rows(y, weights, classify), draw_seed(self.random_state)
         if self.linear not in (True, False):
@@ -129,13 +125,8 @@ class _RuleFit(SupervisedSelector):
         return self
 
     def _tune(self, X: Array, y: Array, weights: Array, folds: list[Any], booster: Any) -> float:
-        score_fold = delayed(held_out_losses)
-        tasks = [score_fold(X, y, weights, *fold, booster, bool(self.linear)) for fold in folds]
-        losses = []
-        with progress("folds", len(folds)) as bar:
-            for result in run_tasks(tasks, self.n_jobs):
-                losses.append(result)
-                bar.update()
+        jobs = [(*fold, booster, bool(self.linear)) for fold in folds]
+        losses = run_jobs(held_out_losses, [X, y, weights], jobs, self.n_jobs, "folds")
         return choose_alpha(np.hstack(losses), np.hstack([weights[test] for _, test in folds]))
 
     def _keep_model(self, problem: RuleProblem, coef: Array, intercept: Array) -> None:

@@ -1,37 +1,31 @@
 """The cross-validated score of a learner on subsets of columns."""
 
 from collections import OrderedDict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from math import ceil
 from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
 from sklearn.base import clone, is_classifier
-from sklearn.utils.parallel import delayed
 
-from ..data.checks import check_groups, check_weights
+from ..data.splits import Fold
+from ..parallel import spread
 from ..seeding import seeded
-from ._folds import folds_with_two_classes, make_folds, observations, pack, unpack
+from ._folds import folds_with_two_classes, make_folds, observations
 from ._inputs import (
     Array,
     ColumnIndex,
     Seed,
     as_table,
-    check_target,
     column_names,
     draw_seed,
     naming_columns,
     take,
 )
-from ._learners import (
-    check_takes_weights,
-    featureless,
-    fit_learner,
-    make_metric,
-    score_model,
-)
-from ._work import progress, run_tasks
+from ._learners import check_takes_weights, featureless, fit_learner, make_metric, score_model
+from ._work import progress
 
 CACHE_SIZE = 2**20
 TASKS_PER_WORKER = 4
@@ -94,10 +88,7 @@ class SubsetScorer:
         n_jobs: int | None = None,
         random_state: Seed = 0,
     ) -> None:
-        X = as_table(X)
-        y = check_target(X, y)
-        weights, groups = check_weights(sample_weight, len(y)), check_groups(groups, len(y))
-        X, y, weights, groups = observations(cv, X, y, weights, groups)
+        X, y, weights, groups = observations(cv, as_table(X), y, sample_weight, groups)
         seed = draw_seed(random_state)
         metric, learner = make_metric(estimator, scoring), seeded(estimator, seed)
         if weights is not None:
@@ -112,8 +103,7 @@ class SubsetScorer:
         self._n_jobs = n_jobs
         self._index = ColumnIndex(self.features)
         self._cache: OrderedDict[bytes, float] = OrderedDict()
-        # Separate arguments of every task, so that a back end can send each large one only once.
-        self._shared = (X, y, weights, groups, *pack(folds), learner, metric)
+        self._shared = (X, y, weights, groups, folds, learner, metric)
 
     def __call__(self, subset: Iterable[Hashable]) -> float:
         """Return the score of one subset of column names."""
@@ -135,9 +125,10 @@ class SubsetScorer:
         keys = [self._key(subset) for subset in subsets]
         known = {key: self._cache[key] for key in keys if key in self._cache}
         missing = [key for key in dict.fromkeys(keys) if key not in known]
-        with progress("subsets", len(keys)) as bar:
-            bar.update(len(keys) - len(missing))
-            for chunk, scores in self._evaluate(missing):
+        chunks = self._chunks(missing)
+
+        def remembered(results: Iterable[list[float]]) -> Iterator[list[float]]:
+            for chunk, scores in zip(chunks, results, strict=True):
                 fresh = dict(zip(chunk, scores, strict=True))
                 known.update(fresh)
                 self._cache.update(fresh)
@@ -145,6 +136,12 @@ class SubsetScorer:
                     self._cache.popitem(last=False)
                 self.n_evaluations += len(chunk)
                 bar.update(len(chunk))
+                yield scores
+
+        with progress("subsets", len(keys)) as bar:
+            bar.update(len(keys) - len(missing))
+            jobs = [[chunk] for chunk in chunks]
+            spread(_score_subsets, self._shared, jobs, self._n_jobs, progress=remembered)
         return np.array([known[key] for key in keys], dtype=float)
 
     def _key(self, subset: Iterable[Hashable]) -> bytes:
@@ -152,13 +149,29 @@ class SubsetScorer:
         mask[self._index.positions(subset, "the subset")] = True
         return np.packbits(mask).tobytes()
 
-    def _evaluate(self, keys: list[bytes]) -> Iterable[tuple[list[bytes], list[float]]]:
-        if len(keys) < 2 or (workers := effective_n_jobs(self._n_jobs)) == 1:
-            return (([key], _score_subsets(*self._shared, [key])) for key in keys)
-        size = min(ceil(len(keys) / (TASKS_PER_WORKER * workers)), MAX_SUBSETS_PER_TASK)
-        chunks = [keys[start : start + size] for start in range(0, len(keys), size)]
-        tasks = [delayed(_score_subsets)(*self._shared, chunk) for chunk in chunks]
-        return zip(chunks, run_tasks(tasks, self._n_jobs), strict=True)
+    def _chunks(self, keys: list[bytes]) -> list[list[bytes]]:
+        size = 1
+        if keys and (workers := effective_n_jobs(self._n_jobs)) > 1:
+            size = min(ceil(len(keys) / (TASKS_PER_WORKER * workers)), MAX_SUBSETS_PER_TASK)
+        return [keys[start : start + size] for start in range(0, len(keys), size)]
+
+
+@dataclass(frozen=True)
+class Bundled:
+    """A scorer that is asked by other names, each of which stands for some of its columns."""
+
+    scorer: SubsetScorer
+    columns: Mapping[Any, list[Hashable]]
+
+    def __call__(self, subset: Iterable[Hashable]) -> float:
+        """Return the score of one subset."""
+        return float(self.score_many([subset])[0])
+
+    def score_many(self, subsets: Iterable[Iterable[Hashable]]) -> Array:
+        """Score a batch of subsets."""
+        return self.scorer.score_many(
+            [column for name in subset for column in self.columns[name]] for subset in subsets
+        )
 
 
 def _score_subsets(
@@ -166,13 +179,11 @@ def _score_subsets(
     y: Array,
     weights: Array | None,
     groups: Array | None,
-    fold_rows: Array,
-    fold_cuts: Array,
+    folds: list[Fold],
     learner: Any,
     metric: Any,
     keys: list[bytes],
 ) -> list[float]:
-    folds = unpack(fold_rows, fold_cuts)
     means = []
     for key in keys:
         columns = np.flatnonzero(np.unpackbits(np.frombuffer(key, dtype=np.uint8)))

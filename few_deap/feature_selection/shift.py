@@ -6,12 +6,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import BaseEstimator
-from sklearn.feature_selection import SelectorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from ..data.checks import check_weights
 from . import _two_samples as tests
+from ._base import Selector
 from ._inputs import Array, Seed, as_table, check_number, column_names, draw_seed
 
 #: The parts of ``alpha`` that go to single columns, to pairs and to the classifier.
@@ -20,7 +19,7 @@ _LEAST_ROWS = 20
 
 
 @dataclass(eq=False, repr=False)
-class ShiftSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
+class ShiftSelector(Selector):
     """Drop the columns in which ``X`` disagrees with a reference table.
 
     Each column is first tested alone. Of the others, each pair is tested for a different
@@ -135,10 +134,6 @@ class ShiftSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         sizes = ranking[["distance", "joint_distance"]].max(axis=1)
         self.ranking_ = ranking.iloc[np.lexsort((-sizes, self.support_))]
         return self
-
-    def _get_support_mask(self) -> Array:
-        check_is_fitted(self, "support_")
-        return self.support_
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -27,6 +27,13 @@ _ONLY_BY_ROUTING = (
 )
 
 
+def steps_of(estimator: Any) -> list[Any]:
+    """List the working steps of a pipeline, however nested, or the estimator alone."""
+    if isinstance(estimator, Pipeline):
+        return [inner for _, step in estimator.steps for inner in steps_of(step)]
+    return [] if estimator is None or isinstance(estimator, str) else [estimator]
+
+
 def weight_parameter(learner: Any) -> str | None:
     """Name the argument of ``fit`` that takes row weights, if there is one."""
     if isinstance(learner, Pipeline):

@@ -10,13 +10,12 @@ from sklearn import config_context
 from sklearn.base import OneToOneFeatureMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SelectFromModel
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from ..data.scaling import standardise
 from ..data.task import Rows, Task
 from ..gp.operators import Array
-from ..learners.fitting import weight_parameter
+from ..learners.fitting import steps_of, weight_parameter
 from ..parallel import one_thread
 from ..seeding import seeded
 
@@ -65,7 +64,7 @@ def selBySelector(individuals: Sequence[Any], k: int, selector: Any, task: Task)
 
 def _steps(selector: Any) -> list[Any]:
     """List the steps, and refuse any whose columns could not be traced back to features."""
-    parts = _flatten(selector)
+    parts = steps_of(selector)
     others = [part for part in parts if not hasattr(part, "get_support")]
     mixing = [part for part in others if not isinstance(part, OneToOneFeatureMixin)]
     if mixing or len(others) == len(parts):
@@ -74,12 +73,6 @@ def _steps(selector: Any) -> list[Any]:
             f"got {type((mixing or [selector])[0]).__name__}. Wrap a learner in SelectFromModel."
         )
     return parts
-
-
-def _flatten(step: Any) -> list[Any]:
-    if isinstance(step, Pipeline):
-        return [part for _, inner in step.steps for part in _flatten(inner)]
-    return [] if step is None or isinstance(step, str) else [step]
 
 
 def _choose(steps: list[Any], outputs: Array, rows: Rows) -> Array:
