@@ -62,11 +62,6 @@ def without_bars() -> Iterator[None]:
         sys.stderr.write(held.getvalue())
 
 
-def counted(number: int, noun: str) -> str:
-    """Write "1 row" or "1,000 rows"."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 class Program(click.Group):
     """A group of commands that ends every mistake with one line and no traceback."""
 

@@ -15,10 +15,9 @@ from ..gp.operators import Array
 from ..tables import ReadOptions, TableFile, read_table
 from ..tables.files.options import Spelling
 from ..tables.files.spelled_numbers import read_number
-from ..tables.names import clean_text, list_names, name_key
+from ..tables.names import clean_text, counted, list_names, name_key
 from ..tables.readers import ColumnReader
 from .column_notes import nearly_numbers, suspect_columns
-from .console import counted
 from .target import describe_task, read_target
 
 _EVENTS = {"true": 1, "yes": 1, "false": 0, "no": 0}

@@ -7,8 +7,7 @@ from sklearn.model_selection import GroupShuffleSplit
 from ..data.checks import MIN_ROWS
 from ..data.table_evidence import table_evidence
 from ..gp.operators import Array
-from ..tables.names import list_names
-from .console import counted
+from ..tables.names import counted, list_names
 from .dataset import Dataset
 
 FEW_TEST_ROWS = 50

@@ -11,8 +11,8 @@ from sklearn.pipeline import make_pipeline
 from ..feature_selection import SubsetScorer, evaluate_selection
 from ..gp.printers.infix import quote_name
 from ..report.ranking_report import Ranking, ranking_report
-from ..tables.names import aligned
-from .console import counted, show_results, tell, tell_notes, without_bars
+from ..tables.names import aligned, counted
+from .console import show_results, tell, tell_notes, without_bars
 from .dataset import Dataset, read_dataset
 from .holdout import describe_split, missing_classes, split_rows
 from .learners import check_score_suits, check_shared, make_learner

@@ -12,11 +12,10 @@ from ..estimators.assessment.baseline import silent
 from ..estimators.assessment.result import Assessment
 from ..model.fitted import clip_of
 from ..model.summary import summary_text
-from ..report.confidence import confirmed_cells, confirmed_notes
 from ..report.model_report import model_report
 from ..report.page import Cells
-from ..tables.names import aligned
-from .console import counted, show_results, tell, tell_notes
+from ..tables.names import aligned, counted
+from .console import show_results, tell, tell_notes
 from .dataset import Dataset
 from .output import write
 from .scoring import confirm_on, held_out_scores, interval_lines, score_cells
@@ -82,10 +81,10 @@ class Results:
             cells: Cells = wording.stability_cells(model, self.stable)
             blocks.append(f"On random halves of the training rows:\n{_shortened(cells, 3)}")
         if self.confirmed is not None:
-            cells = confirmed_cells(model, self.confirmed)
+            cells = wording.confirmed_cells(model, self.confirmed)
             head = f"Coefficients, fitted again on {counted(len(self.test), 'test row')}:"
             table = _shortened(cells, 1 + ("class" in self.confirmed))
-            blocks.append("\n".join([head, table, *confirmed_notes(model, self.confirmed)]))
+            blocks.append("\n".join([head, table, *wording.confirmed_notes(model, self.confirmed)]))
         if found is not None:
             if resampled is not None:
                 cells = wording.coefficient_cells(model, resampled, found.terms)

@@ -9,7 +9,7 @@ from ..estimators.assessment.baseline import on_raw_columns, silent
 from ..estimators.assessment.scores import answers_of, compare
 from ..estimators.assessment.wording import score_text
 from ..learners.constraints import unsigned
-from .console import counted
+from ..tables.names import counted
 from .dataset import Dataset
 
 #: Test rows times squared coefficients. Past this, the refit can outlast the search.

@@ -27,6 +27,7 @@ from ..options import check_count
 from ..tables import TableEncoder
 from ..tables.files.options import Spelling
 from ..tables.inputs import Table
+from ..tables.names import counted
 from .constants import Constants
 from .notices import Notices
 from .offsets import Offsets
@@ -105,6 +106,11 @@ class Fit:
     def leading_score(self) -> float:
         """The score to compare by."""
         return self.score if self.auc is None else self.auc
+
+    @property
+    def by_importance(self) -> list[int]:
+        """The features' positions, the most important first."""
+        return list(np.argsort(-self.importances, kind="stable").tolist())
 
     def formulas(self, clip: Clip = "auto") -> list[Expr]:
         """Give the features as they are computed: under "auto", with their guards."""
@@ -199,8 +205,7 @@ class Model:
         best = max(small, key=lambda fit: (fit.terms, fit is self.chosen), default=self.chosen)
         search = self.search
         if best is not self.chosen:
-            limit = f"{terms} term{'s' * (terms != 1)}"
-            criterion = f"the best model of at most {limit} on the front"
+            criterion = f"the best model of at most {counted(terms, 'term')} on the front"
             search = replace(search, criterion=criterion)
         others = [fit for fit in front if fit is not best]
         notices = Notices(self.notices.levels)

@@ -14,6 +14,7 @@ from ..gp.printers.infix import column_text
 from ..tables import TableEncoder
 from ..tables.columns import PANDAS_MISSING, EncodedColumn
 from ..tables.meanings import PLAIN_CODES
+from ..tables.names import counted
 from ..tables.readers import ColumnReader, level_text
 
 LOGGER = logging.getLogger("few_deap")
@@ -91,7 +92,7 @@ class Notices:
         value = "" if kind == "gap" else f" {level_text(column.iloc[first])!r:.60}"
         self._tell(
             (str(column.name), kind),
-            f"Column {column.name!r} has {what} in {count:,} row{'s' * (count != 1)}, "
+            f"Column {column.name!r} has {what} in {counted(count, 'row')}, "
             f"first{value} in row {column.index[first]}.",
         )
 
@@ -110,13 +111,11 @@ class Notices:
 
     def check_range(self, column: Column, values: Array, low: float, high: float) -> None:
         """Count the rows in which a column is held."""
-        if (column, "range") not in self._said and (
-            count := np.sum((values < low) | (values > high))
-        ):
+        if count := np.count_nonzero((values < low) | (values > high)):
             self._tell(
                 (column, "range"),
                 f"Held {column_text(column)} to the range from {low:.6g} to {high:.6g} in "
-                f"{count:,} of {len(values):,} row{'s' * (len(values) != 1)}. {_ADVICE}",
+                f"{count:,} of {counted(len(values), 'row')}. {_ADVICE}",
             )
 
     def check_bounds(self, predicted: Array, low: float, high: float) -> None:
@@ -126,7 +125,6 @@ class Notices:
         if count:
             self._tell(
                 "clip",
-                f"Clipped the prediction in {count:,} of {len(predicted):,} "
-                f"row{'s' * (len(predicted) != 1)} to the range from {low:.6g} to {high:.6g}. "
-                + _ADVICE,
+                f"Clipped the prediction in {count:,} of {counted(len(predicted), 'row')} to the "
+                f"range from {low:.6g} to {high:.6g}. {_ADVICE}",
             )

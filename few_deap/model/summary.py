@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..gp.printers.infix import column_text, quote_name
-from ..tables.names import aligned
+from ..tables.names import aligned, counted
 from .fitted import Clip, Model
 from .linear_form import linear_form
 from .ratios import ratio_cells
@@ -43,7 +43,7 @@ def summary_text(model: Model, title: str, *, clip: Clip, with_constants: bool =
 def size_text(model: Model) -> str:
     """Count the features."""
     terms, engineered = model.chosen.terms, model.chosen.table()["engineered"].sum()
-    return f"{terms} feature{'s' * (terms != 1)} ({engineered} engineered)"
+    return f"{counted(terms, 'feature')} ({engineered} engineered)"
 
 
 def validation_scores(model: Model) -> list[tuple[str, float, float]]:
@@ -151,7 +151,7 @@ def _feature_lines(model: Model) -> list[str]:
         notes = [f"A positive total favours the class {labels[1]!r}."]
     heads = [f"coef {label!r}" for label in labels] if len(coef) > 1 else ["coefficient"]
     rows, formulas = [["importance", *heads[: len(coef)]]], ["formula"]
-    for index in (order := np.argsort(-table["importance"].to_numpy(), kind="stable").tolist()):
+    for index in (order := model.chosen.by_importance):
         values = [f"{value:.6g}" for value in coef[:, index]]
         rows.append([f"{table['importance'].iloc[index]:.3f}", *values])
         formulas.append(table["formula"].iloc[index])

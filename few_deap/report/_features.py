@@ -35,13 +35,6 @@ def check_model(model: Any) -> None:
     check_is_fitted(model)
 
 
-def by_importance(model: Any) -> list[int]:
-    """List the rows of ``features_``, the most important first."""
-    return [
-        int(row) for row in np.argsort(-model.features_["importance"].to_numpy(), kind="stable")
-    ]
-
-
 def find_feature(model: Any, feature: int | str) -> int:
     """Give the row of ``features_`` that a position or a formula stands for."""
     formulas = model.features_["formula"].tolist()

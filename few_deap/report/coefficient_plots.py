@@ -1,18 +1,23 @@
 """Plots of a linear model: its equation, and its coefficients with their intervals."""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ._drawing import PLAIN_TEXT, axes_or_new, check_limit, cut_note, labels, legend, printable
-from ._features import MOST_CLASSES, by_importance, check_model
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from ..tables.names import printable
+from ._drawing import (
+    PLAIN_TEXT,
+    Axes,
+    axes_or_new,
+    check_limit,
+    cut_note,
+    legend,
+    name_rows,
+    takes_axes,
+)
+from ._features import MOST_CLASSES, check_model
 
 #: A quoted name or level, a bracket, or a sign between two terms.
 _PIECE = re.compile(r"""`(?:\\.|[^`\\])*`|"(?:\\.|[^"\\])*"|[()]| [-+] """)
@@ -29,6 +34,7 @@ def one_term_a_line(equation: str) -> list[str]:
     return [lines[0], *(f"   {line}" for line in lines[1:])]
 
 
+@takes_axes
 def plot_equation(model: Any, *, ax: Axes | None = None) -> Axes:
     """Write ``model.equation()`` as a panel of a figure.
 
@@ -36,13 +42,6 @@ def plot_equation(model: Any, *, ax: Axes | None = None) -> Axes:
     ----------
     model : FEWClassifier, FEWRegressor or FEWSurvival
         A fitted linear model.
-    ax : matplotlib Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib Axes
-        The plot.
     """
     check_model(model)
     lines = [x for line in model.equation().splitlines() for x in one_term_a_line(printable(line))]
@@ -52,6 +51,7 @@ def plot_equation(model: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@takes_axes
 def plot_coefficients(
     model: Any,
     X: Any,
@@ -74,13 +74,6 @@ def plot_coefficients(
         As for ``confirm``: rows that the fit never saw.
     max_features : int or None, default=20
         How many of the most important features to show. None shows all.
-    ax : matplotlib Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib Axes
-        The plot.
     """
     check_model(model)
     confirmed = model.confirm(X, y, sample_weight, groups)
@@ -91,7 +84,7 @@ def draw_coefficients(
     model: Any, X: Any, confirmed: pd.DataFrame, max_features: int | None, ax: Axes | None
 ) -> Axes:
     """Draw a table that ``confirm`` has given for these rows."""
-    shown, n_terms = by_importance(model)[:max_features], len(model.features_)
+    shown, n_terms = model.model_.chosen.by_importance[:max_features], len(model.features_)
     spread = np.asarray(model.transform(X)).std(axis=0)
     values = confirmed[["coef", "low", "high"]].to_numpy().reshape(-1, n_terms, 3)
     values = (values * spread[:, None])[:MOST_CLASSES, shown]
@@ -100,20 +93,16 @@ def draw_coefficients(
     handles = []
     for code, (coef, low, high) in enumerate(values.transpose(0, 2, 1)):
         up = np.arange(len(shown)) + 0.7 * (code - (len(values) - 1) / 2) / len(values)
-        colour = (
-            f"C{code + (len(values) > 1)}"  # As in the other plots, which show the first class.
-        )
+        # The first class keeps the colour that it has in the other plots.
+        colour = f"C{code + (len(values) > 1)}"
         handles += ax.plot(coef, up, "o", color=colour, ms=5)
         ax.hlines(up, low, high, color=colour)
     if reach := 4 * np.nan_to_num(np.abs(values[..., 0])).max():  # Or one long bar squashes all.
         ax.set_xlim(max(ax.get_xlim()[0], -reach), min(ax.get_xlim()[1], reach))
-    ax.set_yticks(
-        range(len(shown)), labels(model.features_["formula"].iloc[shown], 48), **PLAIN_TEXT
-    )
-    ax.set_ylim(len(shown) - 0.4, -0.6)
+    name_rows(ax, model.features_["formula"].iloc[shown], 48)
     ax.set_xlabel("Coefficient × standard deviation of the term")
     ax.set_title("95% intervals" + cut_note(len(shown), n_terms))
     if len(values) > 1:
         first, *others = map(str, model.classes_[: len(values) + 1])
-        legend(ax, handles, others, f"against {first}", loc="upper left", bbox_to_anchor=(1, 1))
+        legend(ax, handles, others, f"against {first}")
     return ax

@@ -1,8 +1,6 @@
 """The points, the curve, its band and the residuals of a regression on one or two columns."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,12 +10,9 @@ from ..estimators.base import check_table
 from ..gp.operators import Array
 from ..losses import SquaredError
 from ..tables.inputs import column_at
-from ._drawing import PLAIN_TEXT, axes_or_new, label, legend
+from ._drawing import PLAIN_TEXT, Axes, axes_or_new, label, legend
 from ._features import check_model
 from .effect_plot import main_columns
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _GRID_POINTS, _MOST_CURVES, _MOST_POINTS = 200, 8, 2000
 #: A positive axis is logarithmic if its end is this many times its median.

@@ -1,9 +1,7 @@
 """How well a model's predictions fit rows: residuals, calibration and ROC curves."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from sklearn.base import is_regressor
@@ -14,14 +12,12 @@ from ..data.checks import check_target
 from ..estimators.assessment.result import Assessment
 from ..gp.operators import Array
 from ..losses import Quantile, Tweedie
-from ._drawing import PLAIN_TEXT, axes_or_new, label, legend
+from ._drawing import PLAIN_TEXT, Axes, axes_or_new, label, legend, takes_axes
 from ._features import MOST_CLASSES, Target, check_model, read_target
 from .feature_plot import points_and_mean
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
-
+@takes_axes
 def plot_residuals(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     """Draw the target minus the prediction against the prediction, with the mean residual.
 
@@ -34,24 +30,14 @@ def plot_residuals(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axe
         A fitted model.
     X, y
         Rows and their target, best those that the fit never saw.
-    ax : matplotlib Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib Axes
-        The plot.
     """
     check_model(model)
     if not is_regressor(model):
         raise ValueError(f"plot_residuals needs a FEWRegressor; got a {type(model).__name__}.")
     predicted = model.predict(X)
     target = read_target(model, y, len(predicted))
-    residuals, loss, name = (
-        target.values - predicted,
-        model.model_.target.loss,
-        "Observed − predicted",
-    )
+    residuals, name = target.values - predicted, "Observed − predicted"
+    loss = model.model_.target.loss
     ax = axes_or_new(ax, 6.4, 3.8)
     if isinstance(loss, Tweedie) and (predicted > 0).all():
         residuals, name = residuals / predicted ** (loss.power / 2), "Pearson residual"
@@ -63,6 +49,7 @@ def plot_residuals(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axe
     return ax
 
 
+@takes_axes
 def plot_calibration(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
     """Draw how often a class occurs against its predicted probability, in bins of equal size.
 
@@ -73,13 +60,6 @@ def plot_calibration(model: Any, X: Any = None, y: Any = None, *, ax: Axes | Non
         any task, which is drawn with 95% intervals.
     X, y
         Rows and their classes, best those that the fit never saw. ``assess`` needs none.
-    ax : matplotlib Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib Axes
-        The plot.
     """
     if isinstance(model, Assessment):
         return _plot_assessed(model, ax)
@@ -109,6 +89,7 @@ def _plot_assessed(found: Assessment, ax: Axes | None) -> Axes:
     return ax
 
 
+@takes_axes
 def plot_roc(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     """Draw the ROC curve. With three or more classes, each has one against the rest.
 
@@ -118,13 +99,6 @@ def plot_roc(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
         A fitted model that has ``predict_proba`` or ``decision_function``.
     X, y
         Rows and their classes, best those that the fit never saw.
-    ax : matplotlib Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib Axes
-        The plot.
     """
     curves = {}
     for name, truth, response in _by_class(model, X, y, ["predict_proba", "decision_function"]):

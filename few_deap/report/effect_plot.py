@@ -1,8 +1,6 @@
 """What a model does with one column, over all the terms that read it."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,11 +10,8 @@ from ..gp.operators import Array
 from ..model.effects import MOST_LEVELS, column_reader, donors, effects_on
 from ..tables.names import list_names
 from ..tables.readers import DATE_KINDS
-from ._drawing import PLAIN_TEXT, axes_or_new, label, labels, legend
+from ._drawing import PLAIN_TEXT, Axes, axes_or_new, label, labels, legend, takes_axes
 from ._features import MOST_CLASSES, check_model, scale_name
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def main_columns(model: Any) -> list[str]:
@@ -32,6 +27,7 @@ def date_parts(model: Any, name: str) -> list[str | None]:
     return [x.kind for x in used if x.source == name and x.kind in DATE_KINDS] or [None]
 
 
+@takes_axes
 def plot_effect(
     model: Any,
     X: Any = None,
@@ -58,13 +54,6 @@ def plot_effect(
         The name of a column that the model reads. By default the most important.
     part : {"days", "year", "month", "weekday", "hour"}, optional
         For a date, the part that changes. By default the first of these that the model reads.
-    ax : matplotlib Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib Axes
-        The plot.
     """
     if isinstance(model, Assessment):
         return _plot_band(model, column, ax)
@@ -110,7 +99,7 @@ def plot_effect(
     ax.set_ylabel(f"Effect on {scale_name(model)}", **PLAIN_TEXT)
     if len(effects) > 1:
         names = [str(one) for one in model.classes_[: len(effects)]]
-        legend(ax, handles, names, "class", loc="upper left", bbox_to_anchor=(1, 1))
+        legend(ax, handles, names, "class")
     return ax
 
 
@@ -140,7 +129,7 @@ def _plot_band(found: Assessment, column: str | None, ax: Axes | None) -> Axes:
     if len(curves) > 1:
         title = f"class, against {model.classes_[0]}" if is_linear else "class"
         names = [str(one) for one, _ in curves]
-        legend(ax, handles, names, title, loc="upper left", bbox_to_anchor=(1, 1))
+        legend(ax, handles, names, title)
     return ax
 
 

@@ -1,9 +1,7 @@
 """A feature of two columns, as a map."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,10 +9,9 @@ import pandas as pd
 from ..gp.operators import Array
 from ..model.effects import bulk
 from ..tables.readers import ColumnReader
-from ._drawing import PLAIN_TEXT, axes_or_new, label, labels, legend
+from ._drawing import PLAIN_TEXT, Axes, axes_or_new, label, labels, legend, takes_axes
 from ._features import (
     Target,
-    by_importance,
     check_model,
     compute,
     find_feature,
@@ -23,9 +20,6 @@ from ._features import (
     read_target,
     some_rows,
 )
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _CELLS = 150
 _MOST_STEPS = 12
@@ -45,9 +39,11 @@ class _Side:
 
 def two_column_features(model: Any) -> list[int]:
     """List the features that can be drawn as a map, the most important first."""
-    return [row for row in by_importance(model) if len(model.features_["inputs"].iloc[row]) == 2]
+    inputs = model.features_["inputs"]
+    return [row for row in model.model_.chosen.by_importance if len(inputs.iloc[row]) == 2]
 
 
+@takes_axes
 def plot_feature_map(
     model: Any, X: Any, y: Any = None, *, feature: int | str | None = None, ax: Axes | None = None
 ) -> Axes:
@@ -66,13 +62,6 @@ def plot_feature_map(
     feature : int or str, optional
         A position in ``features_``, or a formula as it stands there. By default the most important
         that reads two columns.
-    ax : matplotlib Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib Axes
-        The plot.
     """
     index = _choose(model, feature)
     inputs = input_columns(model, X, index)
@@ -237,4 +226,4 @@ def _points(ax: Axes, across: _Side, up: _Side, target: Target) -> None:
     ax.scatter(*places, c=[f"C{code}" for code in values], **style)
     marks = [Line2D([], [], marker="o", ls="", color=f"C{i}") for i in range(len(target.classes))]
 
-    legend(ax, marks, target.classes, target.name, loc="upper left", bbox_to_anchor=(1, 1))
+    legend(ax, marks, target.classes, target.name)

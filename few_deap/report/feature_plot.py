@@ -1,19 +1,16 @@
 """One feature against the target."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..estimators.base import check_table
 from ..gp.operators import Array
 from ..model.effects import bulk
-from ._drawing import PLAIN_TEXT, axes_or_new, label, legend
+from ._drawing import PLAIN_TEXT, Axes, axes_or_new, label, legend, takes_axes
 from ._features import (
     Target,
-    by_importance,
     check_model,
     compute,
     find_feature,
@@ -23,13 +20,10 @@ from ._features import (
     some_rows,
 )
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 _MOST_STEPS = 8
-_BESIDE = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
 
 
+@takes_axes
 def plot_feature(
     model: Any, X: Any, y: Any, *, feature: int | str | None = None, ax: Axes | None = None
 ) -> Axes:
@@ -48,16 +42,11 @@ def plot_feature(
         Their target.
     feature : int or str, optional
         A position in ``features_``, or a formula as it stands there. By default the most important.
-    ax : matplotlib Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib Axes
-        The plot.
     """
     check_model(model)
-    index = by_importance(model)[0] if feature is None else find_feature(model, feature)
+    index = (
+        model.model_.chosen.by_importance[0] if feature is None else find_feature(model, feature)
+    )
     n_rows = len(check_table(model, X))
     values = compute(model, index, input_columns(model, X, index), n_rows)
     target = read_target(model, y, n_rows)
@@ -132,7 +121,7 @@ def _histograms(ax: Axes, values: Array, target: Target) -> None:
         shares = counts / max(counts.sum(), 1)
         handles.append(ax.stairs(shares, edges, fill=True, linewidth=1.3, **colours))
     ax.set_ylabel("Share of the class's rows")
-    legend(ax, handles, target.classes, target.name, **_BESIDE)
+    legend(ax, handles, target.classes, target.name)
 
 
 def _shares(ax: Axes, codes: Array, target: Target) -> None:
@@ -147,4 +136,4 @@ def _shares(ax: Axes, codes: Array, target: Target) -> None:
     ]
     ax.set_ylim(0, 1)
     ax.set_ylabel("Share of the rows")
-    legend(ax, handles, target.classes, target.name, **_BESIDE)
+    legend(ax, handles, target.classes, target.name)

@@ -1,21 +1,26 @@
 """Plots of a fitted model: its score by generation and by size, and its features' importances."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..model.summary import validation_scores
-from ._drawing import PLAIN_TEXT, axes_or_new, check_limit, cut_note, label, labels
-from ._features import by_importance, check_model
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from ._drawing import (
+    PLAIN_TEXT,
+    Axes,
+    axes_or_new,
+    check_limit,
+    cut_note,
+    label,
+    name_rows,
+    takes_axes,
+)
+from ._features import check_model
 
 _MOST_EVEN_TERMS = 30
 
 
+@takes_axes
 def plot_history(model: Any, *, ax: Axes | None = None) -> Axes:
     """Draw the validation score by generation, beside that of the raw columns.
 
@@ -25,13 +30,6 @@ def plot_history(model: Any, *, ax: Axes | None = None) -> Axes:
     ----------
     model : FEWClassifier or FEWRegressor
         A fitted model.
-    ax : matplotlib Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib Axes
-        The plot.
     """
     from matplotlib.ticker import MaxNLocator
 
@@ -54,6 +52,7 @@ def plot_history(model: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@takes_axes
 def plot_front(model: Any, *, ax: Axes | None = None) -> Axes:
     """Draw the validation score against the number of terms, and mark the chosen model.
 
@@ -63,13 +62,6 @@ def plot_front(model: Any, *, ax: Axes | None = None) -> Axes:
     ----------
     model : FEWClassifier or FEWRegressor
         A fitted model.
-    ax : matplotlib Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib Axes
-        The plot.
     """
     from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
@@ -96,6 +88,7 @@ def plot_front(model: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@takes_axes
 def plot_importances(model: Any, *, max_features: int | None = 20, ax: Axes | None = None) -> Axes:
     """Draw each feature's share of the importance as a bar.
 
@@ -105,22 +98,14 @@ def plot_importances(model: Any, *, max_features: int | None = 20, ax: Axes | No
         A fitted model.
     max_features : int or None, default=20
         How many of the most important features to show. None shows all.
-    ax : matplotlib Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib Axes
-        The plot.
     """
     check_model(model)
-    shown = model.features_.iloc[by_importance(model)[: check_limit(max_features)]]
+    shown = model.features_.iloc[model.model_.chosen.by_importance[: check_limit(max_features)]]
     ax = axes_or_new(ax, 7.0, 1.5 + 0.28 * len(shown))
     for engineered, colour, name in ((True, "C0", "engineered"), (False, "0.65", "raw column")):
         if len(rows := np.flatnonzero(shown["engineered"] == engineered)):
             ax.barh(rows, shown["importance"].iloc[rows], color=colour, label=name)
-    ax.set_yticks(range(len(shown)), labels(shown["formula"], 48), **PLAIN_TEXT)
-    ax.set_ylim(len(shown) - 0.4, -0.6)
+    name_rows(ax, shown["formula"], 48)
     ax.set_xlabel("Share of the importance")
     ax.set_title("Importance" + cut_note(len(shown), len(model.features_)))
     ax.legend(loc="lower right", fontsize="small")

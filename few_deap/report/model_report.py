@@ -14,9 +14,8 @@ from ..model.exports.equation import has_equation
 from ..model.fitted import clip_of
 from ..model.ratios import ratio_cells
 from ..model.summary import remarks, size_text, validation_scores
-from ._features import MOST_CLASSES, by_importance
+from ._features import MOST_CLASSES
 from .coefficient_plots import draw_coefficients, one_term_a_line
-from .confidence import confirmed_cells, confirmed_notes
 from .curve_plot import has_curve, plot_curve
 from .diagnostics import plot_calibration, plot_residuals, plot_roc
 from .effect_plot import date_parts, main_columns, plot_effect
@@ -137,21 +136,21 @@ def _front(page: Page, model: Any) -> None:
     cells = [["Terms", f"Validation {fitted.leading_score_name}", "Changes from the row above"]]
     before: list[str] = []
     for fit, formulas in zip(fitted.front, model.front_["formulas"], strict=True):
-        changes = [
-            f"{verb} {', '.join(names[:_MOST_CHANGES])}"
-            + f" and {len(names) - _MOST_CHANGES:,} more" * (len(names) > _MOST_CHANGES)
-            for verb, new, old in (
-                ("adds", formulas, set(before)),
-                ("drops", before, set(formulas)),
-            )
-            if (names := [formula for formula in new if formula not in old])
-        ]
+        changes = [*_changes("adds", formulas, before), *_changes("drops", before, formulas)]
         if not fit.default_learner:
             changes.append(f"uses {fit.learner_name}")
         terms = f"{'(chosen) ' * (fit is fitted.chosen)}{fit.terms}"
         cells.append([terms, f"{fit.leading_score:.4f}", "; ".join(changes)])
         before = formulas
     page.table(cells, code=[2])
+
+
+def _changes(verb: str, formulas: list[str], others: list[str]) -> list[str]:
+    """Name the first few formulas that the others lack, if there are any."""
+    known = set(others)
+    names = [formula for formula in formulas if formula not in known]
+    more = f" and {len(names) - _MOST_CHANGES:,} more" * (len(names) > _MOST_CHANGES)
+    return [f"{verb} {', '.join(names[:_MOST_CHANGES])}{more}"] if names else []
 
 
 def _features(page: Page, model: Any) -> None:
@@ -162,12 +161,12 @@ def _features(page: Page, model: Any) -> None:
         coef = coef[:0]
     heads = ["Coefficient"] if len(coef) == 1 else [f"Coefficient for {one}" for one in classes]
     cells = [["Formula", "Importance", *heads[: len(coef)]]]
-    for row in by_importance(model):
+    for row in model.model_.chosen.by_importance:
         formula, importance = table["formula"].iloc[row], table["importance"].iloc[row]
         cells.append([formula, f"{importance:.3f}", *(f"{value:.6g}" for value in coef[:, row])])
     if len(coef):
         cells.append(["(intercept)", "", *(f"{value:.6g}" for value in np.ravel(model.intercept_))])
-    if ratios := ratio_cells(model.model_, by_importance(model)):
+    if ratios := ratio_cells(model.model_, model.model_.chosen.by_importance):
         ratios[0] = [head.capitalize() for head in ratios[0]]
         cells = [row + more for row, more in zip(cells, [*ratios, ["", ""]], strict=True)]
     page.table(cells, code=[0])
@@ -227,26 +226,20 @@ def _assessed(page: Page, model: Any, found: Assessment) -> None:
     )
     if found.calibration is not None:
         page.heading("Calibration")
-        page.paragraph(
-            " ".join(
-                [
-                    "Each row was predicted by a search that did not see it.",
-                    *found.calibration_lines(),
-                ]
-            )
-        )
-        page.plots(
-            picture(partial(plot_calibration, found), "Calibration on unseen rows", 6.4, 4.2)
-        )
+        unseen = "Each row was predicted by a search that did not see it."
+        page.paragraph(" ".join([unseen, *found.calibration_lines()]))
+        draw = partial(plot_calibration, found)
+        page.plots(picture(draw, "Calibration on unseen rows", 6.4, 4.2))
 
 
 def _coefficients(page: Page, model: Any, X: Any, confirmed: pd.DataFrame) -> None:
     page.heading("Coefficients on the test rows")
+    notes = " ".join(wording.confirmed_notes(model, confirmed))
     page.paragraph(
         "The formulas are fixed, and their coefficients are fitted again on the test rows alone, "
-        f"with robust standard errors. {' '.join(confirmed_notes(model, confirmed))}"
+        f"with robust standard errors. {notes}"
     )
-    cells = [[row[-1], *row[:-1]] for row in confirmed_cells(model, confirmed)]
+    cells = [[row[-1], *row[:-1]] for row in wording.confirmed_cells(model, confirmed)]
     page.table(cells, code=[0])
     if confirmed["coef"].notna().any():
         draw = partial(draw_coefficients, model, X, confirmed, _MOST_BARS)

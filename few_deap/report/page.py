@@ -1,19 +1,15 @@
 """One HTML file that needs no other, and no network. Every text that enters it is escaped."""
 
-from __future__ import annotations
-
 import base64
 import html
 import io
 import warnings
 from collections.abc import Callable, Collection, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._version import __version__
-from ._drawing import printable
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from ..tables.names import printable
+from ._drawing import Axes
 
 #: A table as text: its head, then its rows.
 Cells = Sequence[Sequence[str]]

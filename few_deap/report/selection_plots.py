@@ -1,21 +1,26 @@
 """Plots of feature importance, interactions, and score against subset size."""
 
-from __future__ import annotations
-
 from itertools import permutations
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ._drawing import PLAIN_TEXT, axes_or_new, check_limit, cut_note, labels
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from ._drawing import (
+    PLAIN_TEXT,
+    Axes,
+    axes_or_new,
+    check_limit,
+    cut_note,
+    labels,
+    name_rows,
+    takes_axes,
+)
 
 MAX_NUMBERED_FEATURES = 10
 
 
+@takes_axes
 def plot_subset_importance(
     importance: pd.DataFrame, *, max_features: int | None = 20, ax: Axes | None = None
 ) -> Axes:
@@ -27,13 +32,6 @@ def plot_subset_importance(
         The result of `subset_importance`, or a `SubsetImportanceSelector`'s `importance_`.
     max_features : int or None, default=20
         How many of the most important features to show. None shows all.
-    ax : matplotlib Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib Axes
-        The plot.
     """
     _require(importance, ["mean_gain", "std_error"], "the table from subset_importance")
     ranked = importance.sort_values("mean_gain", ascending=False, kind="stable")
@@ -42,14 +40,14 @@ def plot_subset_importance(
     sampled = bool(shown["std_error"].any())
     errors = 2 * shown["std_error"].to_numpy() if sampled else None
     ax.barh(range(len(shown)), shown["mean_gain"], xerr=errors, capsize=2)
-    ax.set_yticks(range(len(shown)), labels(shown.index), **PLAIN_TEXT)
-    ax.set_ylim(len(shown) - 0.4, -0.6)
+    name_rows(ax, shown.index, 40)
     ax.axvline(0, color="0.3", linewidth=0.8)
     ax.set_xlabel("Mean gain in score" + (" (± 2 standard errors)" if sampled else ""))
     ax.set_title("Subset importance" + cut_note(len(shown), len(importance)))
     return ax
 
 
+@takes_axes
 def plot_interactions(
     interactions: pd.DataFrame, *, max_features: int | None = 20, ax: Axes | None = None
 ) -> Axes:
@@ -61,13 +59,6 @@ def plot_interactions(
         The result of `interaction_strength`.
     max_features : int or None, default=20
         How many features to show: those in the strongest interactions. None shows all.
-    ax : matplotlib Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib Axes
-        The plot.
     """
     if not (
         isinstance(interactions, pd.DataFrame)
@@ -99,6 +90,7 @@ def plot_interactions(
     return ax
 
 
+@takes_axes
 def plot_subset_sizes(selector: Any, *, ax: Axes | None = None) -> Axes:
     """Draw the score that a selector found at each subset size, and ring its choice.
 
@@ -108,13 +100,6 @@ def plot_subset_sizes(selector: Any, *, ax: Axes | None = None) -> Axes:
     ----------
     selector : fitted selector or DataFrame
         A `SubsetSelector`, `SubsetImportanceSelector` or `GlobalLossSelector`, or its `path_`.
-    ax : matplotlib Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib Axes
-        The plot.
     """
     from matplotlib.ticker import MaxNLocator
 

@@ -1,8 +1,6 @@
 """Observed and predicted survival, by predicted risk."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,15 +8,13 @@ from scipy import stats
 
 from ..data.survival import check_survival
 from ..options import check_count
-from ._drawing import axes_or_new
+from ._drawing import Axes, axes_or_new, takes_axes
 from ._features import check_model
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _TIMES = 200
 
 
+@takes_axes
 def plot_survival(model: Any, X: Any, y: Any, *, n_groups: int = 3, ax: Axes | None = None) -> Axes:
     """Sort the rows into groups by predicted risk, and draw how each group survives.
 
@@ -32,13 +28,6 @@ def plot_survival(model: Any, X: Any, y: Any, *, n_groups: int = 3, ax: Axes | N
         Rows with their events and times, best those that the fit never saw.
     n_groups : int, default=3
         The number of groups, of about equal size. Rows of one risk stay together.
-    ax : matplotlib Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib Axes
-        The plot.
     """
     check_model(model)
     check_count("n_groups", n_groups, 1)

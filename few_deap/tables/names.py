@@ -43,6 +43,16 @@ def match_names(wanted: Sequence[str], available: Sequence[str]) -> list[str]:
     return [found[name][0] for name in wanted]
 
 
+def printable(text: object) -> str:
+    """Write text on one line, with escapes for what cannot be shown."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
+
+
+def counted(number: int, noun: str) -> str:
+    """Write "1 row" or "1,000 rows"."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def list_names(names: Sequence[str], limit: int = 12) -> str:
     """Return the first few names, quoted, for a message."""
     shown = ", ".join(f"{name!r:.60}" for name in names[:limit])
