@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
+from sklearn.utils import check_random_state
 
 
 def check_count(name: str, value: Any, least: int, *, optional: bool = False) -> None:
@@ -68,7 +69,8 @@ def learner_kind(estimator: Any) -> bool | None:
 
 
 def make_seed(random_state: Any) -> int:
-    """Turn a number or a NumPy generator into a seed."""
+    """Turn a number or a NumPy generator into a seed. None draws from NumPy's global one."""
+    random_state = check_random_state(None) if random_state is None else random_state
     if isinstance(random_state, np.random.RandomState):
         return int(random_state.randint(2**31 - 1))
     if isinstance(random_state, np.random.Generator):

@@ -141,7 +141,11 @@ def make_toolbox(
     if search == "paper":
         _refuse_for_paper(**constraints, units=units, target_unit=target_unit, by=by)
         _refuse_for_paper(vectors=vectors, periods=periods)
-    pset = _primitive_set(search, X, pset, output_type, operators, initial_features is not None)
+    if pset is None:
+        has_seeds = initial_features is not None
+        pset = preset_pset(search, _columns(X), output_type, operators, has_seeds)
+    elif output_type is not None or operators is not None:
+        raise ValueError("With pset, give output_type and operators to make_pset instead.")
     geometry = declare(pset, vectors, periods)
     if periods and not {"sin", "cos", "mul"} <= operators_of(pset).keys():
         raise ValueError("periods needs the operators sin, cos and *, to write its waves.")
@@ -181,44 +185,34 @@ def make_toolbox(
     draws = {"rng": toolbox.rng} if isinstance(survival, str) and survival != "crowding" else {}
     if search == "paper":
         evaluator = tools.EnsembleEvaluator(task, estimator, n_jobs=n_jobs, **judging)
-        _register_paper(toolbox, seeds, measure)
+        _register_shared(toolbox, tools.initSeeded, seeds)
+        toolbox.register("select", tools.selImportant)
+        toolbox.register("vary", tools.varFEW, toolbox=toolbox)
+        toolbox.register("evaluate", tools.evalFeature, task=task, fitness=measure or tools.r2)
         toolbox.register("survive", survive, **draws)
     else:
         judging |= {"noise": noise, "by": by, "max_depth": max_depth}
         evaluator = guided.GuidedEvaluator(task, estimator, given=seeds, n_jobs=n_jobs, **judging)
-        _register_guided(toolbox, seeds, measure)
+        _register_shared(toolbox, guided.initGuided, seeds)
+        toolbox.register("select", guided.selDistinct)
+        toolbox.register("vary", guided.varGuided, toolbox=toolbox)
+        if measure is None:
+            toolbox.register("evaluate", guided.evalGain, task=task)
+        else:
+            toolbox.register("evaluate", tools.evalFeature, task=task, fitness=measure)
+        toolbox.register("rescore", guided.rescoreGain, only_marked=True)
         toolbox.register("survive", guided.selElitist, survive=survive, **draws)
     toolbox.register("baseline", evaluator.baseline)
     toolbox.register("evaluate_ensemble", evaluator.__call__)
     return toolbox
 
 
-def _register_paper(toolbox: Toolbox, seeds: list[gp.Feature], measure: Any) -> None:
-    pset, blind = toolbox.pset, {"max_depth": toolbox.max_depth, "rng": toolbox.rng}
-    toolbox.register(
-        "population", tools.initSeeded, toolbox=toolbox, pset=pset, seeds=seeds, **blind
-    )
-    toolbox.register("select", tools.selImportant)
-    toolbox.register("mate", gp.cxSubtree, **blind)
-    toolbox.register("mutate", gp.mutPoint, pset=pset, **blind)
-    toolbox.register("vary", tools.varFEW, toolbox=toolbox)
-    toolbox.register("evaluate", tools.evalFeature, task=toolbox.task, fitness=measure or tools.r2)
-
-
-def _register_guided(toolbox: Toolbox, seeds: list[gp.Feature], measure: Any) -> None:
+def _register_shared(toolbox: Toolbox, initialise: Any, seeds: list[gp.Feature]) -> None:
+    """Register the operators that draw random trees, which both searches have."""
     pset, blind = toolbox.pset, {"max_depth": toolbox.max_depth or PAPER_DEPTH, "rng": toolbox.rng}
-    toolbox.register(
-        "population", guided.initGuided, toolbox=toolbox, pset=pset, seeds=seeds, **blind
-    )
-    toolbox.register("select", guided.selDistinct)
+    toolbox.register("population", initialise, toolbox=toolbox, pset=pset, seeds=seeds, **blind)
     toolbox.register("mate", gp.cxSubtree, **blind)
     toolbox.register("mutate", gp.mutPoint, pset=pset, **blind)
-    toolbox.register("vary", guided.varGuided, toolbox=toolbox)
-    if measure is None:
-        toolbox.register("evaluate", guided.evalGain, task=toolbox.task)
-    else:
-        toolbox.register("evaluate", tools.evalFeature, task=toolbox.task, fitness=measure)
-    toolbox.register("rescore", guided.rescoreGain, only_marked=True)
 
 
 def _kind_of_task(
@@ -235,21 +229,18 @@ def _kind_of_task(
     return classification, loss
 
 
-def _primitive_set(
+def preset_pset(
     search: str,
-    X: Any,
-    given: PrimitiveSetTyped | None,
+    columns: int | list[gp.Column],
     output_type: str | None,
     operators: Iterable[str | gp.Operator] | None,
     has_seeds: bool,
 ) -> PrimitiveSetTyped:
-    if given is not None:
-        if output_type is not None or operators is not None:
-            raise ValueError("With pset, give output_type and operators to make_pset instead.")
-        return given
-    output_type = OUTPUT_TYPES[search] if output_type is None else output_type
+    """Build a search's primitive set. Given formulas may have the guided search's operators."""
+    preset_type = look_up("search", search, OUTPUT_TYPES)
+    output_type = preset_type if output_type is None else output_type
     names = operators_for(search, output_type, operators)
-    pset = gp.make_pset(_columns(X), output_type=output_type, operators=names)
+    pset = gp.make_pset(columns, output_type=output_type, operators=names)
     if operators is None and has_seeds:
         accept_extended(pset)
     return pset

@@ -33,6 +33,10 @@ def _option(name: str, kind: Any, text: str, default: Any = None, **more: Any) -
     return click.option(*name.split(), type=kind, help=text + shown, **more)
 
 
+def _repeatable(name: str, metavar: str, text: str) -> Decorator:
+    return _option(name, str, text, metavar=metavar, multiple=True)
+
+
 @main.command()
 @click.argument("data", type=INPUT)
 @click.option("-o", "--output", type=OUTPUT, help="Save the model here.")
@@ -66,7 +70,7 @@ def _option(name: str, kind: Any, text: str, default: Any = None, **more: Any) -
     _option("--generations", click.IntRange(min=0), "The most generations.", 100),
     _option("--max-depth", COUNT, "The most nested operators. For the paper, 3 by default."),
     _option("--output-type", ["float", "bool", "mixed"], "The type of engineered features."),
-    _option("--operators", str, "Such as add,mul,div, or plain.", metavar="NAMES", multiple=True),
+    _repeatable("--operators", "NAMES", "Such as add,mul,div, or plain."),
     _option("--fitness", ["r2", "correlation", "fisher", "silhouette"], "Judges one feature."),
     _option("--survival", _SURVIVALS, "Chooses the next generation.", _SURVIVALS[0]),
     _option("--crossover-rate", Number(0, 1), "The share of crossovers.", 0.5),
@@ -79,62 +83,42 @@ def _option(name: str, kind: Any, text: str, default: Any = None, **more: Any) -
         metavar="FORMULA",
     ),
     _option("--by", str, "Constants may differ by the levels of this.", metavar="COLUMN"),
-    _option(
+    _repeatable(
         "--initial-feature --initial-features initial_features",
-        str,
+        "FORMULA",
         "A formula to start from. Repeatable.",
-        metavar="FORMULA",
-        multiple=True,
     ),
-    _option(
-        "--include",
-        str,
-        "A column or formula that is in every model. Repeatable.",
-        metavar="FORMULA",
-        multiple=True,
-    ),
-    _option(
+    _repeatable("--include", "FORMULA", "A column or formula that is in every model. Repeatable."),
+    _repeatable(
         "--adjust-for",
-        str,
+        "COLUMN",
         "Columns that are in every model, and in no formula. Repeatable, or with commas.",
-        metavar="COLUMN",
-        multiple=True,
     ),
-    _option(
+    _repeatable(
         "--monotonic --monotonic-cst monotonic_cst",
-        str,
+        "COLUMN=1|-1",
         "The prediction never falls (1) or never rises (-1) with a column. Repeatable.",
-        metavar="COLUMN=1|-1",
-        multiple=True,
     ),
-    _option(
+    _repeatable(
         "--interaction --interaction-cst interaction_cst",
-        str,
+        "A,B,C",
         "Columns that may share a term. Repeatable. Or pairwise, or no_interactions.",
-        metavar="A,B,C",
-        multiple=True,
     ),
-    _option(
+    _repeatable(
         "--unit units",
-        str,
+        "COLUMN=UNIT",
         "A column's unit, or the target's, such as speed=m/s. Repeatable.",
-        metavar="COLUMN=UNIT",
-        multiple=True,
     ),
     _option("--target-unit", str, "The target's unit, such as N.", metavar="UNIT"),
-    _option(
+    _repeatable(
         "--vector vectors",
-        str,
+        "NAME=PT,ETA,PHI",
         "A particle's columns, with its mass as an optional fourth. Repeatable.",
-        metavar="NAME=PT,ETA,PHI",
-        multiple=True,
     ),
-    _option(
+    _repeatable(
         "--period periods",
-        str,
+        "COLUMN=PERIOD",
         "The period of a column such as a direction. Repeatable.",
-        metavar="COLUMN=PERIOD",
-        multiple=True,
     ),
     _option("--scoring", str, "A scikit-learn score, such as roc_auc.", metavar="NAME"),
     _option("--cv", click.IntRange(min=2), "Folds of the internal validation."),

@@ -87,6 +87,11 @@ def purged(folds: list[Fold], first: Array, codes: Array | None) -> list[Fold]:
         ) from None
 
 
+def among(rows: Array, fold: Fold) -> Fold:
+    """Number a split of a table by its observations, each of which comes from one of its rows."""
+    return np.flatnonzero(np.isin(rows, fold[0])), np.flatnonzero(np.isin(rows, fold[1]))
+
+
 def _usable(folds: list[Fold], codes: Array | None) -> list[Fold]:
     kept = [
         (train, test)

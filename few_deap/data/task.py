@@ -33,7 +33,7 @@ from .checks import (
 from .constraints import Constraints
 from .repeats import order_of_values, weigh_evidence
 from .signed import netted, positive_weights
-from .splits import Fold, make_folds, purged, sample_rows, shuffled_folds
+from .splits import Fold, among, make_folds, purged, sample_rows, shuffled_folds
 from .survival import check_survival
 from .work import Work
 
@@ -198,7 +198,8 @@ class Task:
         if evidence.from_counts or not weighted.all():
             # A user's splits count the rows as given, but a splitter divides what counts stand for.
             if isinstance(cv, Iterable) or not (shuffles or evidence.from_counts):
-                cv = _among(make_folds(cv, X, y, codes, groups, self.seed), evidence.rows)
+                folds = make_folds(cv, X, y, codes, groups, self.seed)
+                cv = [among(evidence.rows, fold) for fold in folds]
             rows = rows[evidence.rows]
         target = excess_events(rows.y) if survival else rows.target
         self.all_rows = rows = replace(rows, target=target, weights=evidence.weights)
@@ -222,7 +223,7 @@ class Task:
             own = np.unique(first)
             self.all_rows = replace(rows[own], weights=evidence.merged()[1])
             folds = [(own.searchsorted(train), own.searchsorted(test)) for train, test in folds]
-        self._draw_samples(self.all_rows, folds)
+        self._draw_samples(folds)
         self._outputs: BoundedCache[Array] = BoundedCache(_CACHE_BYTES // (8 * len(self.sample)))
 
         #: What operators have worked out from the data. It is rebuilt, and not pickled.
@@ -247,7 +248,7 @@ class Task:
             return [(own[train], own[test]) for train, test in folds]
         return purged(make_folds(cv, rows.X, rows.y, codes, rows.groups, self.seed), first, codes)
 
-    def _draw_samples(self, table: Rows, folds: list[Fold]) -> None:
+    def _draw_samples(self, folds: list[Fold]) -> None:
         rng = np.random.default_rng(self.seed)
         codes = None if self.classes is None else self.all_rows.target
         training = np.unique(np.concatenate([train for train, _ in folds]))
@@ -261,7 +262,7 @@ class Task:
         order = np.concatenate([search, others])
         position = np.empty(len(self.all_rows), dtype=np.intp)
         position[order] = np.arange(len(order))
-        sample = table[order]
+        sample = self.all_rows[order]
         self.sample = replace(sample, X=np.asfortranarray(sample.X))
         self.search = self.sample[: len(search)]
         self.folds = [(position[train], position[test]) for train, test in folds]
@@ -369,8 +370,3 @@ def _without_signs(
 def _order_of(rows: Rows) -> Array | None:
     known = [one for one in (rows.groups, rows.weights, rows.offset) if one is not None]
     return order_of_values([*known, *rows.X.T, rows.target])
-
-
-def _among(folds: list[Fold], rows: Array) -> list[Fold]:
-    """Number splits of a table by its observations, each of which comes from one of its rows."""
-    return [(np.flatnonzero(np.isin(rows, a)), np.flatnonzero(np.isin(rows, b))) for a, b in folds]

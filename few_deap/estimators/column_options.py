@@ -11,7 +11,6 @@ from ..gp.geometry import as_dict
 from ..gp.nodes import Column
 from ..nonlinear.parsing import grouping_columns
 from ..tables import TableEncoder
-from ..tables.inputs import column_at
 
 
 def column_options(model: Any, encoder: TableEncoder, in_days: bool) -> dict[str, Any]:
@@ -84,7 +83,7 @@ def geometry_options(model: Any, encoder: TableEncoder, table: Any) -> dict[str,
             count = len(parts) - (len(parts) == 4 and isinstance(parts[3], float))
             vectors[vector] = own = [*column_names("vectors", parts[:count], names), *parts[count:]]
             if count == 4 and encoder.dropped_.get(own[3]) == "constant":
-                reader = encoder.reader(column_at(table, names.index(own[3]), own[3]))
+                reader = encoder.reader(encoder.source(table, own[3]))
                 own[3] = abs(float(np.nanmedian(reader.values("number"))))
     named = zip(column_names("periods", list(periods), names), periods.values(), strict=True)
     periods = {name: period for name, period in named if name not in encoder.dropped_}

@@ -10,31 +10,28 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from deap.gp import PrimitiveSetTyped
 from sklearn.base import is_classifier
-from sklearn.utils import check_random_state
 
 from .. import gp
 from ..algorithms import eaFEW
 from ..data.checks import check_target, check_weights, in_days
 from ..data.survival import check_survival, has_durations
 from ..gp.operators import Array
-from ..gp.pset import accept_extended, operators_for
 from ..learners.names import learner_name
 from ..learners.timing import least_seconds
 from ..losses.choice import check_domain, choose_loss
 from ..losses.cox import Cox
 from ..model.building import build_model, completed, watching_levels
-from ..model.fitted import Model, clip_of
+from ..model.fitted import Model, clip_of, formula_columns
 from ..model.offsets import Offsets
 from ..model.spread_fitting import trials_of, validated
-from ..options import check_clip, check_count, check_flag, check_real, look_up, make_seed
+from ..options import check_clip, check_count, check_flag, check_real, make_seed
 from ..parallel import one_thread
 from ..tables import TableEncoder
 from ..tables.columns import EncodedColumn, learn_columns
 from ..tables.inputs import column_at, column_names
 from ..tables.meanings import PLAIN_CODES, missing_codes
-from ..toolbox import OUTPUT_TYPES, make_toolbox
+from ..toolbox import make_toolbox, preset_pset
 from ..tools import BestEnsemble, Ensemble
 from ..tools.ensemble import refit
 from .auto.contest import Contest
@@ -74,21 +71,6 @@ def check_parameters(model: Any) -> None:
     check_clip(clip_of(model))
     if model.form is not None:
         check_form_options(model)
-
-
-def make_pset(model: Any, encoder: TableEncoder) -> PrimitiveSetTyped:
-    """Build the primitive set over a table's encoded columns."""
-    preset_type = look_up("search", model.search, OUTPUT_TYPES)
-    output_type = preset_type if model.output_type is None else model.output_type
-    pset = gp.make_pset(
-        [gp.Column(one.source, kind=one.kind, level=one.level) for one in encoder.columns_],
-        output_type=output_type,
-        operators=operators_for(model.search, output_type, model.operators),
-    )
-    # Formulas of the guided search may start the published one.
-    if model.operators is None and (model.initial_features is not None or model.warm_start):
-        accept_extended(pset)
-    return pset
 
 
 def _refuse_codes(y: Array, name: str | None) -> None:
@@ -151,10 +133,11 @@ class Run:
             self.seed = model.model_.search.seed  # The same splits, so that scores stay comparable.
         else:
             self.encoder = TableEncoder().fit(table, weights, roles, required)
-            unseeded = model.random_state is None
-            self.seed = make_seed(check_random_state(None) if unseeded else model.random_state)
+            self.seed = make_seed(model.random_state)
         y, signed, offset = self.offsets.for_fit(table, self.encoder, y, signed)
         self.y, self.unweighted = y, sample_weight is None
+        has_seeds = model.initial_features is not None or model.warm_start
+        columns = formula_columns(self.encoder)
         self.toolbox = make_toolbox(
             self.encoder.transform(table),
             y,
@@ -163,7 +146,7 @@ class Run:
             loss=loss,
             noise=getattr(model, "noise", "auto"),
             offset=offset,
-            pset=make_pset(model, self.encoder),
+            pset=preset_pset(model.search, columns, model.output_type, model.operators, has_seeds),
             sample_weight=signed,
             groups=groups,
             random_state=self.seed,

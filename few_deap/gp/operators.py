@@ -6,12 +6,10 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import functions
+from .functions import Array as Array
 from .notation import AND, COMPARISON, NOT, OR, POWER, PRODUCT, SUM, XOR, Notation
-
-Array = NDArray[Any]
 
 LARGEST = float(np.finfo(np.float64).max)
 KEYWORDS = frozenset({"AND", "OR", "XOR", "NOT", "and", "or", "xor", "not", "True", "False"})

@@ -18,7 +18,7 @@ from ..learners.validation import mean_score, prediction_range, validate
 from ..losses import Loss, SquaredError
 from ..losses.cox import Cox
 from ..tables import TableEncoder
-from ..tables.inputs import Table, column_at
+from ..tables.inputs import Table
 from ..tables.readers import ColumnReader
 from ..tools.ensemble import Ensemble, alternatives, holds_for
 from .attributes import coefficients, importance_shares
@@ -98,10 +98,10 @@ def completed(
 def watching_levels(model: Model, table: Table) -> Model:
     """Let a model remember the training levels of the categories that its front reads."""
     encoder = model.encoder
-    used = [encoder.columns_[i] for fit in model.front for i in fit.features.columns_used()]
+    used = (encoder.columns_[at] for fit in model.front for at in fit.features.columns_used())
     levels = {
-        name: frozenset(checksums(ColumnReader(column_at(table, position, name)).levels[1]))
-        for name, position in {one.source: one.position for one in used}.items()
+        name: frozenset(checksums(ColumnReader(encoder.source(table, name)).levels[1]))
+        for name in dict.fromkeys(column.source for column in used)
         if encoder.kinds_[name] == "category"
     }
     return replace(model, notices=Notices(levels))

@@ -11,7 +11,6 @@ from ..data.survival import check_survival
 from ..data.table_evidence import table_evidence
 from ..gp.operators import Array
 from ..gp.printers.text import to_text
-from ..gp.trees import from_tree
 from ..linear.inference.cox import CoxProblem
 from ..linear.inference.robust import RobustProblem
 from ..linear.inference.sandwich import Problem, coefficient_table
@@ -19,7 +18,7 @@ from ..linear.inference.smooth import SmoothProblem
 from ..losses import Huber, Logistic, Loss, Quantile, SquaredError
 from ..losses.choice import check_domain
 from ..losses.cox import RiskSets
-from ..tables.inputs import Table, column_at
+from ..tables.inputs import Table
 from ..tables.names import list_names
 from ..tables.readers import ColumnReader
 from .fitted import Model
@@ -74,16 +73,14 @@ def _new_levels(model: Model, table: Table, adjusted: Collection[str], rows: Arr
     for name in adjusted:
         if encoder.kinds_.get(name) == "category":
             known = {one.level for one in encoder.columns_ if one.source == name}
-            codes, texts = ColumnReader(column_at(table, encoder.names_.index(name), name)).levels
+            codes, texts = ColumnReader(encoder.source(table, name)).levels
             marks += [codes[rows] == code for code, text in enumerate(texts) if text not in known]
     return marks
 
 
 def _commonest_levels_last(model: Model, terms: Array) -> Array:
     """Order the terms. Of a full set of levels the last is left out, and becomes the reference."""
-    features = model.chosen.features
-    formulas = [from_tree(tree, features.pset) for tree in features.trees]
-    is_level = [one.category is not None for one in formulas]
+    is_level = [term.category is not None for term in model.chosen.features.terms]
     return np.argsort(np.where(is_level, terms.mean(axis=0), -1), kind="stable")
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..gp.operators import Array
-from ..tables.inputs import Table, column_at
+from ..tables.inputs import Table
 from ..tables.readers import ColumnReader
 from .fitted import Model
 from .notices import Notices
@@ -16,7 +16,7 @@ _GRID_POINTS, _AVERAGED_ROWS, MOST_LEVELS = 60, 200, 16
 
 def column_reader(model: Model, table: Table, name: str) -> ColumnReader:
     """Read a column that has some value."""
-    reader = model.encoder.reader(column_at(table, model.encoder.names_.index(name), name))
+    reader = model.encoder.reader(model.encoder.source(table, name))
     if reader.missing.all():
         raise ValueError(f"Column {name!r} has no value in these rows.")
     return reader

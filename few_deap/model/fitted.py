@@ -13,6 +13,7 @@ from sklearn.pipeline import Pipeline
 from ..algorithms import HEADER
 from ..data.survival import has_durations
 from ..gp.expr import Expr
+from ..gp.nodes import Column
 from ..gp.operators import Array
 from ..gp.printers.text import to_text
 from ..gp.trees import Feature, columns_read, is_raw, size
@@ -274,6 +275,11 @@ class Model:
         self.notices.check_bounds(predicted, *bounds)
         holds = self.chosen.holds if clip == "auto" else None
         return np.clip(predicted, *bounds) if holds is None else holds.predictions(predicted)
+
+
+def formula_columns(encoder: TableEncoder) -> list[Column]:
+    """List the encoded columns as formulas know them."""
+    return [Column(one.source, kind=one.kind, level=one.level) for one in encoder.columns_]
 
 
 def make_logbook(records: Sequence[dict[str, Any]] = ()) -> Logbook:

@@ -12,7 +12,7 @@ from ..gp.operators import Array
 from ..losses import Binomial, Loss
 from ..losses.choice import link_name
 from ..tables import TableEncoder
-from ..tables.inputs import Table, column_at
+from ..tables.inputs import Table
 from ..tables.names import list_names
 from ..tables.readers import ColumnReader
 
@@ -104,8 +104,7 @@ class Offsets:
         )
 
     def _readers(self, table: Table, encoder: TableEncoder) -> list[ColumnReader]:
-        columns = (column_at(table, encoder.names_.index(name), name) for name in self.roles)
-        return list(map(encoder.reader, columns))
+        return [encoder.reader(encoder.source(table, name)) for name in self.roles]
 
     def total(self, readers: Iterable[ColumnReader], *, fitting: bool) -> Array | None:
         """Do the same with a reader for each of the roles."""

@@ -17,7 +17,6 @@ from ..gp.operators import Array
 from ..losses import Loss
 from ..losses.choice import link_name
 from ..losses.cox import excess_events
-from ..tables.inputs import column_at
 from ..tables.names import list_names
 from ._drawing import label
 
@@ -50,9 +49,8 @@ def find_feature(model: Any, feature: int | str) -> int:
 
 def input_columns(model: Any, X: Any, index: int) -> dict[str, pd.Series]:
     """Take from a table the columns that a feature reads."""
-    table, names = check_table(model, X), model.encoder_.names_
-    inputs = model.features_["inputs"].iloc[index]
-    return {name: column_at(table, names.index(name), name) for name in inputs}
+    table, inputs = check_table(model, X), model.features_["inputs"].iloc[index]
+    return {name: model.encoder_.source(table, name) for name in inputs}
 
 
 def compute(model: Any, index: int, inputs: Mapping[str, pd.Series], n_rows: int) -> Array:

@@ -103,6 +103,10 @@ class TableEncoder:
         """Read a Series as the fit read the column of its name."""
         return ColumnReader(series, **self.reading(str(series.name)))
 
+    def source(self, table: Table, name: str) -> pd.Series:
+        """Return the input column of this name."""
+        return column_at(table, self.names_.index(name), name)
+
     def codes(self) -> dict[str, str]:
         """Spell the numbers that are read as missing, for each column that has any."""
         found = {name: one["codes"] for name, one in self.readings_.items() if "codes" in one}

@@ -45,9 +45,8 @@ def calibrate(
     if classes is not None:
         if "predict_proba" not in answers:
             return None
-        shown = slice(
-            int(len(classes) == 2), None
-        )  # More classes are stacked, each against the rest.
+        # More than two classes are stacked, each against the rest.
+        shown = slice(int(len(classes) == 2), None)
         predicted = answers["predict_proba"][:, shown].ravel()
         y = (y.astype(object)[:, None] == classes[shown]).ravel().astype(np.float64)
         weights, units = (part.repeat(len(classes[shown])) for part in (weights, units))
@@ -69,12 +68,9 @@ def calibrate(
             # Huber's problem takes the median off its target.
             intercept += float(np.median(y - scores)) * isinstance(loss, Huber)
     groups = units if 1 < len(np.unique(units)) < len(units) else None
-    slope, low, high = coefficient_table(scores[:, None], problem, groups).loc[
-        0, ["coef", "low", "high"]
-    ]
-
+    slope = coefficient_table(scores[:, None], problem, groups).iloc[0]
     curve = _curve(model, scores, predicted, y, weights, units)
-    return Calibration(slope, low, high, intercept, curve)
+    return Calibration(slope["coef"], slope["low"], slope["high"], intercept, curve)
 
 
 def _curve(
@@ -82,9 +78,8 @@ def _curve(
 ) -> pd.DataFrame:
     """Compare means in bins of the score. Under a quantile loss, compare that quantile."""
     curve = []
-    for rows in np.array_split(
-        np.argsort(scores, kind="stable"), np.clip(len(y) // _BIN_ROWS, 2, _MOST_BINS)
-    ):
+    n_bins = np.clip(len(y) // _BIN_ROWS, 2, _MOST_BINS)
+    for rows in np.array_split(np.argsort(scores, kind="stable"), n_bins):
         share = weights[rows] / weights[rows].sum()
         mean, ends = share @ y[rows], np.full(2, np.nan)
         parts = pd.Series(share * (y[rows] - mean)).groupby(units[rows]).sum()
@@ -96,14 +91,10 @@ def _curve(
             ends = mean + np.array([-1, 1]) * stats.t.ppf(0.975, freedom) * error
         if model.target.task != "regression":
             least = wilson(mean, 1 / (share @ share))
-            ends = (
-                least
-                if len(parts) == len(rows)
-                else np.clip([min(ends[0], least[0]), max(ends[1], least[1])], 0, 1)
-            )
+            hull = np.clip([min(ends[0], least[0]), max(ends[1], least[1])], 0, 1)
+            ends = least if len(parts) == len(rows) else hull
         curve.append([share @ predicted[rows], mean, *ends])
-    columns = ["predicted", "observed", "low", "high"]
-    return pd.DataFrame(curve, columns=columns)
+    return pd.DataFrame(curve, columns=["predicted", "observed", "low", "high"])
 
 
 def _level(problem: Problem, n_rows: int) -> float:

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import PredefinedSplit
-from sklearn.utils import check_consistent_length, check_random_state
+from sklearn.utils import check_consistent_length
 
 from ...data.checks import MIN_ROWS, check_groups, check_weights
-from ...data.splits import Fold, make_folds, shuffled_folds
+from ...data.splits import Fold, among, make_folds, shuffled_folds
 from ...data.survival import check_survival
 from ...data.table_evidence import table_evidence
 from ...gp.operators import Array
@@ -97,19 +97,18 @@ class Observations:
                 raise ValueError(f"assess needs three groups or more; got {n_groups}.")
             n_folds = min(n_folds, n_groups)
             return self._purged(shuffled_folds(n_folds, len(self), self.strata, self.groups, seed))
-        if len(own) < max(n_folds, 2 * MIN_ROWS):
-            least = max(n_folds, 2 * MIN_ROWS)
+        if len(own) < (least := max(n_folds, 2 * MIN_ROWS)):
             raise ValueError(f"assess needs {least} different rows or more; got {len(own)}.")
         strata = None if self.strata is None else self.strata[own]
         folds = shuffled_folds(n_folds, len(own), strata, None, seed)
-        return self._purged([_among(places, fold) for fold in folds])
+        return self._purged([among(places, fold) for fold in folds])
 
     def split_by(self, cv: Any, n_given: int) -> list[Fold]:
         """Split by a user's splitter, or by a list of splits of the rows as they were given."""
         if isinstance(cv, Iterable | PredefinedSplit):
             given = np.arange(n_given)
             folds = make_folds(cv, given, given, None, None, 0)
-            cv = [_among(self.rows, fold) for fold in folds]
+            cv = [among(self.rows, fold) for fold in folds]
         labels = np.asarray(self.y) if self.strata is None else self.strata
         return self._purged(make_folds(cv, np.arange(len(self)), labels, None, self.groups, 0))
 
@@ -117,10 +116,6 @@ class Observations:
         """Train on no copy of a held-out row."""
         first = self.first
         return [(a[~np.isin(first[a], first[b])], b) for a, b in folds if len(b)]
-
-
-def _among(rows: Array, fold: Fold) -> Fold:
-    return np.flatnonzero(np.isin(rows, fold[0])), np.flatnonzero(np.isin(rows, fold[1]))
 
 
 def template_of(estimator: Any, caller: str) -> tuple[Any, np.random.Generator]:
@@ -133,8 +128,7 @@ def template_of(estimator: Any, caller: str) -> tuple[Any, np.random.Generator]:
             "a splitter."
         )
     template = clone(estimator).set_params(n_jobs=1, verbose=0, warm_start=False)
-    seed = check_random_state(None) if template.random_state is None else template.random_state
-    return template, np.random.default_rng(make_seed(seed))
+    return template, np.random.default_rng(make_seed(template.random_state))
 
 
 def refit(template: Any, rows: Observations, seed: int) -> Any:

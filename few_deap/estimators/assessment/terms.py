@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 
 from ...gp.expr import Expr, Path
-from ...gp.trees import from_tree
 
 _COMMUTATIVE = frozenset(["add", "mul", "and_", "or_", "xor", "max", "min", "eq"])
 
@@ -25,9 +24,8 @@ class Term:
 
 def terms_of(estimator: Any) -> list[Term]:
     """Take a fitted model's formulas apart."""
-    features = estimator.model_.chosen.features
-    pairs = zip(estimator.features_["formula"], features.trees, strict=True)
-    return [Term(text, *_take_apart(from_tree(tree, features.pset), ())) for text, tree in pairs]
+    pairs = zip(estimator.features_["formula"], estimator.model_.chosen.features.terms, strict=True)
+    return [Term(text, *_take_apart(term, ())) for text, term in pairs]
 
 
 def _take_apart(formula: Expr, path: Path) -> tuple[str, list[tuple[Path, float]]]:

@@ -16,20 +16,15 @@ _SIGNS = {
     **{"·": "cdot", "→": "rightarrow", "←": "leftarrow", "∞": "infty", "√": "surd"},
     **{"∂": "partial", "∆": "Delta", "µ": "mu", "\\": "backslash", "~": "sim"},
 }
+_SCRIPTS = "0123456789+-"
 # Written for math mode, where LaTeX and MathJax agree on them.
 _MATH = {
     **{char: "\\" + char for char in " _{}$%#&"},
     **{char: "{" + char + "}" for char in "<>|"},
     **{char: "{\\" + name + "}" for char, name in (_GREEK | _SIGNS).items()},
     **{"^": r"\hat{\ }", "°": r"{}^{\circ}", "−": "{-}"},
-    **{
-        char: "{}^{" + plain + "}"
-        for char, plain in zip("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻", "0123456789+-", strict=True)
-    },
-    **{
-        char: "{}_{" + plain + "}"
-        for char, plain in zip("₀₁₂₃₄₅₆₇₈₉₊₋", "0123456789+-", strict=True)
-    },
+    **{char: "{}^{" + plain + "}" for char, plain in zip("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻", _SCRIPTS, strict=True)},
+    **{char: "{}_{" + plain + "}" for char, plain in zip("₀₁₂₃₄₅₆₇₈₉₊₋", _SCRIPTS, strict=True)},
 }
 #: What pdfLaTeX's default fonts have, besides ASCII and the accents below.
 _IN_DEFAULT_FONTS = "ßæÆøØœŒłŁıșȘțȚ‘’“”–—…¡¿€£¥¢§©®™‰½¼¾ªº"

@@ -63,17 +63,13 @@ def unpack(file: BinaryIO) -> tuple[dict[str, Any], dict[str, bytes]]:
         raise Refusal(f"it is truncated or damaged ({error})") from error
 
 
-def read_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
+def _member(archive: zipfile.ZipFile, name: str) -> bytes:
     """Unpack no more than the size that an entry declares."""
+    entry = archive.getinfo(name)
+    check_size(name, entry.file_size)
     require(entry.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED), "its compression")
     with archive.open(entry) as stream:
         return stream.read(entry.file_size + 1)
-
-
-def _member(archive: zipfile.ZipFile, name: str) -> bytes:
-    entry = archive.getinfo(name)
-    check_size(name, entry.file_size)
-    return read_entry(archive, entry)
 
 
 def _document(content: bytes) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from ...learners.representation import Representation, make_pipeline
 from ...losses.cox import Cox
 from ...tables import TableEncoder
 from ...tables.files.options import Spelling
-from ..fitted import Findings, Fit, Model, Search, Target, make_logbook
+from ..fitted import Findings, Fit, Model, Search, Target, formula_columns, make_logbook
 from ..notices import Notices
 from ..offsets import Offsets
 from . import archive, learner, spreads
@@ -66,11 +66,8 @@ def _settings(document: dict[str, Any], decoder: Decoder) -> Settings:
 def _model(document: dict[str, Any], content: dict[str, bytes], decoder: Decoder) -> Model:
     target, encoder = _target(document, decoder), TableEncoder.from_dict(document["table"])
     require(isinstance(document["table"]["named"], bool), "the table's 'named'")
-    pset = gp.make_pset(
-        [gp.Column(one.source, kind=one.kind, level=one.level) for one in encoder.columns_],
-        output_type="mixed",
-        operators=[*EVERY_BUILTIN, *map(decoder.operator, document["operators"])],
-    )
+    operators: list[Any] = [*EVERY_BUILTIN, *map(decoder.operator, document["operators"])]
+    pset = gp.make_pset(formula_columns(encoder), output_type="mixed", operators=operators)
     if declared := document.get("geometry"):
         declare(pset, **declared)
     chosen = _fit(document, content, target, pset, decoder)

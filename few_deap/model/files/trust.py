@@ -16,6 +16,7 @@ from ... import losses, tools
 from ...learners.svc import SoftSVC
 from ...linear.estimators import LinearClassifier, LinearRegressor
 from ...losses.cox import Cox
+from ...tools.fitness import MEASURES
 
 #: Files hold these names, so a class that moves keeps its earlier ones here.
 OWN_LEARNERS = {
@@ -27,7 +28,6 @@ OWN_LEARNERS = {
     "few_deap.estimators.svc.SoftSVC": SoftSVC,
     "few_deap.losses.cox.Cox": Cox,
 }
-_MEASURES = ("r2", "correlation", "fisher", "silhouette")
 _METRIC_ENDINGS = ("_score", "_error", "_loss", "_deviance", "_corrcoef")
 _COLUMN_TESTS = ("chi2", "f_classif", "f_regression", "r_regression", "mutual_info_")
 
@@ -90,7 +90,7 @@ def _always_safe(name: str) -> Any:
         return getattr(losses, short) if short in losses.__all__ else None
     if package in ("few_deap.tools", "deap.tools"):
         found = getattr(tools if package == "few_deap.tools" else deap_tools, short, None)
-        usable = inspect.isfunction(found) and (short.startswith("sel") or short in _MEASURES)
+        usable = inspect.isfunction(found) and (short.startswith("sel") or short in MEASURES)
         return found if usable else None
     root, _, part = package.partition(".")
     if root != "sklearn" or short.startswith("_"):
