@@ -27,9 +27,7 @@ def predict(
     probabilities: bool, survival_at: Sequence[float], coverage: float | None, **given: Any
 ) -> None:
     """Write each row's prediction."""
-    compute = partial(
-        _predictions, probabilities=probabilities, times=survival_at, coverage=coverage
-    )
+    compute = partial(_predictions, probabilities, survival_at, coverage)
     _apply(compute, with_noise=coverage is not None, **given)
 
 
@@ -46,8 +44,7 @@ def open_model(path: Path, terms: int | None, trust: Sequence[str]) -> Any:
 
 def needed_columns(model: Any, *, with_noise: bool = False) -> dict[str, str]:
     """Give the kind of each column that some feature reads, or that an interval's width does."""
-    read = {name for inputs in model.features_["inputs"] for name in inputs}
-    read.update(noise_columns(model.model_) if with_noise else ())
+    read = {*model.model_.inputs, *(noise_columns(model.model_) if with_noise else ())}
     kinds = {name: model.encoder_.kinds_[name] for name in model.encoder_.names_ if name in read}
     return kinds | role_kinds(model)
 
@@ -70,7 +67,7 @@ def known_spellings(model: Any) -> dict[str, Spelling]:
 
 
 def _predictions(
-    model: Any, X: Any, probabilities: bool, times: Sequence[float], coverage: float | None
+    probabilities: bool, times: Sequence[float], coverage: float | None, model: Any, X: Any
 ) -> pd.DataFrame:
     columns = {"prediction": model.predict(X)}
     if probabilities:
@@ -82,9 +79,7 @@ def _predictions(
     if coverage is not None:
         if not hasattr(model, "predict_interval"):
             raise ValueError("--interval needs a regression, whose target is a number or a count.")
-        columns.update(
-            zip(("low", "high"), model.predict_interval(X, coverage).to_numpy().T, strict=True)
-        )
+        columns["low"], columns["high"] = model.predict_interval(X, coverage).to_numpy().T
     if times:
         if not hasattr(model, "predict_survival_function"):
             raise ValueError("--survival-at needs a model that was fitted with --time and --event.")

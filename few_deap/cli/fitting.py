@@ -17,7 +17,7 @@ from .applying import known_spellings, role_kinds
 from .column_flags import column_parameters
 from .console import INTERRUPTED, tell, tell_notes
 from .dataset import Dataset, read_dataset
-from .holdout import describe_split, missing_classes, split_rows
+from .holdout import describe_split, split_rows, warn_of_missing_classes
 from .learners import check_score_suits, check_shared, make_learner
 from .losses import loss_parameters, with_implied_task
 from .options import TEST_SHARE
@@ -77,9 +77,7 @@ def fit(
     if not quiet:
         for fact in facts:
             tell(fact)
-    for warning in missing_classes(train, test):
-        facts.append(warning)
-        tell(warning)
+    facts += warn_of_missing_classes(train, test)
 
     if interrupted := _search(model, train):
         facts.append("The search was interrupted: this is the best model so far.")

@@ -8,6 +8,7 @@ from ..data.checks import MIN_ROWS
 from ..data.table_evidence import table_evidence
 from ..gp.operators import Array
 from ..tables.names import counted, list_names
+from .console import tell
 from .dataset import Dataset
 
 FEW_TEST_ROWS = 50
@@ -68,14 +69,13 @@ def describe_split(train: Dataset, test: Dataset) -> str:
         return f"{line}, with none held out for a test."
     whole = "" if test.groups is None else f" in {counted(len(np.unique(test.groups)), 'group')}"
     rough = ", so its scores are rough" if len(test) < FEW_TEST_ROWS else ""
-    line += f". The test has {counted(len(test), 'other row')}{whole}{rough}."
-    return line
+    return f"{line}. The test has {counted(len(test), 'other row')}{whole}{rough}."
 
 
-def missing_classes(train: Dataset, test: Dataset) -> list[str]:
-    """Warn of the classes that the test cannot speak for."""
-    if not (train.classify and len(test)):
+def warn_of_missing_classes(train: Dataset, test: Dataset) -> list[str]:
+    """Warn of the classes that the test cannot speak for, and give what was said."""
+    absent = sorted(map(str, set(train.y) - set(test.y))) if train.classify and len(test) else []
+    if not absent:
         return []
-    absent = sorted(map(str, set(train.y) - set(test.y)))
-    warning = f"Warning: the test has no row of class {list_names(absent, 5)}."
-    return [warning] if absent else []
+    tell(warning := f"Warning: the test has no row of class {list_names(absent, 5)}.")
+    return [warning]

@@ -14,7 +14,7 @@ from ..report.ranking_report import Ranking, ranking_report
 from ..tables.names import aligned, counted
 from .console import show_results, tell, tell_notes, without_bars
 from .dataset import Dataset, read_dataset
-from .holdout import describe_split, missing_classes, split_rows
+from .holdout import describe_split, split_rows, warn_of_missing_classes
 from .learners import check_score_suits, check_shared, make_learner
 from .output import check_files, write
 from .ranker import ColumnRanker, Encoding
@@ -55,9 +55,7 @@ def rank(
     if not quiet:
         for fact in [*facts, "Scoring subsets of the columns."]:
             tell(fact)
-    for warning in missing_classes(train, test):
-        facts.append(warning)
-        tell(warning)
+    facts += warn_of_missing_classes(train, test)
     with without_bars() if quiet else contextlib.nullcontext():
         ranking = _rank(ranker, dataset, split, resamples)
     dropped = [f"Column {name!r} is not ranked: {why}." for name, why in ranking.dropped.items()]

@@ -187,6 +187,12 @@ class Model:
         """What each fit's ``leading_score`` measures."""
         return self.search.score_name if self.chosen.auc is None else "ROC AUC"
 
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that the chosen features read, in the order of the table."""
+        used = (self.encoder.columns_[at] for at in self.chosen.features.columns_used())
+        return list(dict.fromkeys(column.source for column in used))
+
     def front_table(self) -> pd.DataFrame:
         """Make ``front_``."""
         chosen, *others = [(fit.features.trees, fit.score) for fit in (self.chosen, *self.others)]

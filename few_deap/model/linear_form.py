@@ -15,6 +15,7 @@ METHODS = ("predict", "predict_proba", "decision_function")
 #: How scores become predictions, for regression, or probabilities.
 REGRESSION_LINKS = ("identity", "exp", "logistic")
 CLASS_LINKS = ("softmax", "one_vs_rest", "modified_huber", None)
+_PROBE_ROWS = 64
 
 
 class FrozenLearner(BaseEstimator):  # type: ignore[misc]
@@ -72,9 +73,8 @@ class LinearForm(FrozenLearner):
         """Give each class's probability."""
         scores = self._scores(X)
         if self.link == "modified_huber":
-            shares = (np.column_stack([-scores, scores]) if scores.ndim == 1 else scores).clip(
-                -1, 1
-            )
+            both = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+            shares = both.clip(-1, 1)
             shares = shares + 1 + (shares == -1).all(axis=1, keepdims=True)
             return np.asarray(shares / shares.sum(axis=1, keepdims=True))
         if scores.ndim == 1:
@@ -84,12 +84,6 @@ class LinearForm(FrozenLearner):
     def _scores(self, X: Any) -> Array:
         scores: Array = np.asarray(X) @ self.coef.T + self.intercept
         return scores[:, 0] if len(self.coef) == 1 else scores
-
-
-def probe_rows(width: int, n_rows: int = 64) -> Array:
-    """Make standardised rows, near the centre and far from it."""
-    spread = np.geomspace(0.1, 3, n_rows)[:, None]
-    return np.random.default_rng(0).normal(size=(n_rows, width)) * spread
 
 
 def agree(first: Any, second: Any) -> bool:
@@ -103,7 +97,8 @@ def agree(first: Any, second: Any) -> bool:
 
 def behaves_like(learner: Any, form: LinearForm) -> bool:
     """Tell whether a learner has each of a form's methods, and gives the same results."""
-    rows = probe_rows(form.coef.shape[1])
+    reach = np.geomspace(0.1, 3, _PROBE_ROWS)[:, None]  # Near the centre, and far from it.
+    rows = np.random.default_rng(0).normal(size=(_PROBE_ROWS, form.coef.shape[1])) * reach
     try:
         with warnings.catch_warnings(action="ignore"):
             return all(

@@ -16,7 +16,7 @@ from ._features import MOST_CLASSES, check_model, scale_name
 
 def main_columns(model: Any) -> list[str]:
     """List the columns that the model reads, the most important first."""
-    read = {name for inputs in model.features_["inputs"] for name in inputs}
+    read = set(model.model_.inputs)
     order = np.argsort(-model.column_importances_, kind="stable")
     return [name for at in order if (name := model.encoder_.names_[at]) in read]
 

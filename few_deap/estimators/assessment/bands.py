@@ -44,10 +44,12 @@ def effect_bands(
     terms, frames = model.transform(rows.table)[kept], []
     for name in [name for name in names if name in model.encoder.kinds_][:_MOST_COLUMNS]:
         chosen, values = donors(model, column_reader(model, rows.table, name), None, _QUANTILES)
-        effect, *others = (
-            _effect(one, rows, name, chosen, is_linear=is_linear) for one in (model, *halves)
-        )
-        margin = _margin(np.array(others).reshape(-1, *effect.shape) - effect)
+        effect = _effect(model, rows, name, chosen, is_linear=is_linear)
+        others = np.zeros((len(halves), *effect.shape))
+        for at, half in enumerate(halves):
+            if name in half.inputs:
+                others[at] = _effect(half, rows, name, chosen, is_linear=is_linear)
+        margin = _margin(others - effect)
         low, high = effect - margin, effect + margin
         if is_linear and model.chosen.default_learner:
             plain = _unshrunk(model, rows, name, chosen, terms, kept, problem)

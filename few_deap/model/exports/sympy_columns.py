@@ -82,9 +82,8 @@ def exact_expressions(model: Model, clip: Clip) -> list[Any]:
         column = model.encoder.columns_[variable.index]
         symbol = sympy.Symbol(column.source)
         if column.kind == "level":
-            return is_level(
-                symbol, Level(str(column.level)), *[number(column.fill)] * bool(column.fill)
-            )
+            fill = [number(column.fill)] if column.fill else []
+            return is_level(symbol, Level(str(column.level)), *fill)
         if column.kind == "at_least":
             return at_least_or(
                 symbol, number(column.fill), *map(Level, [column.level, *column.order])
