@@ -39,7 +39,8 @@ def compare(
     """Run named variants on problems and seeds, at equal budgets, and score them on test rows.
 
     For one problem and seed, all variants get the same rows, and the seed as their
-    ``random_state`` unless they have one.
+    ``random_state`` unless they have one. Tests are by Wilcoxon's signed ranks, with Holm's
+    correction.
 
     Parameters
     ----------

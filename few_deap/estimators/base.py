@@ -134,6 +134,8 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         """Refit the coefficients of the fixed formulas on fresh rows, and say how sure they are.
 
         The fit is linear and has no penalty, whatever the learner. The model does not change.
+        It takes at most 2,000 coefficients, and needs three more rows than terms, and rows of
+        every class.
 
         Parameters
         ----------
@@ -149,9 +151,10 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         DataFrame
             For each row of ``features_``: ``formula``, ``coef``, a robust ``std_err``, the 95%
             interval from ``low`` to ``high``, and a ``p_value`` that is adjusted for the number of
-            terms. What these rows cannot tell is NaN. With three or more classes, each ``class``
-            but the first has such rows, for its log odds against the first. Under a link there
-            is also each term's ``ratio`` for one ``step``, from ``ratio_low`` to ``ratio_high``.
+            terms. What these rows cannot tell is NaN, as for a term that is constant, is collinear
+            or separates the classes. With three or more classes, each ``class`` but the first has
+            such rows, for its log odds against the first. Under a link there is also each term's
+            ``ratio`` for one ``step``, from ``ratio_low`` to ``ratio_high``.
         """
         check_is_fitted(self)
         adjusted = required_columns(self, self.encoder_.names_)

@@ -248,8 +248,9 @@ class FEWRegressor(RegressorMixin, BaseFEW):  # type: ignore[misc]
     clip : "auto" or bool, default="auto"
         With ``"auto"`` a trend or a law extrapolates as printed, and any other column is held to
         its training range. :meth:`summary` says which. True holds predictions to the training range
-        of y, widened by a tenth on each side but never across zero, nor past 1 for a share. False
-        holds nothing. An exposure or an offset is applied afterwards.
+        of y, widened by a tenth on each side but never across zero, nor past 1 for a share, or 100
+        for a percentage that piles up there. False holds nothing. An exposure or an offset is
+        applied afterwards.
     noise : {"auto", "additive", "proportional"}, default="auto"
         How errors grow with the target, under the squared error. Proportional errors are fitted on
         the log scale, so that small values count as much as large ones.

@@ -75,6 +75,8 @@ class FEWSurvival(BaseFEW):
     def predict_survival_function(self, X: Any, times: Any = None) -> Array:
         """Predict each row's probability of having had no event.
 
+        The baseline hazard keeps at most 2,000 steps.
+
         Parameters
         ----------
         X : DataFrame or array-like of shape (n_rows, n_columns)

@@ -126,7 +126,8 @@ def evaluate_selection(
         The rows to resample.
     method : {"cv", "bootstrap"}, default="cv"
         Cross-validation, or bootstrap samples that are scored on the rows left out. A bootstrap
-        sample has about 63% of the distinct rows, so its score is on the low side.
+        sample has about 63% of the distinct rows, so its score is on the low side. Copies of a row
+        reach the selector as a group, so its ``cv`` must be a number or a group splitter.
     cv : int, splitter or list of splits, default=5
         As in `SubsetScorer`.
     n_bootstrap : int, default=30
@@ -135,6 +136,7 @@ def evaluate_selection(
         By default ROC AUC (each class against the rest), or R².
     sample_weight : array of shape (n_rows,), optional
         Non-negative weights for the learner, the score, and each selector that takes them.
+        ``RFECV`` and ``SequentialFeatureSelector`` get them only by metadata routing.
     groups : array of shape (n_rows,), optional
         Rows with the same label stay together, here and in each selector that takes them.
     X_test, y_test, sample_weight_test : optional

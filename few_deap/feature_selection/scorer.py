@@ -49,7 +49,8 @@ class SubsetScorer:
     scoring : str or callable, optional
         A scikit-learn scoring. By default ROC AUC (each class against the rest), or R².
     cv : int, splitter or list of splits, default=5
-        A number of folds is shuffled, stratified for a classifier, and keeps groups whole.
+        A number of folds is shuffled, stratified for a classifier, and keeps groups whole. Copies
+        of a row stay in one fold if they are over 2% of the rows.
     sample_weight : array of shape (n_rows,), optional
         Non-negative weights, for both fitting and scoring.
     groups : array of shape (n_rows,), optional

@@ -40,7 +40,9 @@ def plot_effect(
 
     This is the partial dependence: the column takes each value in turn, and the others stay as
     they are. The line is the mean change from a row's average, and the band holds 80% of the rows.
-    The band has width only where the column interacts with others.
+    The band has width only where the column interacts with others. A linear model's effect is on
+    the scale of its link. A dotted line is the effect of a missing value, and the marks are
+    deciles. A category shows up to 16 levels.
 
     For the result of :func:`few_deap.assess`, the band is the effect's 95% interval instead.
 

@@ -51,7 +51,10 @@ def assess(
     """Rerun the whole search on parts of the rows, to give error bars without any test rows.
 
     The search runs once for each fold of ``cv``, which gives the scores and the calibration, and
-    once for each random half, which gives the terms' frequencies and the bands.
+    once for each random half, which gives the terms' frequencies and the bands. Each refit has the
+    whole ``max_time``. A half with other formulas counts with the coefficients by which this
+    model's terms best imitate it. With a learner of your own, the bands leave out what it smooths
+    away.
 
     Parameters
     ----------
@@ -76,7 +79,7 @@ def assess(
     -------
     Assessment
         It has ``model``, ``scores``, ``calibration``, ``terms``, ``effects``, ``coefficients``
-        and ``summary()``.
+        and ``summary()``. ``effects`` covers the 30 leading columns.
     """
     template, rng = template_of(estimator, "assess")
     run = _runner(estimator, "Assessing", n_repeats, n_jobs, verbose)
