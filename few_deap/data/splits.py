@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
 
-from ..gp.operators import Array
+from .checks import Array
 
 Fold = tuple[Array, Array]
 
@@ -85,6 +85,11 @@ def purged(folds: list[Fold], first: Array, codes: Array | None) -> list[Fold]:
             "Too few rows to validate: in each split of cv and groups, the training rows are "
             "copies of the validation rows. Drop the repeated rows, or leave out cv and groups."
         ) from None
+
+
+def among(rows: Array, fold: Fold) -> Fold:
+    """Number a split of a table by its observations, each of which comes from one of its rows."""
+    return np.flatnonzero(np.isin(rows, fold[0])), np.flatnonzero(np.isin(rows, fold[1]))
 
 
 def _usable(folds: list[Fold], codes: Array | None) -> list[Fold]:

@@ -1,5 +1,6 @@
 """What the selectors share: the scikit-learn interface, and the set-up of a subset search."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -23,17 +24,21 @@ from ._inputs import (
     take,
 )
 from ._searches import Search, smallest_within
-from .scorer import SubsetScorer
+from .scorer import Bundled, SubsetScorer
 
 
-class SupervisedSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
-    """A selector that needs y, and leaves its choice in `support_`."""
+class Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
+    """A selector that leaves its choice in `support_`."""
 
     support_: Array
 
     def _get_support_mask(self) -> Array:
         check_is_fitted(self, "support_")
         return self.support_
+
+
+class SupervisedSelector(Selector):
+    """One that needs y."""
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -42,32 +47,20 @@ class SupervisedSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-class _ByPosition:
-    """A `SubsetScorer` that is asked for column positions, whatever the labels are."""
-
-    def __init__(self, scorer: SubsetScorer) -> None:
-        self.scorer = scorer
-
-    def __call__(self, subset: frozenset[int]) -> float:
-        return float(self.score_many([subset])[0])
-
-    def score_many(self, subsets: list[frozenset[int]]) -> Array:
-        names = self.scorer.features
-        return self.scorer.score_many([names[column] for column in each] for each in subsets)
-
-
+@dataclass(eq=False, repr=False)
 class WrapperSelector(MetaEstimatorMixin, SupervisedSelector):  # type: ignore[misc]
     """A selector that chooses by a learner's cross-validated score."""
 
     estimator: Any
-    n_features_to_select: int | None
-    tol: float
-    keep: Any
-    exclude: Any
-    scoring: Any
-    cv: Any
-    n_jobs: int | None
-    random_state: Seed
+    _: KW_ONLY
+    n_features_to_select: int | None = None
+    tol: float = 0.0
+    keep: Any = None
+    exclude: Any = None
+    scoring: Any = None
+    cv: Any = 5
+    n_jobs: int | None = None
+    random_state: Seed = 0
 
     def _explore(self, search: Search, names: list[Any], rng: np.random.RandomState) -> Any:
         """Fill `search.best`. Return the global loss and its error by size, if they decide."""
@@ -108,7 +101,8 @@ class WrapperSelector(MetaEstimatorMixin, SupervisedSelector):  # type: ignore[m
             n_jobs=self.n_jobs,
             random_state=seed,
         )
-        search = Search(_ByPosition(scorer), free, keep, self.n_features_to_select)
+        by_position = Bundled(scorer, {position: [name] for position, name in enumerate(names)})
+        search = Search(by_position, free, keep, self.n_features_to_select)
         losses = self._explore(search, names, np.random.RandomState(seed))
 
         path = pd.DataFrame(

@@ -1,8 +1,6 @@
 """What a model does with one column, over all the terms that read it."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,16 +10,13 @@ from ..gp.operators import Array
 from ..model.effects import MOST_LEVELS, column_reader, donors, effects_on
 from ..tables.names import list_names
 from ..tables.readers import DATE_KINDS
-from ._drawing import PLAIN_TEXT, axes_or_new, label, labels, legend
+from ._drawing import PLAIN_TEXT, Axes, axes_or_new, label, labels, legend, takes_axes
 from ._features import MOST_CLASSES, check_model, scale_name
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def main_columns(model: Any) -> list[str]:
     """List the columns that the model reads, the most important first."""
-    read = {name for inputs in model.features_["inputs"] for name in inputs}
+    read = set(model.model_.inputs)
     order = np.argsort(-model.column_importances_, kind="stable")
     return [name for at in order if (name := model.encoder_.names_[at]) in read]
 
@@ -32,6 +27,7 @@ def date_parts(model: Any, name: str) -> list[str | None]:
     return [x.kind for x in used if x.source == name and x.kind in DATE_KINDS] or [None]
 
 
+@takes_axes
 def plot_effect(
     model: Any,
     X: Any = None,
@@ -44,7 +40,9 @@ def plot_effect(
 
     This is the partial dependence: the column takes each value in turn, and the others stay as
     they are. The line is the mean change from a row's average, and the band holds 80% of the rows.
-    The band has width only where the column interacts with others.
+    The band has width only where the column interacts with others. A linear model's effect is on
+    the scale of its link. A dotted line is the effect of a missing value, and the marks are
+    deciles. A category shows up to 16 levels.
 
     For the result of :func:`few_deap.assess`, the band is the effect's 95% interval instead.
 
@@ -58,13 +56,6 @@ def plot_effect(
         The name of a column that the model reads. By default the most important.
     part : {"days", "year", "month", "weekday", "hour"}, optional
         For a date, the part that changes. By default the first of these that the model reads.
-    ax : matplotlib Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib Axes
-        The plot.
     """
     if isinstance(model, Assessment):
         return _plot_band(model, column, ax)
@@ -110,7 +101,7 @@ def plot_effect(
     ax.set_ylabel(f"Effect on {scale_name(model)}", **PLAIN_TEXT)
     if len(effects) > 1:
         names = [str(one) for one in model.classes_[: len(effects)]]
-        legend(ax, handles, names, "class", loc="upper left", bbox_to_anchor=(1, 1))
+        legend(ax, handles, names, "class")
     return ax
 
 
@@ -140,7 +131,7 @@ def _plot_band(found: Assessment, column: str | None, ax: Axes | None) -> Axes:
     if len(curves) > 1:
         title = f"class, against {model.classes_[0]}" if is_linear else "class"
         names = [str(one) for one, _ in curves]
-        legend(ax, handles, names, title, loc="upper left", bbox_to_anchor=(1, 1))
+        legend(ax, handles, names, title)
     return ax
 
 
