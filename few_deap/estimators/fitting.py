@@ -10,31 +10,28 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from deap.gp import PrimitiveSetTyped
 from sklearn.base import is_classifier
-from sklearn.utils import check_random_state
 
 from .. import gp
 from ..algorithms import eaFEW
 from ..data.checks import check_target, check_weights, in_days
 from ..data.survival import check_survival, has_durations
 from ..gp.operators import Array
-from ..gp.pset import accept_extended, operators_for
 from ..learners.names import learner_name
 from ..learners.timing import least_seconds
 from ..losses.choice import check_domain, choose_loss
 from ..losses.cox import Cox
-from ..model.building import build_model, watching_levels
-from ..model.fitted import Model
+from ..model.building import build_model, completed, watching_levels
+from ..model.fitted import Model, clip_of, formula_columns
 from ..model.offsets import Offsets
-from ..model.spread_fitting import validated, with_spreads
-from ..options import check_count, check_flag, check_real, look_up, make_seed
+from ..model.spread_fitting import trials_of, validated
+from ..options import check_clip, check_count, check_flag, check_real, make_seed
 from ..parallel import one_thread
 from ..tables import TableEncoder
 from ..tables.columns import EncodedColumn, learn_columns
 from ..tables.inputs import column_at, column_names
 from ..tables.meanings import PLAIN_CODES, missing_codes
-from ..toolbox import OUTPUT_TYPES, make_toolbox
+from ..toolbox import make_toolbox, preset_pset
 from ..tools import BestEnsemble, Ensemble
 from ..tools.ensemble import refit
 from .auto.contest import Contest
@@ -71,25 +68,9 @@ def check_parameters(model: Any) -> None:
     if isinstance(model.initial_features, Iterator):  # A second fit would find it empty.
         raise ValueError("initial_features must be a list of formulas, not an iterator.")
     check_flag("warm_start", model.warm_start)
-    if not isinstance(clip := getattr(model, "clip", True), bool | np.bool_) and clip != "auto":
-        raise ValueError(f"clip must be 'auto', True or False; got {clip!r}.")
+    check_clip(clip_of(model))
     if model.form is not None:
         check_form_options(model)
-
-
-def make_pset(model: Any, encoder: TableEncoder) -> PrimitiveSetTyped:
-    """Build the primitive set over a table's encoded columns."""
-    preset_type = look_up("search", model.search, OUTPUT_TYPES)
-    output_type = preset_type if model.output_type is None else model.output_type
-    pset = gp.make_pset(
-        [gp.Column(one.source, kind=one.kind, level=one.level) for one in encoder.columns_],
-        output_type=output_type,
-        operators=operators_for(model.search, output_type, model.operators),
-    )
-    # Formulas of the guided search may start the published one.
-    if model.operators is None and (model.initial_features is not None or model.warm_start):
-        accept_extended(pset)
-    return pset
 
 
 def _refuse_codes(y: Array, name: str | None) -> None:
@@ -152,10 +133,11 @@ class Run:
             self.seed = model.model_.search.seed  # The same splits, so that scores stay comparable.
         else:
             self.encoder = TableEncoder().fit(table, weights, roles, required)
-            unseeded = model.random_state is None
-            self.seed = make_seed(check_random_state(None) if unseeded else model.random_state)
+            self.seed = make_seed(model.random_state)
         y, signed, offset = self.offsets.for_fit(table, self.encoder, y, signed)
         self.y, self.unweighted = y, sample_weight is None
+        has_seeds = model.initial_features is not None or model.warm_start
+        columns = formula_columns(self.encoder)
         self.toolbox = make_toolbox(
             self.encoder.transform(table),
             y,
@@ -164,7 +146,7 @@ class Run:
             loss=loss,
             noise=getattr(model, "noise", "auto"),
             offset=offset,
-            pset=make_pset(model, self.encoder),
+            pset=preset_pset(model.search, columns, model.output_type, model.operators, has_seeds),
             sample_weight=signed,
             groups=groups,
             random_state=self.seed,
@@ -212,7 +194,7 @@ class Run:
         if self.contest is not None:
             result, baseline = self.contest.result()
         with one_thread():
-            held_out = validated(result, baseline)
+            held_out = {} if self.model._only_predicts else validated(result, baseline)
             model = build_model(
                 result,
                 refit(result),
@@ -227,10 +209,13 @@ class Run:
                 population=self.monitor.population if self.monitor else [],
                 holding=self.model.search == "guided",
             )
-            model = with_spreads(model, result, held_out, self.table, self.y)
+            model = replace(model, target=replace(model.target, in_days=self.in_days))
+            if self.model._only_predicts:
+                return model
+            trials = trials_of(result.task.sample, model, self.table, self.y)
+            model = completed(model, result, baseline, held_out, trials)
         if self.offsets.has_trials and self.unweighted:  # The task's weights are the trials.
             model = replace(model, findings=replace(model.findings, weights=None))
-        model = replace(model, target=replace(model.target, in_days=self.in_days))
         return watching_levels(model, self.table)
 
     def _check_time(self, limit: float) -> None:

@@ -1,15 +1,14 @@
 """RuleFit: a short weighted list of rules and columns (Friedman and Popescu, 2008)."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
-from sklearn.utils.parallel import delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..data.checks import check_groups, check_weights
 from ._base import SupervisedSelector
 from ._folds import make_folds, observations, weighted_rows
 from ._inputs import (
@@ -17,14 +16,13 @@ from ._inputs import (
     Seed,
     check_integer,
     check_number,
-    check_target,
     default_names,
     draw_seed,
     naming_columns,
 )
 from ._rule_model import RuleProblem, choose_alpha, held_out_losses, log_probabilities
 from ._rules import describe, holds, quoted
-from ._work import progress, run_tasks
+from ._work import run_jobs
 
 MIN_ROWS_TO_SUBSAMPLE = 50
 
@@ -70,25 +68,15 @@ _SHARED_DOC = """
     """
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class _RuleFit(SupervisedSelector):
-    def __init__(
-        self,
-        *,
-        n_estimators: int = 50,
-        max_leaf_nodes: int = 4,
-        alpha: float | None = None,
-        linear: bool = True,
-        cv: Any = 3,
-        n_jobs: int | None = None,
-        random_state: Seed = 0,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.max_leaf_nodes = max_leaf_nodes
-        self.alpha = alpha
-        self.linear = linear
-        self.cv = cv
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    n_estimators: int = 50
+    max_leaf_nodes: int = 4
+    alpha: float | None = None
+    linear: bool = True
+    cv: Any = 3
+    n_jobs: int | None = None
+    random_state: Seed = 0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Grow rules, and fit a sparse model on them.
@@ -111,10 +99,9 @@ class _RuleFit(SupervisedSelector):
         """
         with naming_columns(X):
             X = validate_data(self, X, dtype=float, ensure_min_samples=2)
-        y, classify = check_target(X, y), is_classifier(self)
+        X, y, given, groups = observations(self.cv, X, y, sample_weight, groups)
+        classify = is_classifier(self)
         y = y if classify else y.astype(float)
-        given, groups = check_weights(sample_weight, len(y)), check_groups(groups, len(y))
-        X, y, given, groups = observations(self.cv, X, y, given, groups)
         weights = np.ones(len(y)) if given is None else given
         rows, seed = weighted_rows(y, weights, classify), draw_seed(self.random_state)
         if self.linear not in (True, False):
@@ -138,13 +125,8 @@ class _RuleFit(SupervisedSelector):
         return self
 
     def _tune(self, X: Array, y: Array, weights: Array, folds: list[Any], booster: Any) -> float:
-        score_fold = delayed(held_out_losses)
-        tasks = [score_fold(X, y, weights, *fold, booster, bool(self.linear)) for fold in folds]
-        losses = []
-        with progress("folds", len(folds)) as bar:
-            for result in run_tasks(tasks, self.n_jobs):
-                losses.append(result)
-                bar.update()
+        jobs = [(*fold, booster, bool(self.linear)) for fold in folds]
+        losses = run_jobs(held_out_losses, [X, y, weights], jobs, self.n_jobs, "folds")
         return choose_alpha(np.hstack(losses), np.hstack([weights[test] for _, test in folds]))
 
     def _keep_model(self, problem: RuleProblem, coef: Array, intercept: Array) -> None:

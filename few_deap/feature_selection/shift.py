@@ -1,16 +1,16 @@
 """Drop the columns in which two samples disagree, such as a simulation and data."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import BaseEstimator
-from sklearn.feature_selection import SelectorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from ..data.checks import check_weights
 from . import _two_samples as tests
+from ._base import Selector
 from ._inputs import Array, Seed, as_table, check_number, column_names, draw_seed
 
 #: The parts of ``alpha`` that go to single columns, to pairs and to the classifier.
@@ -18,7 +18,8 @@ _ALONE, _PAIRS, _TOGETHER = 0.5, 0.3, 0.2
 _LEAST_ROWS = 20
 
 
-class ShiftSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
+@dataclass(eq=False, repr=False)
+class ShiftSelector(Selector):
     """Drop the columns in which ``X`` disagrees with a reference table.
 
     Each column is first tested alone. Of the others, each pair is tested for a different
@@ -56,20 +57,12 @@ class ShiftSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     ['x0', 'x2']
     """
 
-    def __init__(
-        self,
-        reference: Any,
-        *,
-        reference_weight: Any = None,
-        alpha: float = 0.05,
-        tol: float = 0.0,
-        random_state: Seed = 0,
-    ) -> None:
-        self.reference = reference
-        self.reference_weight = reference_weight
-        self.alpha = alpha
-        self.tol = tol
-        self.random_state = random_state
+    reference: Any
+    _: KW_ONLY
+    reference_weight: Any = None
+    alpha: float = 0.05
+    tol: float = 0.0
+    random_state: Seed = 0
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Compare the samples.
@@ -141,10 +134,6 @@ class ShiftSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         sizes = ranking[["distance", "joint_distance"]].max(axis=1)
         self.ranking_ = ranking.iloc[np.lexsort((-sizes, self.support_))]
         return self
-
-    def _get_support_mask(self) -> Array:
-        check_is_fitted(self, "support_")
-        return self.support_
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -13,12 +13,13 @@ from sklearn.pipeline import Pipeline
 from ..algorithms import HEADER
 from ..data.survival import has_durations
 from ..gp.expr import Expr
+from ..gp.nodes import Column
 from ..gp.operators import Array
 from ..gp.printers.text import to_text
 from ..gp.trees import Feature, columns_read, is_raw, size
 from ..learners.front import extent, front_table
 from ..learners.holds import Holds
-from ..learners.representation import Representation
+from ..learners.representation import Representation, apply_pipeline
 from ..losses import SquaredError
 from ..losses.choice import shifted
 from ..losses.cox import Cox
@@ -27,12 +28,19 @@ from ..options import check_count
 from ..tables import TableEncoder
 from ..tables.files.options import Spelling
 from ..tables.inputs import Table
+from ..tables.names import counted
 from .constants import Constants
 from .notices import Notices
 from .offsets import Offsets
 from .spread import Spread
 
 Clip = bool | Literal["auto"]
+
+
+def clip_of(estimator: Any) -> Clip:
+    """Give an estimator's ``clip``. Only a regressor has a choice."""
+    clip: Clip = getattr(estimator, "clip", "auto")
+    return clip
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,17 +108,15 @@ class Fit:
         """The score to compare by."""
         return self.score if self.auc is None else self.auc
 
+    @property
+    def by_importance(self) -> list[int]:
+        """The features' positions, the most important first."""
+        return list(np.argsort(-self.importances, kind="stable").tolist())
+
     def formulas(self, clip: Clip = "auto") -> list[Expr]:
         """Give the features as they are computed: under "auto", with their guards."""
         terms = self.features.terms
         return terms if self.holds is None or clip != "auto" else self.holds.formulas(terms)
-
-    def apply(self, method: str, features: Array) -> Array:
-        """Call a method of the learner on features, which are overwritten."""
-        scaler, learner = self.pipeline[0], self.pipeline[-1]
-        features -= scaler.mean_
-        features /= scaler.scale_
-        return np.asarray(getattr(learner, method)(features))
 
     def table(self) -> pd.DataFrame:
         """Make ``features_``."""
@@ -181,6 +187,12 @@ class Model:
         """What each fit's ``leading_score`` measures."""
         return self.search.score_name if self.chosen.auc is None else "ROC AUC"
 
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that the chosen features read, in the order of the table."""
+        used = (self.encoder.columns_[at] for at in self.chosen.features.columns_used())
+        return list(dict.fromkeys(column.source for column in used))
+
     def front_table(self) -> pd.DataFrame:
         """Make ``front_``."""
         chosen, *others = [(fit.features.trees, fit.score) for fit in (self.chosen, *self.others)]
@@ -200,8 +212,7 @@ class Model:
         best = max(small, key=lambda fit: (fit.terms, fit is self.chosen), default=self.chosen)
         search = self.search
         if best is not self.chosen:
-            limit = f"{terms} term{'s' * (terms != 1)}"
-            criterion = f"the best model of at most {limit} on the front"
+            criterion = f"the best model of at most {counted(terms, 'term')} on the front"
             search = replace(search, criterion=criterion)
         others = [fit for fit in front if fit is not best]
         notices = Notices(self.notices.levels)
@@ -247,7 +258,8 @@ class Model:
 
     def apply(self, method: str, table: Table, clip: Clip = "auto") -> Array:
         """Call a method of the learner."""
-        return self.chosen.apply(method, self.transform(table, clip, predicting=True))
+        features = self.transform(table, clip, predicting=True)
+        return apply_pipeline(self.chosen.pipeline, method, features)
 
     def predict_numbers(self, table: Table, *, clip: Clip) -> Array:
         """Give a regressor's predictions, each for its row's exposure and offset."""
@@ -269,6 +281,11 @@ class Model:
         self.notices.check_bounds(predicted, *bounds)
         holds = self.chosen.holds if clip == "auto" else None
         return np.clip(predicted, *bounds) if holds is None else holds.predictions(predicted)
+
+
+def formula_columns(encoder: TableEncoder) -> list[Column]:
+    """List the encoded columns as formulas know them."""
+    return [Column(one.source, kind=one.kind, level=one.level) for one in encoder.columns_]
 
 
 def make_logbook(records: Sequence[dict[str, Any]] = ()) -> Logbook:

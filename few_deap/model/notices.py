@@ -2,7 +2,8 @@
 
 import logging
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,6 +14,7 @@ from ..gp.printers.infix import column_text
 from ..tables import TableEncoder
 from ..tables.columns import PANDAS_MISSING, EncodedColumn
 from ..tables.meanings import PLAIN_CODES
+from ..tables.names import counted
 from ..tables.readers import ColumnReader, level_text
 
 LOGGER = logging.getLogger("few_deap")
@@ -22,6 +24,22 @@ _ADVICE = "To extrapolate, set clip=False (for the command, fit with --no-clip).
 def checksums(levels: Iterable[str]) -> list[int]:
     """Stand for levels by numbers, so that a model file does not spell out the rare ones."""
     return [zlib.crc32(level.encode("utf-8", "surrogatepass")) for level in levels]
+
+
+@contextmanager
+def held_back() -> Iterator[list[str]]:
+    """Gather the notices of a block in a list, and log none of them."""
+    messages: list[str] = []
+
+    def hold(record: logging.LogRecord) -> bool:
+        messages.append(record.getMessage())
+        return False
+
+    LOGGER.addFilter(hold)
+    try:
+        yield messages
+    finally:
+        LOGGER.removeFilter(hold)
 
 
 @dataclass(frozen=True)
@@ -74,7 +92,7 @@ class Notices:
         value = "" if kind == "gap" else f" {level_text(column.iloc[first])!r:.60}"
         self._tell(
             (str(column.name), kind),
-            f"Column {column.name!r} has {what} in {count:,} row{'s' * (count != 1)}, "
+            f"Column {column.name!r} has {what} in {counted(count, 'row')}, "
             f"first{value} in row {column.index[first]}.",
         )
 
@@ -93,13 +111,11 @@ class Notices:
 
     def check_range(self, column: Column, values: Array, low: float, high: float) -> None:
         """Count the rows in which a column is held."""
-        if (column, "range") not in self._said and (
-            count := np.sum((values < low) | (values > high))
-        ):
+        if count := np.count_nonzero((values < low) | (values > high)):
             self._tell(
                 (column, "range"),
                 f"Held {column_text(column)} to the range from {low:.6g} to {high:.6g} in "
-                f"{count:,} of {len(values):,} row{'s' * (len(values) != 1)}. {_ADVICE}",
+                f"{count:,} of {counted(len(values), 'row')}. {_ADVICE}",
             )
 
     def check_bounds(self, predicted: Array, low: float, high: float) -> None:
@@ -109,7 +125,6 @@ class Notices:
         if count:
             self._tell(
                 "clip",
-                f"Clipped the prediction in {count:,} of {len(predicted):,} "
-                f"row{'s' * (len(predicted) != 1)} to the range from {low:.6g} to {high:.6g}. "
-                + _ADVICE,
+                f"Clipped the prediction in {count:,} of {counted(len(predicted), 'row')} to the "
+                f"range from {low:.6g} to {high:.6g}. {_ADVICE}",
             )

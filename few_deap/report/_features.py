@@ -17,7 +17,6 @@ from ..gp.operators import Array
 from ..losses import Loss
 from ..losses.choice import link_name
 from ..losses.cox import excess_events
-from ..tables.inputs import column_at
 from ..tables.names import list_names
 from ._drawing import label
 
@@ -35,13 +34,6 @@ def check_model(model: Any) -> None:
     check_is_fitted(model)
 
 
-def by_importance(model: Any) -> list[int]:
-    """List the rows of ``features_``, the most important first."""
-    return [
-        int(row) for row in np.argsort(-model.features_["importance"].to_numpy(), kind="stable")
-    ]
-
-
 def find_feature(model: Any, feature: int | str) -> int:
     """Give the row of ``features_`` that a position or a formula stands for."""
     formulas = model.features_["formula"].tolist()
@@ -57,9 +49,8 @@ def find_feature(model: Any, feature: int | str) -> int:
 
 def input_columns(model: Any, X: Any, index: int) -> dict[str, pd.Series]:
     """Take from a table the columns that a feature reads."""
-    table, names = check_table(model, X), model.encoder_.names_
-    inputs = model.features_["inputs"].iloc[index]
-    return {name: column_at(table, names.index(name), name) for name in inputs}
+    table, inputs = check_table(model, X), model.features_["inputs"].iloc[index]
+    return {name: model.encoder_.source(table, name) for name in inputs}
 
 
 def compute(model: Any, index: int, inputs: Mapping[str, pd.Series], n_rows: int) -> Array:
