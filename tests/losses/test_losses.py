@@ -89,8 +89,7 @@ def test_robust_coefficients_agree_with_scikit_learn(loss, peer):
     ],
 )
 def test_a_planted_formula_is_recovered(loss, y, options):
-    model = FEWRegressor(loss=loss, generations=1, population_size=20, random_state=0, **options)
-    model.fit(TABLE, y)
+    model = FEWRegressor(loss=loss, generations=2, random_state=0, **options).fit(TABLE, y)
     coefficients = dict(zip(model.get_feature_names_out(), model.coef_, strict=True))
     assert coefficients["a * b"] == pytest.approx(1, abs=0.1)
     assert model.features_["importance"].max() > 0.85
