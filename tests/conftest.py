@@ -1,6 +1,7 @@
 import gc
 import random
 import re
+import sys
 
 import pytest
 from deap import creator
@@ -11,10 +12,22 @@ def pytest_itemcollected(item):
     item._nodeid = re.sub(r" at 0x[0-9a-fA-F]+", "", item.nodeid)
 
 
-def pytest_collection_finish():
-    # Otherwise each full collection walks every imported library, and statsmodels forces many.
-    gc.freeze()
-    gc.set_threshold(50_000)
+def pytest_configure():
+    gc.set_threshold(50_000)  # Each full collection walks every imported library.
+
+
+@pytest.fixture(scope="session")
+def quick_workers():
+    """Fork Dask's workers from one process that has imported the package, where that can be."""
+    import dask
+    from distributed.utils import get_mp_context
+
+    if sys.platform != "linux":
+        yield
+        return
+    with dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}):
+        get_mp_context().set_forkserver_preload(["distributed", "few_deap.estimators.supervised"])
+        yield
 
 
 @pytest.fixture

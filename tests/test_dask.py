@@ -57,7 +57,7 @@ def importable():
 
 
 @pytest.fixture(scope="module")
-def client(importable, tmp_path_factory):
+def client(importable, quick_workers, tmp_path_factory):
     with (
         LocalCluster(
             n_workers=2,

@@ -1,8 +1,5 @@
-import os
 import re
 import runpy
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -171,24 +168,11 @@ CHECKS = {
 }
 
 
-def output_of_a_new_process(script):
-    process = subprocess.run(
-        [sys.executable, "-W", "error", script],
-        env={**os.environ, "MPLBACKEND": "Agg", "PYTHONUTF8": "1"},
-        capture_output=True,
-        encoding="utf-8",
-        check=False,
-    )
-    assert process.returncode == 0, process.stderr
-    return process.stdout
-
-
 @pytest.mark.usefixtures("clean_session")
 @pytest.mark.parametrize("name", sorted({*EXAMPLES, *CHECKS}))
 @pytest.mark.slow
-def test_an_example_finds_its_result_without_warnings(name, capsys):
-    if name == "dask_cluster":  # Its workers import the main script.
-        CHECKS[name](output_of_a_new_process(EXAMPLES[name]))
-    else:
-        runpy.run_path(str(EXAMPLES[name]), run_name="__main__")
-        CHECKS[name](capsys.readouterr().out)
+def test_an_example_finds_its_result_without_warnings(name, capsys, request):
+    if name == "dask_cluster":
+        request.getfixturevalue("quick_workers")
+    runpy.run_path(str(EXAMPLES[name]), run_name="__main__")
+    CHECKS[name](capsys.readouterr().out)

@@ -67,7 +67,8 @@ def refuses(path, cause, **options):
 @pytest.mark.parametrize("search", ["guided", "paper"])
 def test_a_loaded_model_is_whole(kind, search, path):
     y = (Y > 1.5).rename("big") if kind is FEWClassifier else Y
-    model = kind(**QUICK | {"search": search}).set_output(transform="pandas").fit(X, y)
+    model = kind(operators=["+", "*", "sqrt"], **QUICK | {"search": search})
+    model.set_output(transform="pandas").fit(X, y)
     loaded = reopened(model, path)
     assert type(loaded) is kind
     assert vars(loaded).keys() == vars(model).keys()

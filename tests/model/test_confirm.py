@@ -8,7 +8,6 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.special import expit, xlogy
 from sklearn.linear_model import HuberRegressor, Ridge
-from statsmodels.stats.multitest import multipletests
 
 import few_deap
 from few_deap import gp, losses
@@ -51,11 +50,17 @@ def fitted(best_of):
     return fitted
 
 
+def holm(p):
+    """Correct by the definition. statsmodels' own function forces a slow garbage collection."""
+    scaled = p * (p >= p[:, None]).sum(axis=1)
+    return [min(scaled[p <= one].max(), 1) for one in p]
+
+
 def assert_agrees(table, reference, rtol=1e-6):
     assert_allclose(table["coef"], reference.params[1:], rtol=rtol)
     assert_allclose(table["std_err"], reference.bse[1:], rtol=rtol)
     assert_allclose(table[["low", "high"]], reference.conf_int()[1:], rtol=rtol)
-    assert_allclose(table["p_value"], multipletests(reference.pvalues[1:], method="holm")[1], 1e-4)
+    assert_allclose(table["p_value"], holm(np.asarray(reference.pvalues)[1:]), 1e-4)
 
 
 def hc3(glm):
