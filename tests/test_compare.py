@@ -33,6 +33,7 @@ def test_scores_ranks_and_tests_are_those_worked_by_hand():
     np.testing.assert_allclose(summary["score"], expected.mean(axis=0))
     np.testing.assert_allclose(summary["rank"], stats.rankdata(-expected, axis=1).mean(axis=0))
     assert summary.loc["mean", "p"] == pytest.approx(stats.wilcoxon(*expected.T).pvalue)
+    assert summary.loc["mean", "difference"] == pytest.approx(np.diff(expected).mean())
 
 
 def test_holm_on_worked_values():

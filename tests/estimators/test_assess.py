@@ -159,6 +159,14 @@ def test_three_classes_are_compared_with_the_first():
 
 
 @pytest.mark.usefixtures("few_resamples")
+def test_the_first_class_is_the_reference_even_at_one_end():
+    X, rng = draw(1000)
+    y = (np.outer(X["a"], [0, 1, 2]) + rng.gumbel(size=(1000, 3))).argmax(axis=1)
+    found = assess(FEWClassifier(**QUICK), X[["a"]], y, **FEW)
+    assert found.coefficients["coef"].tolist() == pytest.approx([1, 2], abs=0.45)
+
+
+@pytest.mark.usefixtures("few_resamples")
 def test_other_learners_get_what_they_allow():
     X, rng = draw(80)
     y = X["a"] + rng.normal(size=80) / 4

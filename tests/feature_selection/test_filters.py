@@ -124,6 +124,13 @@ def test_cfs_reaches_the_best_merit_and_drops_a_copy(linear):
     )
 
 
+def test_cfs_takes_a_negated_copy_for_a_copy(linear):
+    X, y = linear[0][["a", "b"]], linear[0]["a"] + linear[0]["b"]
+    plain, negated = (CFSSelector().fit(X.assign(copy=sign * X["a"]), y) for sign in (1, -1))
+    assert negated.get_feature_names_out().tolist() == ["a", "b"]
+    assert negated.merit_ == pytest.approx(plain.merit_)
+
+
 def test_cfs_weights_act_as_repeated_rows_and_classes_as_correlations(xor):
     X, y = xor[0].to_numpy(), xor[1]
     copies = np.arange(400) % 3

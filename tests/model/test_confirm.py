@@ -272,6 +272,19 @@ def test_cox_with_ties_agrees_with_statsmodels_and_with_each_rows_influence(cox)
     assert_allclose(table["std_err"], np.linalg.norm(moved, axis=0) / 1e-4, rtol=1e-3)
 
 
+def test_cox_in_few_groups_weighs_each_row_by_its_expected_events(cox):
+    X, terms, rng = draw(240, 1)
+    y, groups = lifetimes(terms, rng), rng.integers(8, size=240)
+    table = cox.confirm(X, y, groups=groups)
+    risks, at_risk = np.exp(terms @ table["coef"].to_numpy()), y["time"] >= y["time"][:, None]
+    expected = risks * ((y["event"] / (at_risk @ risks)) @ at_risk)  # Breslow's hazard
+    kept = expected > 0
+    design = sm.add_constant(terms)[kept]
+    _, freedom = bell_mccaffrey(design, np.zeros(len(design)), expected[kept], groups[kept])
+    reach = (table["high"] - table["coef"]) / table["std_err"]
+    assert_allclose(reach, stats.t.ppf(0.975, freedom[1:]), rtol=1e-5)
+
+
 def test_a_group_with_no_event_has_no_hazard_ratio(cox):
     X, terms, rng = draw(200, 1)
     y = lifetimes(terms, rng)
