@@ -1,8 +1,9 @@
 """Spread work through joblib, so that any joblib back end can run it."""
 
+import gc
 import warnings
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import cache, partial
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -13,6 +14,8 @@ from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
 Result = TypeVar("Result")
+
+_COLLECTION_THRESHOLD = 100_000
 
 
 @cache
@@ -27,6 +30,23 @@ def one_thread() -> Any:
     result does not depend on ``n_jobs``.
     """
     return _controller().limit(limits=1)
+
+
+@contextmanager
+def seldom_collecting() -> Iterator[None]:
+    """Let Python look for garbage less often, and then as it did before.
+
+    A search keeps many small formulas alive until it ends. At Python's usual pace they set off
+    passes over all objects in the process, which take a tenth of a small fit.
+    """
+    usual = gc.get_threshold()
+    if is_ours := 0 < usual[0] < _COLLECTION_THRESHOLD:  # An enclosing fit may have set it.
+        gc.set_threshold(_COLLECTION_THRESHOLD, *usual[1:])
+    try:
+        yield
+    finally:
+        if is_ours:
+            gc.set_threshold(*usual)
 
 
 def mapJoblib(

@@ -17,6 +17,7 @@ from ..model.confirmation import confirm
 from ..model.files.stand_ins import check_loaded
 from ..model.fitted import Model, clip_of
 from ..model.summary import summary_text
+from ..parallel import seldom_collecting
 from ..tables import as_table
 from ..tables.inputs import Table, column_names
 from .column_options import required_columns
@@ -95,8 +96,9 @@ class BaseFEW(ExportMixin, TransformerMixin, BaseEstimator):  # type: ignore[mis
         named = hasattr(checked, "feature_names_in_")
         run = Run(self, table, y, sample_weight, groups)
         try:
-            run.search()
-            adopt(self, run.fitted(named=named))
+            with seldom_collecting():
+                run.search()
+                adopt(self, run.fitted(named=named))
         except KeyboardInterrupt:
             if run.best.ensemble is not None and (run.monitor is not None or not run.warm):
                 adopt(self, run.fitted(named=named))

@@ -72,6 +72,11 @@ class Settings:
     patch_share : float, default=0.3
         A further summand in the same column must add this share of the evidence that the best
         single curve has.
+    law_share : float, default=0.15
+        A whole formula that leaves this share must predict as well as the reference model. One
+        that leaves more must do better, unless the table has a single column.
+    most_exponent : float, default=13
+        A higher power only imitates an exponential.
     least_rows : int, default=5
         A term, and each test in it, must make a difference on this many rows.
     most_terms : int, default=40
@@ -118,6 +123,8 @@ class Settings:
     noise_penalty: float = 3.0
     fault_penalty: float = 3.0
     patch_share: float = 0.3
+    law_share: float = 0.15
+    most_exponent: float = 13.0
     least_rows: int = 5
     most_terms: int = 40
     most_nodes: int = 40

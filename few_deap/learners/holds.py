@@ -24,10 +24,6 @@ _MARGIN, _EXACT_MARGIN = 0.01, 1e-12
 _REACH = 10.0
 #: A model of few terms that leaves less than the first share is a law, and the second an exact one.
 _LAW, _EXACT, _LAW_TERMS = 0.01, 1e-9, 4
-#: A term that moves the prediction by less than this share of its spread is a correction.
-_LEAST_EFFECT = 0.03
-#: One fitted formula in more than two columns is a law if it leaves less than this share.
-_WIDE_LAW = 0.03
 #: The share of the rows at each end of a column that must vouch for the formula.
 _OUTER = 0.2
 #: A column is a trend if the model would leave twice as much without it.
@@ -74,9 +70,7 @@ def find_holds(
     rows, open_ended = _Evidence(terms, task, predict), _open_ended(terms, task)
     is_exact = is_linear and rows.left < _EXACT and len(terms) < len(rows.y) / 2
     is_precise = is_linear and rows.left < _LAW and len(terms) <= _LAW_TERMS
-    is_precise = is_precise and rows.least_effect > _LEAST_EFFECT
-    is_curve = source == "law" and (len(open_ended) <= 2 or rows.left < _WIDE_LAW)
-    is_law = is_exact or is_precise or is_curve or source == "form"
+    is_law = is_exact or is_precise or source in ("law", "form")
     columns, free = {}, {}
     for column in () if is_exact else open_ended:
         low, high = float(values(column).min()), float(values(column).max())
@@ -143,12 +137,6 @@ class _Evidence:
         gram = weighted @ weighted.T
         gram += 1e-6 * gram[0, 0] * np.eye(len(gram))
         return np.asarray(np.linalg.solve(gram, weighted @ (self.y * self.roots)[rows]))
-
-    @property
-    def least_effect(self) -> float:
-        """The smallest standardised coefficient."""
-        coef = self._coef(self._design(self.outputs), slice(None))[1:]
-        return float(np.abs(coef).min(initial=np.inf) / (self.y.std() + 1e-300))
 
     def vouch_for(self, column: Expr, side: int) -> bool:
         """Refit without a column's outer rows, and tell whether those favour the bare formula."""

@@ -1,5 +1,6 @@
 """From ``loss=`` and a learner to a loss, and whether a target suits it."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ NAMED: dict[str, Loss] = {
     "gamma": Gamma(),
     "binomial": Binomial(),
 }
+_PROBES = (-2.0, 0.5, 3.0)
 
 
 def choose_loss(loss: Any, learner: Any = None) -> Loss:
@@ -90,9 +92,13 @@ def check_domain(loss: Loss, y: Any) -> None:
 
 def link_name(loss: Loss) -> str | None:
     """Tell whether a loss has the "identity", "log" or "logit" link, or another."""
-    scores = np.array([[-2.0, 0.5, 3.0]])
     with np.errstate(all="ignore"):
-        means = loss.inverse_link(scores)
+        return _named(tuple(np.ravel(loss.inverse_link(np.array([_PROBES])))))
+
+
+@lru_cache(maxsize=32)
+def _named(means: tuple[float, ...]) -> str | None:
+    scores = np.array(_PROBES)
     links = {"identity": scores, "log": np.exp(scores), "logit": 1 / (1 + np.exp(-scores))}
     return next((name for name, own in links.items() if np.allclose(means, own)), None)
 

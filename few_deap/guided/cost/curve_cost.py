@@ -20,13 +20,14 @@ from ...nonlinear.sample import Columns, Sample
 from ...nonlinear.terms import ONE, divisors, has_pole, split_coefficient, summands
 from ..settings import Settings
 
-_PLAIN = (0.0, 0.5, 1.0, 2.0, 3.0)
+#: These numbers are free. Any other round one costs half of a fitted constant.
+_PLAIN = (0.0, 0.5, 1.0, 1.5, 2.0, 3.0)
 _ARITHMETIC = ("add", "sub", "mul", "div")
 #: Each column is probed at so many values among the rows, and as many on each side of them.
 _PROBES = 16
 #: A formula that goes this many of the target's ranges past it between two rows has a spike.
 _SPIKE = 1.0
-_MOST_POWER, _LEAST_ROWS = 25, 3
+_LEAST_ROWS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,18 +52,17 @@ class CurveCost:
         """About what one more constant must gain."""
         return self._tempering * math.log(len(self.sample))
 
-    @cached_property
-    def _patch(self) -> float:
-        """The price of one more summand in the same columns.
+    def patch(self, precision: float) -> float:
+        """Give the price of one more summand in the same columns.
 
         The better one curve fits, the more of what it leaves is smooth, which any patch will catch.
         """
         rows = min(len(self.sample), self.settings.most_tempered_rows)
-        return self.settings.patch_share * rows * self.precision
+        return self.settings.patch_share * rows * precision
 
     def patches(self, formula: Expr) -> float:
         """Give the price of the summands that read the same columns as an earlier one."""
-        return self._patch * _patches(formula)
+        return self.patch(self.precision) * _patches(formula)
 
     @cached_property
     def _noise_price(self) -> float:
@@ -75,7 +75,7 @@ class CurveCost:
         price = self._noise_price if sample.proportional else 0.0
         return deviance_of(sample, max(squares, 1e-6 * EXACT * sample.total)) + price
 
-    def structure(self, formula: Expr, n_constants: int) -> float:
+    def structure(self, formula: Expr, n_constants: float) -> float:
         """Give the price of a formula's operators and constants."""
         weight = self.settings.operator_weight * self._tempering
         return (
@@ -88,7 +88,7 @@ class CurveCost:
         if n_values > n_rows - 2:
             return math.inf
         numbers = {abs(part.value) for _, part in form.formula.parts() if part.value is not None}
-        total = self.structure(form.formula, len(form.constants) + len(numbers - set(_PLAIN)))
+        total = self.structure(form.formula, len(form.constants) + len(numbers - set(_PLAIN)) / 2)
         # A level's own value is no new shape, so it pays only for the evidence.
         total += (n_values - len(form.constants)) * math.log(n_rows) + self.constant * len(
             form.levels
@@ -107,7 +107,7 @@ class CurveCost:
         """Give what a fit pays for behaviour that no measured curve is expected to have."""
         if fit.confounded.any() or has_pole(fit) or not _has_support(fit, self.settings):
             return math.inf
-        unseen = sum(_is_unseen(part, fit) for _, part in fit.form.formula.parts())
+        unseen = sum(_is_unseen(part, fit, self.settings) for _, part in fit.form.formula.parts())
         if unseen == math.inf:
             return math.inf
         faults = unseen + sum(self._faults(fit, at) for at in sorted(columns_of(fit.form.formula)))
@@ -178,10 +178,11 @@ def _intercept(formula: Expr) -> int:
     return 0 if ONE not in rests else 1 if any(rest.args for rest in rests) else -1
 
 
-def _is_unseen(part: Expr, fit: FormFit) -> float:
+def _is_unseen(part: Expr, fit: FormFit, settings: Settings) -> float:
     """Tell a part that only stands in for a plainer curve, since the rows show just its tail."""
-    if part.name == "pow":  # With a huge exponent, a power is an exponential.
-        return math.inf if np.abs(fit.program.value(part.args[1])).max() > _MOST_POWER else 0.0
+    if part.name == "pow":
+        exponent = np.abs(fit.program.value(part.args[1])).max()
+        return math.inf if exponent > settings.most_exponent else 0.0
     is_shifted = part.name == "sub" and is_constant(part.args[1]) and columns_of(part.args[0])
     is_scaled = part.name == "log" and part.args[0].name == "div" and has_constants(part)
     if not (is_shifted or is_scaled):

@@ -11,6 +11,7 @@ import numpy as np
 
 from ...gp.expr import Expr, call, number
 from ...gp.operators import Array
+from ...gp.simplify import rounded
 from ...nonlinear.form import (
     Form,
     Levels,
@@ -31,9 +32,11 @@ from .shapes import Grid, Shape
 _FIRST, _LATER = (0.015, 1e-9), (0.005, 0.05)
 #: A factor hardly varies if its deviation is under this share of its mean.
 _FLAT = 0.05
-_EXPONENTS = (0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -0.5, 3.0)
+_EXPONENTS = (0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -0.5, 1.5, -1.5, 3.0)
 #: Any other constant is taken for a plain number only if it is known to this share of itself.
 _NUMBERS, _WELL_KNOWN = (1.0, -1.0, 2.0, -2.0, 0.5, -0.5), 0.02
+#: A constant that is known to this share of itself seldom has only two digits by chance.
+_SHARP = 1e-4
 
 
 class Move(NamedTuple):
@@ -240,9 +243,12 @@ def reductions(fit: FormFit, cost: CurveCost, *, tying: bool = False) -> Iterato
         value = form.vector[at]  # NumPy's numbers overflow without an error.
         is_known = variance * inverse[at, at] < (_WELL_KNOWN * value) ** 2
         plain = _EXPONENTS if leaf in powers else (0.0, *_NUMBERS * bool(is_known))
-        for target in {0.0, min(plain, key=lambda number: abs(number - value))}:
+        prices = dict.fromkeys([0.0, min(plain, key=lambda number: abs(number - value))], 0.0)
+        if tying and variance * inverse[at, at] < (_SHARP * value) ** 2:
+            prices.setdefault(rounded(float(value), 2), cost.constant / 2)
+        for target, price in prices.items():
             build = partial(_replaced, leaf=leaf, new=number(target))
-            yield move(units[at], value - target, build, 0.0)
+            yield move(units[at], value - target, build, price)
     for (first, i), (second, j) in combinations(single.items(), 2) if tying else ():
         # That a centre is near some offset or rate is a coincidence.
         if roles[first] & roles[second] and (first in form.linear) == (second in form.linear):

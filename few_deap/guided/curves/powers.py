@@ -11,7 +11,7 @@ from ...nonlinear.form import Form
 from ...nonlinear.sample import Sample
 from ...nonlinear.terms import ZERO, Fraction, summed
 
-_MOST_FACTORS, _LEAST_RATIO = 12, 1.2
+_MOST_FACTORS = 12
 
 
 def power_law(
@@ -20,9 +20,7 @@ def power_law(
     """Select among each column and its logarithm, at a price for each. The sample is on logs."""
     options = [(x, False) for x in columns if "exp" in names]
     amounts = [x for x in columns if x.column.kind == "number" and "pow" in names]
-    for x in amounts:  # Over a narrow range, as of years, a power would need a huge exponent.
-        values = sample.columns.values(x)
-        options += [(x, True)] * bool(0 < _LEAST_RATIO * values.min() < values.max())
+    options += [(x, True) for x in amounts if sample.columns.values(x).min() > 0]
     if not options:
         return None
     rows = np.array(

@@ -21,8 +21,10 @@ from ...learners.validation import (
     validate,
 )
 from ...linear.estimators import default_learner
+from ...nonlinear.parsing import levels_of
 from ...tools import Ensemble, EnsembleEvaluator
-from ..curves.choice import CurveChoice, leaves_only_noise
+from ..curves.choice import curve_of, is_demanded, leaves_only_noise
+from ..curves.laws import LawSearch
 from ..front.background import Background
 from ..front.front import Front
 from ..front.linear_model import LinearModel
@@ -136,8 +138,8 @@ class GuidedEvaluator(EnsembleEvaluator):
         )
         self._space = Space.of(task, settings, [from_tree(tree, task.pset) for tree in given])
         check_room(self._space, max_terms, max_engineered)
-        limits = {"max_terms": max_terms, "max_engineered": max_engineered, "max_depth": max_depth}
-        self._curves = CurveChoice(self._space, noise=noise, by=by, **limits)
+        levels = None if by is None else levels_of(by, task)
+        self._laws = LawSearch(self._space, noise, levels, (max_terms, max_engineered, max_depth))
         self._linear = default_learner(task.classes is not None, task.loss)
         # Leave-one-out stands in for the folds only where they would estimate the same thing.
         self._by_leave_one_out = (
@@ -178,12 +180,12 @@ class GuidedEvaluator(EnsembleEvaluator):
     def _with_curve(self, ensemble: GuidedEnsemble) -> GuidedEnsemble:
         """Let a whole formula be the result. The criterion stays that of the search."""
         with np.errstate(all="ignore"):
-            if (curve := self._curves.curve(ensemble.models)) is None:
+            if (curve := curve_of(self._laws, ensemble.models)) is None:
                 return ensemble
         trees = curve.features
         key = ("curve", *(from_tree(tree, self._task.pset) for tree in trees))
         own = self._validated.get(key, lambda: self._validate(trees, self._learner))[0]
-        if self._scorer is not None and own.score < ensemble.score and not self._curves.is_demanded:
+        if self._scorer is not None and own.score < ensemble.score and not is_demanded(self._laws):
             return ensemble
         fields = {
             name: getattr(own, name) for name in ("members", "learner", "score", "importances")
@@ -276,10 +278,16 @@ class GuidedEvaluator(EnsembleEvaluator):
         )
         return ensemble, results
 
+    def _validated_linear(self, trees: list[Feature]) -> Ensemble:
+        validate = partial(self._validate, trees, self._linear)
+        if not is_default(self._learner):
+            return validate()[0]
+        return self._validated.get(tuple(from_tree(t, self._task.pset) for t in trees), validate)[0]
+
     def _validated_front(self, front: Front) -> list[Ensemble]:
         with np.errstate(all="ignore"):
             models = front.models()
-        found = [self._validate(self._trees(model), self._linear)[0] for model in models]
+        found = [self._validated_linear(self._trees(model)) for model in models]
         found = [replace(one, reference=_scores_of(front)) for one in found]
         if self._scorer is None and self._task.classes is not None:
             return found  # Accuracy is too coarse to overrule the loss.

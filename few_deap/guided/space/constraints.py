@@ -1,6 +1,6 @@
 """The user's constraints, as the search meets them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -41,6 +41,14 @@ def signs_of(terms: Sequence[Expr], space: Space) -> Array | None:
 def _sign(term: Expr, space: Space) -> int:
     assert space.task.constraints is not None
     return space.task.constraints.sign(term) or 0
+
+
+def keeps_signs(coefficients: Mapping[Expr, float], space: Space) -> bool:
+    """Tell whether a sum of terms with these coefficients is as monotone as the user has asked."""
+    if (constraints := space.task.constraints) is None:
+        return True
+    signs = [(constraints.sign(term), coef) for term, coef in coefficients.items()]
+    return all(sign is not None and sign * coef >= 0 for sign, coef in signs)
 
 
 def check_room(space: Space, max_terms: int | None, max_engineered: int | None) -> None:

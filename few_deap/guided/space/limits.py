@@ -26,8 +26,6 @@ _CYCLIC = {"month", "weekday", "hour"}
 #: The calendar's origin is arbitrary, so a log or a ratio of a date means nothing.
 _NO_TRUE_ZERO = {"days", "year", *_CYCLIC}
 _NEED_TRUE_ZERO = ("div", "log", "log1p", "sqrt", "pow", "cube")
-#: A higher power only imitates an exponential.
-_MOST_EXPONENT = 13
 #: Over a shorter span of its argument, a curve can imitate a line to rounding error.
 _LEAST_SPAN = 0.05
 
@@ -177,7 +175,7 @@ def _is_plain(expr: Expr, space: Space) -> bool:
     if name == "nonzero":  # Of an amount, x > 0 says the same more plainly.
         has_twin = "gt" in space.names and space.is_positive(first) and not space.is_flag(first)
         return not first.args and not has_twin
-    if name == "pow" and abs(last.value or 0) > _MOST_EXPONENT:
+    if name == "pow" and abs(last.value or 0) > space.settings.most_exponent:
         return False
     if name == "tanh":  # Far from 0 it is an exponential in disguise.
         low, high = space.extremes(first)

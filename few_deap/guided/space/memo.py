@@ -5,7 +5,8 @@ from functools import wraps
 from inspect import signature
 from typing import ParamSpec, TypeVar
 
-Arguments, Result = ParamSpec("Arguments"), TypeVar("Result")
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 #: A full memo starts afresh. To track what was used last would cost more than most results do.
 _CAPACITY = 100_000
@@ -13,7 +14,7 @@ _UNKNOWN = object()
 
 
 def memoised(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Keep results in the ``memo`` of the argument named ``space``, or else of the first.
+    """Keep results in the ``memo`` of the argument named ``space``, or else in the first one's.
 
     They then go when the fit does. All arguments must be hashable, and given by position.
     """
