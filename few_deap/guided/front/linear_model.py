@@ -189,8 +189,12 @@ class LinearModel:
         if not likelihood.loss.has_dispersion:
             return residuals, np.array([expected, seen])
         expected *= seen.sum() / expected.sum()
-        (line,), sizes = standard_rows(self.scores.copy()), np.sqrt(seen / (expected + 1e-300))
-        trend = np.square((sizes.sum() + line @ sizes * line) / len(line)) * expected
+        # Noise may grow with the prediction, or on both sides of zero with its size.
+        lines = np.vstack([self.scores, np.abs(likelihood.origin / likelihood.scale + self.scores)])
+        lines, sizes = standard_rows(lines), np.sqrt(seen / (expected + 1e-300))
+        slopes = lines @ sizes / len(sizes)
+        steepest = np.abs(slopes).argmax()
+        trend = np.square(sizes.mean() + slopes[steepest] * lines[steepest]) * expected
         return residuals, np.array([expected, seen, trend * seen.sum() / (trend.sum() + 1e-300)])
 
     @cached_property
