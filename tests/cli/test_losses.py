@@ -14,10 +14,10 @@ FIT = "fit t.csv -q -o m.few --generations 0 --population-size 4 --test-size 0.2
 @pytest.fixture(autouse=True)
 def table(in_an_empty_folder):
     rng = np.random.default_rng(0)
-    table = pd.DataFrame({"x": rng.normal(size=200), "years": rng.uniform(0.5, 1.5, 200)})
+    table = pd.DataFrame({"x": rng.normal(size=800), "years": rng.uniform(0.5, 1.5, 800)})
     table["claims"] = rng.poisson(table.years * np.exp(table.x / 2))
     table["days"] = rng.exponential(np.exp(-table.x))
-    table["died"] = rng.choice(["Yes", "no"], 200, p=[0.8, 0.2])
+    table["died"] = rng.choice(["Yes", "no"], 800, p=[0.8, 0.2])
     table.to_csv("t.csv", index=False)
     return table
 

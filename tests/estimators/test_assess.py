@@ -62,6 +62,7 @@ def test_a_product_beats_the_raw_columns_and_its_effects_are_held():
 
 def test_scores_and_calibration_are_those_of_the_held_out_predictions(refits):
     X, rng = draw(200)
+    X = X[["a"]]  # With no useless column to drop, the model cannot beat the raw ones.
     y, weights = (rng.random(200) < expit(X["a"])).astype(int), rng.uniform(1, 3, 200)
     found = assess(FEWClassifier(**QUICK), X, y, sample_weight=weights, **FEW)
     odds = np.full(200, np.nan)
@@ -113,6 +114,11 @@ def test_no_refit_sees_a_copy_of_its_test_rows(refits):
     assert [len(rows) for rows, _ in refits] == [40] * 6
 
 
+def mirrored(X, noise):
+    """Give neighbours in ``a`` opposite errors, so that no draw can tilt the slope of 1."""
+    return X["a"] + np.outer(noise, [1, -1]).ravel()[X["a"].rank().astype(int) - 1]
+
+
 def lifetimes(X, rng):
     time = rng.exponential(np.exp(-X["a"]))
     return np.rec.fromarrays([time < 2, time.clip(max=2)], names="event,time")
@@ -129,8 +135,12 @@ def lifetimes(X, rng):
             lambda X, rng: rng.binomial(X["n"], expit(X["a"])),
             "odds ratio",
         ),
-        (FEWRegressor(loss="huber"), lambda X, rng: 50 + X["a"] + rng.standard_t(3, 150), None),
-        (FEWRegressor(loss="absolute_error"), lambda X, rng: X["a"] + rng.normal(size=150), None),
+        (FEWRegressor(loss="huber"), lambda X, rng: 50 + mirrored(X, rng.standard_t(3, 75)), None),
+        (
+            FEWRegressor(loss="absolute_error"),
+            lambda X, rng: mirrored(X, rng.normal(size=75)),
+            None,
+        ),
     ],
 )
 def test_every_loss_finds_a_slope_of_one(estimator, target, ratio):

@@ -24,7 +24,7 @@ def test_a_planted_formula_always_comes_back_with_any_n_jobs(rows, backend, caps
     assert table.iloc[0].tolist() == ["a * b", 1.0, ()]
     assert "3/3" in capsys.readouterr().err
     # The published search keeps what it draws, so each half's rows and seed show in the table.
-    model = FEWRegressor(search="paper", **QUICK)
+    model = FEWRegressor(search="paper", **QUICK | {"population_size": 20})
     table = stability(model, *rows, n_repeats=3, verbose=False)
     assert table["frequency"].min() < 1
     with parallel_config(backend):

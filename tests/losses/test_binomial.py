@@ -46,7 +46,7 @@ def test_confirm_agrees_with_statsmodels(model, n_rows):
 
 
 def test_a_share_needs_no_trials():
-    X, killed = doses(80, 0)
+    X, killed = doses(500, 0)
     model = FEWRegressor(loss="binomial", generations=0, max_engineered=0, random_state=0)
     predicted = model.fit(X[["dose"]], killed / X["n"]).predict(X[["dose"]])
     assert_allclose(predicted, expit(1.2 * X["dose"] - 2), atol=0.03)

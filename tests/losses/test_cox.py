@@ -11,9 +11,9 @@ from few_deap.linear.estimators import LinearRegressor
 from few_deap.losses.cox import Cox, RiskSets
 
 RNG = np.random.default_rng(0)
-X = pd.DataFrame(RNG.normal(size=(600, 3)), columns=list("abc"))
+X = pd.DataFrame(RNG.normal(size=(1500, 3)), columns=list("abc"))
 SCORE = (X.a * X.b + 0.7 * X.c).to_numpy()
-TIME, END = RNG.exponential(np.exp(-SCORE)), RNG.exponential(3, 600)
+TIME, END = RNG.exponential(np.exp(-SCORE)), RNG.exponential(3, 1500)
 Y = survival_target(TIME < END, np.ceil(10 * np.minimum(TIME, END)) / 10)
 FIXED = {"initial_features": ["a * b"], "generations": 0, "population_size": 4, "random_state": 0}
 
@@ -74,7 +74,7 @@ def test_files_and_exports_predict_the_same(model, tmp_path):
     ("options", "data"),
     [
         ({"search": "paper"}, {}),
-        ({}, {"groups": np.arange(600) // 3, "sample_weight": np.arange(600) % 3}),
+        ({}, {"groups": np.arange(1500) // 3, "sample_weight": np.arange(1500) % 3}),
     ],
 )
 def test_other_ways_to_search(options, data):

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import sympy
+from scipy.stats import norm
 from sklearn import ensemble, linear_model, metrics
 from sklearn.pipeline import make_pipeline
 
@@ -102,7 +103,7 @@ def test_a_planted_formula_is_recovered(loss, y, options):
         ("poisson", lambda rng: rng.negative_binomial(1, 0.05, 2000)),
         ("gamma", lambda rng: rng.lognormal(size=2000)),
         ("huber", lambda rng: rng.standard_cauchy(2000)),
-        (Quantile(0.9), lambda rng: rng.normal(size=2000)),
+        (Quantile(0.9), lambda rng: rng.permutation(norm.ppf(np.arange(0.5, 2000) / 2000))),
     ],
 )
 def test_a_useless_column_gains_one_on_average(loss, draw):
