@@ -7,9 +7,16 @@ import pytest
 from deap import creator
 
 
-def pytest_itemcollected(item):
+def without_addresses(write):
+    return lambda value: re.sub(r" at 0x[0-9a-fA-F]+", "", write(value))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_generate_tests(metafunc):
     # xdist's workers must agree on each id, and the repr of a function holds its address.
-    item._nodeid = re.sub(r" at 0x[0-9a-fA-F]+", "", item.nodeid)
+    for mark in metafunc.definition.iter_markers("parametrize"):
+        if mark.kwargs.get("ids") in (str, repr):
+            mark.kwargs["ids"] = without_addresses(mark.kwargs["ids"])
 
 
 def pytest_configure():
