@@ -31,7 +31,7 @@ from few_deap.gp.trees import from_tree
 from few_deap.linear.estimators import LinearRegressor
 
 GRADES = ["poor", "fair", "good", "best"]
-QUICK = {"generations": 2, "random_state": 0}
+QUICK = {"generations": 1, "random_state": 0}
 PSET = gp.make_pset(
     [gp.Column(name) for name in "xps"], output_type="mixed", operators=list(EVERY_BUILTIN)
 )

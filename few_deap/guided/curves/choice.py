@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from ...data.scaling import standard_rows
 from ...learners.curves import Curve
 from ...linear.likelihood import EXACT
 from ...nonlinear.form import columns_of
@@ -97,7 +98,14 @@ def _cost_as_form(search: LawSearch, law: Law, model: LinearModel) -> float:
         forms = (form_of(model.members, intercept=has_one) for has_one in (True, False))
         fits += [fit_form(form, law.fit.sample, 0) for form in forms if search.n_sources() > 1]
     best = min(fits, key=law.cost.plain)
-    return law.cost.plain(best) + min(law.cost.conduct(best), 2 * law.cost.constant)
+    total = law.cost.plain(best) + min(law.cost.conduct(best), 2 * law.cost.constant)
+    if law.fit.sample.proportional or search.n_sources() == 1:
+        return total
+    # As for any term, a gain that rests on the noisiest rows must be that many times as large.
+    change = standard_rows((law.fit.fitted - best.fitted)[None])
+    effect = model.design_effects(model.space.columns[:1], change)[0]
+    excess = max(law.cost.price(law.fit.form) - law.cost.price(best.form), 0.0)
+    return float(total - min(excess * (effect - 1), len(change.T)))
 
 
 def leaves_only_noise(curve: Curve) -> bool:

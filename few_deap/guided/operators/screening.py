@@ -74,6 +74,8 @@ class Screening:
             ]
         most = _SHORTLIST if self.rivals[0].is_precise else _SHORTLIST // 2
         listed = list({one.formula: one for one in proposals if one.formula.columns}.values())
+        if len(space.names) < len(space.operators):  # A user's may fail on unchecked arguments.
+            listed = [one for one in listed if is_sound(one.formula, space)]
         if len(listed) <= most:
             return listed
         outputs = space.outputs([one.formula for one in listed])

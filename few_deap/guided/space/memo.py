@@ -30,4 +30,4 @@ def memoised(function: Callable[Arguments, Result]) -> Callable[Arguments, Resul
             result = memo[key] = function(*arguments)  # type: ignore[call-arg]
         return result
 
-    return look_up
+    return look_up  # type: ignore[return-value]
