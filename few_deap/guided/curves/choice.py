@@ -5,11 +5,13 @@ import math
 import numpy as np
 
 from ...data.scaling import standard_rows
+from ...gp.operators import Array
 from ...learners.curves import Curve
 from ...linear.likelihood import EXACT
 from ...nonlinear.form import columns_of
 from ...nonlinear.least_squares import FormFit, fit_form
 from ...nonlinear.literals import form_of, lettered
+from ...nonlinear.sample import Sample
 from ...nonlinear.terms import linear_terms
 from ..front.front import Front
 from ..front.linear_model import LinearModel
@@ -76,16 +78,26 @@ def _wins(search: LawSearch, law: Law, front: Front) -> bool:
 def _lost(fit: FormFit, reference: LinearModel) -> float:
     """Give the deviance that a fit loses against the reference, on held-out rows.
 
-    If their kinds of noise differ, they meet halfway, on the scale of the target's square root.
+    Under proportional noise a few large values decide the squared error. So only what is lost
+    there beyond chance counts, or else what is lost halfway, on the scale of the square root.
     """
-    sample, scale = fit.sample, reference.space.likelihood.scale
-    own, other = fit.held_out_residual / sample.roots, scale * reference.held_out_errors
-    floor = EXACT * sample.total
-    if sample.proportional:
-        roots, floor = np.sqrt(sample.y), EXACT * float(sample.y.sum())
-        own, other = roots * np.expm1(-own / 2), np.sqrt((sample.y - other).clip(min=0)) - roots
-    ratio = (own**2 @ sample.weights + floor) / (other**2 @ sample.weights + floor)
-    return len(sample) * float(np.log(ratio))
+    sample, y = fit.sample, fit.sample.y
+    own = fit.held_out_residual / sample.roots
+    other = reference.space.likelihood.scale * reference.held_out_errors
+    if not sample.proportional:
+        return _excess(own, other, sample, 0.0)
+    own, other = y * np.exp(-own), y - other
+    roots = [np.sqrt(y.mean() * values.clip(min=0)) for values in (y, own, other)]
+    lost = _excess(roots[0] - roots[1], roots[0] - roots[2], sample, 0.0)
+    return max(lost, _excess(y - own, y - other, sample, 2.0))
+
+
+def _excess(own: Array, other: Array, sample: Sample, doubt: float) -> float:
+    """Compare two sets of errors by deviance, less so many standard errors."""
+    own, other = np.square(own) * sample.weights, np.square(other) * sample.weights
+    total = max(own.sum() - doubt * np.std(own - other) * math.sqrt(len(own)), 0.0)
+    floor = EXACT * (np.var(sample.y) * len(own))
+    return len(own) * float(np.log((total + floor) / (other.sum() + floor)))
 
 
 def _cost_as_form(search: LawSearch, law: Law, model: LinearModel) -> float:

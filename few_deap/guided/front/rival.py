@@ -204,6 +204,14 @@ class Rival:
         return self.leader.is_precise
 
     @property
+    def is_rich(self) -> bool:
+        """Whether the table has shown enough structure to repay a thorough search.
+
+        :meta private:
+        """
+        return self.is_precise or len(self.leader.engineered) > 2
+
+    @property
     def is_exact(self) -> bool:
         """Whether the front's best model leaves only rounding error, and is no patchwork."""
         return self.leader.is_exact

@@ -18,8 +18,8 @@ Terms = tuple[Expr, ...]
 
 #: So many raw columns go into a Gram matrix at once.
 _SCREENED_COLUMNS = 100
-#: Backward elimination starts from at most so many of the cheapest candidates. With no law in
-#: sight, only so many of those are formulas.
+#: Backward elimination starts from at most so many of the cheapest candidates. Until the table has
+#: shown some structure, only so many of those are formulas.
 _MOST_AT_ONCE, _FORMULAS_AT_ONCE = 90, 10
 #: With less than this share of the loss left, even a slight ridge would hide an exact law.
 _NO_RIDGE = 1e-3
@@ -60,7 +60,7 @@ def subsets(
         conflicts(candidates, base.leader.members, space) if base.cost.projected else None,
     )
     n_columns = sum(not one.args for one in candidates)
-    count = _MOST_AT_ONCE if base.is_precise else min(n_columns + _FORMULAS_AT_ONCE, _MOST_AT_ONCE)
+    count = _MOST_AT_ONCE if base.is_rich else min(n_columns + _FORMULAS_AT_ONCE, _MOST_AT_ONCE)
     start = np.argsort(costs, kind="stable")[: min(space.n_rows // 3, count)]
     largest = max(min(space.settings.most_terms, space.n_rows // 3), 1)
     found = best_subsets(problem, largest if most is None else min(most, largest), start.tolist())

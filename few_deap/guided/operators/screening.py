@@ -17,8 +17,8 @@ from ..space.limits import depth, is_sound, may_be_term
 from ..space.space import Space
 
 _BLOCK_CELLS = 2**17
-#: The most candidates of one emitter that are simplified and screened in full, near a law.
-#: Elsewhere half as many do.
+#: The most candidates of one emitter that are simplified and screened in full.
+#: Half as many do until the table has shown some structure.
 _SHORTLIST = 36
 
 
@@ -72,7 +72,7 @@ class Screening:
                 for one in proposals
                 if all(obeys_constraints(part, space) for part in summands(one.formula))
             ]
-        most = _SHORTLIST if self.rivals[0].is_precise else _SHORTLIST // 2
+        most = _SHORTLIST if self.rivals[0].is_rich else _SHORTLIST // 2
         listed = list({one.formula: one for one in proposals if one.formula.columns}.values())
         if len(space.names) < len(space.operators):  # A user's may fail on unchecked arguments.
             listed = [one for one in listed if is_sound(one.formula, space)]
