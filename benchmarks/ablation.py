@@ -23,7 +23,7 @@ from random_formulas import random_formula
 from run import run
 from timing import stopwatch
 
-from few_deap import datasets, eaFEW, gp, guided, make_toolbox, to_estimator, tools
+from few_deap import compare, datasets, eaFEW, gp, guided, make_toolbox, to_estimator, tools
 from few_deap.comparison.significance import pairwise_wilcoxon
 from few_deap.tables import TableEncoder
 
@@ -114,43 +114,34 @@ def _on_table(variant: str) -> Method:
 
 def laws(args) -> None:
     """Count the laws that each variant recovers: every third of SRBench's, and twenty others."""
-    found = {}
-    for law in [*suites.read_laws(args.laws)[::3], *other_laws.TUNING]:
-        X, y = law.rows(2000, 0)
-        options = {"units": law.units, "target_unit": law.target_unit, "random_state": 0}
-        found[law.name] = {
-            name: law.is_recovered(
-                to_estimator(search(name, X, y, classification=False, **options)).set_params(
-                    clip=False
-                )
-            )
-            for name in args.variants
-        }
-        _show_misses(law.name, found[law.name])
-    _show_totals(found)
+    chosen = [*suites.read_laws(args.laws)[::3], *other_laws.TUNING]
+    _count_recoveries(args, {law.name: law for law in chosen}, _law_recovery)
+
+
+def _law_recovery(searching, law: suites.Law, seed: int) -> dict:
+    units = {"units": law.units, "target_unit": law.target_unit}
+    best = searching(*law.rows(2000, seed), classification=False, random_state=seed, **units)
+    return {"score": float(law.is_recovered(to_estimator(best).set_params(clip=False)))}
 
 
 def random(args) -> None:
     """Count the random formulas of 9 to 15 nodes that each variant recovers."""
-    found = {}
-    for seed in range(args.first, args.first + args.count):
-        formula, found[seed] = random_formula(seed), {}
-        for name in args.variants:
-            best = search(name, *formula.rows(500, 0), classification=False, random_state=0)
-            unclipped = partial(best.predict, clip=False)
-            found[seed][name] = formula.is_recovered(unclipped, sum(map(len, best.features)))
-        _show_misses(formula.text, found[seed])
-    _show_totals(found)
+    formulas = map(random_formula, range(args.first, args.first + args.count))
+    _count_recoveries(args, {formula.text: formula for formula in formulas}, _formula_recovery)
 
 
-def _show_misses(formula: str, recovered: dict[str, bool]) -> None:
-    missed = [variant for variant, found in recovered.items() if not found]
-    print(f"{formula} is missed by: {', '.join(missed) or 'none'}", flush=True)
+def _formula_recovery(searching, formula, seed: int) -> dict:
+    best = searching(*formula.rows(500, seed), classification=False, random_state=seed)
+    unclipped = partial(best.predict, clip=False)
+    return {"score": float(formula.is_recovered(unclipped, sum(map(len, best.features))))}
 
 
-def _show_totals(found: dict) -> None:
-    totals = pd.DataFrame(found).sum(axis=1).to_frame("recovered")
-    results.show(totals, f"Of {len(found)} formulas")
+def _count_recoveries(args, problems: dict, measure) -> None:
+    variants = {name: partial(search, name) for name in args.variants}
+    runs = compare(variants, problems, seeds=1, measure=measure).runs
+    found = runs.pivot(index="problem", columns="variant", values="score")
+    results.show(found[found.min(axis=1) < 1], "Missed by some variant")
+    results.show(found.sum().to_frame("recovered"), f"Of {len(found)} formulas")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
