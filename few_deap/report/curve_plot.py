@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..data.checks import check_target
 from ..estimators.base import check_table
+from ..gp.expr import Expr
 from ..gp.operators import Array
 from ..losses import SquaredError
 from ..tables.inputs import column_at
@@ -14,7 +15,9 @@ from ._drawing import PLAIN_TEXT, Axes, axes_or_new, label, legend
 from ._features import check_model
 from .effect_plot import main_columns
 
-_GRID_POINTS, _MOST_CURVES, _MOST_POINTS = 200, 8, 2000
+_GRID_POINTS, _MOST_POINTS = 200, 2000
+#: A column of amounts has a curve for each of so many values, and a legend names so many levels.
+_FEW_VALUES, _MOST_NAMED = 8, 20
 #: A positive axis is logarithmic if its end is this many times its median.
 _SKEW = 20
 
@@ -32,6 +35,7 @@ def plot_curve(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
 
     The band is the curve's 95% interval. Like ``constants_``, it takes the formula as given. A
     second column gets a curve for each of its levels, or for the middle of each of its thirds.
+    Of a long table, about 2,000 rows are drawn.
 
     Parameters
     ----------
@@ -49,6 +53,8 @@ def plot_curve(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     matplotlib Axes
         The plot. Its one child holds the residuals.
     """
+    from matplotlib import colormaps
+
     check_model(model)
     if not has_curve(model):
         raise ValueError(
@@ -63,7 +69,9 @@ def plot_curve(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     amounts = {
         x: own.values("number") for x, own in readers.items() if encoder.kinds_[x] == "number"
     }
-    name = max(amounts, key=lambda x: min(len(np.unique(amounts[x])), _MOST_CURVES + 1))
+    numbered = _numbered_groups(model.model_.chosen.features.terms)
+    sizes = {x: min(len(np.unique(own)), _FEW_VALUES + 1) for x, own in amounts.items()}
+    name = max(amounts, key=lambda x: (x not in numbered, sizes[x]))
     other, x = next((own for own in readers if own != name), None), amounts[name]
     if np.isnan(x).all():
         raise ValueError(f"Column {name!r} has no value in these rows.")
@@ -71,7 +79,7 @@ def plot_curve(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     residuals = np.log(truth / predicted) if is_relative else truth - predicted
 
     ax = axes_or_new(ax, 6.4, 5.2)
-    below = ax.inset_axes((0, -0.42, 1, 0.36), sharex=ax)
+    below = _panel_below(ax)
     below.axhline(0, color="0.5", linewidth=0.8)
     if is_logarithmic := _spans_decades(x):
         ax.set_xscale("log")
@@ -82,22 +90,48 @@ def plot_curve(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     )
     groups = [("", 0, np.arange(len(x)))]
     if other is not None:
-        groups = _groups(readers[other], amounts.get(other))
-    handles = []
-    for code, (_, typical, rows) in enumerate(groups):
+        groups = _groups(readers[other], None if other in numbered else amounts.get(other))
+    handles, colours = [], [f"C{code}" for code in range(len(groups))]
+    if len(groups) > 10:  # The usual colours would repeat.
+        colours = list(colormaps["turbo"](np.linspace(0, 1, len(groups))))
+    for colour, (_, typical, rows) in zip(colours, groups, strict=True):
         frame = pd.DataFrame({x: _repeated(own, typical) for x, own in columns.items()})
         frame[name] = grid
-        handles.append(_draw_curve(ax, model, frame, grid, f"C{code}"))
+        handles.append(_draw_curve(ax, model, frame, grid, colour))
         rows = rows[:: len(x) // _MOST_POINTS + 1]
         for axes, heights in ((ax, truth), (below, residuals)):
-            axes.plot(x[rows], heights[rows], "o", color=f"C{code}", ms=4, alpha=0.7)
-    if other is not None:
-        legend(ax, handles, [text for text, _, _ in groups], other, loc="best")
+            axes.plot(x[rows], heights[rows], "o", color=colour, ms=4, alpha=0.7)
+    if len(groups) > _MOST_NAMED:
+        ax.set_title(f"{len(groups)} levels of {label(other)}", **PLAIN_TEXT)
+    elif other is not None:
+        place = "best" if len(groups) <= _FEW_VALUES else None
+        legend(ax, handles, [text for text, _, _ in groups], other, loc=place)
     ax.tick_params(labelbottom=False)
     ax.set_ylabel(label(model.target_name_ or "y"), **PLAIN_TEXT)
     below.set_xlabel(label(name), **PLAIN_TEXT)
     below.set_ylabel("Residual of the log" if is_relative else "Residual")
     return ax
+
+
+def _numbered_groups(terms: list[Expr]) -> set[str]:
+    """Name the columns that the formulas only test for equality."""
+    parts = [part for term in terms for _, part in term.parts()]
+    tested = [x for part in parts if part.name == "eq" for x in part.args if x.column]
+    return {x.column.name for x in set(tested) if tested.count(x) == parts.count(x)}
+
+
+def _panel_below(ax: Axes) -> Axes:
+    """Add a child. Its height is in inches, so it stays when a layout resizes the plot."""
+    from matplotlib.transforms import ScaledTranslation, blended_transform_factory
+
+    figure: Any = ax.figure
+    if figure.get_layout_engine() is None:
+        box = ax.get_position()
+        ax.set_position(box.shrunk(1, 0.7).anchored("N", box))
+    height = 0.36 * ax.bbox.height / figure.dpi
+    inches = figure.dpi_scale_trans + ScaledTranslation(0, 0, ax.transAxes)
+    scale = blended_transform_factory(ax.transAxes, inches)
+    return ax.inset_axes((0, -1.15 * height, 1, height), transform=scale, sharex=ax)
 
 
 def _spans_decades(values: Array) -> bool:
@@ -111,16 +145,17 @@ def _repeated(column: Any, row: int) -> pd.Series:
 
 def _groups(reader: Any, values: Array | None) -> list[tuple[str, int, Array]]:
     """Split the rows by a column. Each part has a name, and a row that stands for it."""
-    if values is not None and len(np.unique(values)) > _MOST_CURVES:
+    if values is not None and len(np.unique(values)) > _FEW_VALUES:
         thirds = np.array_split(np.argsort(values)[: np.isfinite(values).sum()], 3)
-        return [(f"{values[(mid := rows[len(rows) // 2])]:.4g}", mid, rows) for rows in thirds]
-    codes, texts = reader.levels
-    parts = [(str(text), np.flatnonzero(codes == code)) for code, text in enumerate(texts)]
-    parts = sorted((part for part in parts if len(part[1])), key=lambda part: -len(part[1]))
-    return [(text, int(rows[0]), rows) for text, rows in parts[:_MOST_CURVES]]
+        parts = [(f"{values[rows[len(rows) // 2]]:.4g}", rows) for rows in thirds]
+    else:
+        codes, texts = reader.levels
+        parts = [(str(text), np.flatnonzero(codes == code)) for code, text in enumerate(texts)]
+    parts.append(("missing", np.flatnonzero(reader.missing)))
+    return [(text, int(rows[len(rows) // 2]), rows) for text, rows in parts if len(rows)]
 
 
-def _draw_curve(ax: Axes, model: Any, frame: pd.DataFrame, grid: Array, colour: str) -> Any:
+def _draw_curve(ax: Axes, model: Any, frame: pd.DataFrame, grid: Array, colour: Any) -> Any:
     fitted = model.model_
     curve, constants = fitted.predict_numbers(frame, clip=model.clip), fitted.chosen.constants
     if constants is not None and constants.steps:

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 from few_deap import FEWRegressor
@@ -38,3 +39,22 @@ def test_the_report_leads_with_the_curve_and_its_constants(model):
 def test_three_columns_are_refused():
     with pytest.raises(ValueError, match="Try plot_effect"):
         plot_curve(FEWRegressor(form="{a[kind]} * t + {b} * z").fit(X, Y), X, Y)
+
+
+@pytest.mark.parametrize("kind", ["int64", "category"])
+def test_every_numbered_group_has_its_own_curve_and_all_its_points(kind):
+    runs, t = np.repeat(np.arange(1, 12), 4), np.tile([1.0, 2, 3, 4], 11)
+    table, y = pd.DataFrame({"run": runs, "t": t}).astype({"run": kind}), runs * t
+    ax = plot_curve(FEWRegressor(form="{a[run]} * t").fit(table, y), table, y)
+    assert ax.child_axes[0].get_xlabel() == "t"
+    assert [text.get_text() for text in ax.get_legend().texts] == list(map(str, range(1, 12)))
+    assert_allclose([line.get_ydata()[-1] for line in ax.lines[::2]], 4 * np.arange(1, 12), 1e-4)
+    assert_allclose(np.concatenate([line.get_ydata() for line in ax.lines[1::2]]), y)
+    assert len({tuple(line.get_color()) for line in ax.lines}) == 11
+
+
+@pytest.mark.parametrize("is_given", [False, True])
+def test_the_residuals_and_their_labels_lie_inside_the_figure(model, is_given):
+    ax = plot_curve(model, X, Y, ax=Figure().subplots() if is_given else None)
+    ax.figure.draw_without_rendering()
+    assert min(ax.child_axes[0].get_tightbbox().min) >= 0
