@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from deap.base import Toolbox
 from deap.gp import PrimitiveSetTyped
-from sklearn.utils.multiclass import type_of_target
 
 from . import gp, guided, tools
-from .data.checks import check_target
+from .data.checks import holds_classes
 from .data.constraint_options import read_constraints
 from .data.unit_names import read_units
 from .gp.geometry import declare
@@ -87,7 +86,8 @@ def make_toolbox(
     search : {"guided", "paper"}, default="guided"
         The guided search, or the method as La Cava and Moore (2017) published it.
     classification : bool, optional
-        By default what ``estimator`` does. Without one, labels and whole numbers are classes.
+        By default what ``estimator`` does. Without one, labels and up to ten different whole
+        numbers are classes, and more integers than that are refused.
     loss : str or few_deap.losses.Loss, optional
         As for :class:`FEWRegressor`. Naming one makes the task a regression.
     noise, by
@@ -288,9 +288,7 @@ def _is_classification(estimator: Any, y: Any, wanted: bool | None) -> bool:
         given, needed = ("classifier", "regression") if kind else ("regressor", "classification")
         raise ValueError(f"estimator is a {given}, {estimator!r}, but the task is {needed}.")
     if kind is None and wanted is None:
-        if np.asarray(y).dtype.kind != "f":
-            return True
-        return bool(type_of_target(check_target(y, len(y), False)) != "continuous")
+        return holds_classes(y)
     return bool(wanted if kind is None else kind)
 
 

@@ -6,7 +6,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import train_test_split
 
-from few_deap import compare
+from few_deap import FEWRegressor, compare
 from few_deap.comparison.significance import pairwise_wilcoxon
 from few_deap.linear.inference.sandwich import holm
 
@@ -123,3 +123,18 @@ def test_runs_write_nothing_across_the_bar(capsys, caplog):
     assert "FEW" not in capsys.readouterr().err
     assert not caplog.records
     assert result.runs["warnings"][0][0].startswith("Notice: Clipped the prediction")
+
+
+def test_whole_amounts_are_not_scored_as_classes():
+    X, y = problem(0)
+    y, options = (10 * y).round(), {"generations": 0, "population_size": 4}
+    variants, run = (
+        {"dict": options, "own": FEWRegressor(**options)},
+        {"seeds": 1, "verbose": False},
+    )
+    first, second = compare(variants, [(X, y)], **run).runs["score"]
+    assert first == second
+    with pytest.raises(ValueError, match=r"amounts or classes\. Give y\.astype\(float\)"):
+        compare(variants, [(X, y.astype(int))], **run)
+    with pytest.warns(UserWarning, match="some variants classify and others do not"):
+        compare(variants, [(X, np.sign(y + 0.5))], **run)

@@ -4,12 +4,11 @@ import contextlib
 
 import pandas as pd
 
+from ..data.checks import MOST_NUMBERED_CLASSES
 from ..tables import TableFile
 from ..tables.columns import infer_kind
 from ..tables.readers import ColumnReader, level_text
 
-#: Whole numbers with no more different values than this are taken for classes.
-MOST_NUMBERED_CLASSES = 10
 _SHOWN_CLASSES = 8
 
 

@@ -18,7 +18,7 @@ from ..parallel import spread
 from . import journal
 from .journal import Record, fingerprint, key_of
 from .result import Comparison
-from .trial import Protocol, check_problem
+from .trial import Protocol, check_problem, estimator_for
 
 
 def compare(
@@ -46,7 +46,7 @@ def compare(
     ----------
     variants : dict
         By name: a scikit-learn estimator, a dict of parameters for ours, or a function for its
-        ``configure``. With the last two, labels and whole numbers are taken for classes.
+        ``configure``. With the last two, the task is chosen as by :func:`make_toolbox`.
     problems : dict or list
         By name: ``(X, y)``, ``(X_train, y_train, X_test, y_test)``, or a function of the seed that
         gives one of those.
@@ -158,6 +158,8 @@ def _check_parts(variants: Mapping[str, Any], problems: Mapping[str, Any]) -> No
         try:
             if not callable(problem):
                 check_problem(problem)
+                for variant in (one for one in variants.values() if not hasattr(one, "get_params")):
+                    estimator_for(problem[1], variant if isinstance(variant, Mapping) else {})
         except ValueError as error:
             raise ValueError(f"Cannot use the problem {name!r}: {error}") from None
 
@@ -194,6 +196,15 @@ def _table(records: list[Record]) -> pd.DataFrame:
             UserWarning,
             stacklevel=3,
         )
+    kinds = {(one["problem"], one["classifies"]) for one in records if "classifies" in one}
+    if mixed := sorted(name for name, kind in kinds if kind and (name, False) in kinds):
+        warnings.warn(
+            f"On {mixed[0]!r} some variants classify and others do not, so their scores cannot be "
+            "compared. Give them all as classifiers, or all as regressors.",
+            UserWarning,
+            stacklevel=3,
+        )
     leading = dict.fromkeys(["problem", "variant", "seed", "score"])
     table = pd.DataFrame([leading | record | {"error": record.get("error")} for record in records])
-    return table.drop(columns=["setup", "failed"], errors="ignore").astype({"score": float})
+    table = table.drop(columns=["setup", "failed", "classifies"], errors="ignore")
+    return table.astype({"score": float})

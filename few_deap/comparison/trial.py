@@ -10,12 +10,13 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import train_test_split
-from sklearn.utils.multiclass import type_of_target
 
+from ..data.checks import holds_classes
 from ..estimators.base import BaseFEW
 from ..estimators.supervised import FEWClassifier, FEWRegressor
 from ..estimators.survival import FEWSurvival
 from ..model.notices import held_back
+from ..options import learner_kind
 from ..seeding import seeded
 from .journal import Record, as_stored
 
@@ -69,7 +70,7 @@ class Protocol:
         check_problem(data)
         if not hasattr(model, "get_params"):
             parameters = model if isinstance(model, Mapping) else {"configure": model}
-            model = self._prepared(_estimator_for(data[1])(**parameters), seed)
+            model = self._prepared(estimator_for(data[1], parameters)(**parameters), seed)
         if len(data) == 2:
             counts = np.unique(data[1], return_counts=True)[1] if is_classifier(model) else [0]
             strata = data[1] if min(counts) > 1 else None
@@ -81,7 +82,8 @@ class Protocol:
         model.fit(data[0], data[1])
         seconds = time.process_time() - started
         score = check_scoring(model, self.scoring)(model, data[2], data[3])
-        return {"score": float(score), "seconds": seconds, "model": model}
+        record = {"score": float(score), "seconds": seconds, "model": model}
+        return record | ({"classifies": is_classifier(model)} if self.scoring is None else {})
 
 
 def check_problem(data: Any) -> None:
@@ -94,11 +96,15 @@ def check_problem(data: Any) -> None:
         )
 
 
-def _estimator_for(y: Any) -> Any:
-    """Choose as ``make_toolbox`` does: labels and whole numbers are classes."""
+def estimator_for(y: Any, parameters: Mapping[str, Any]) -> Any:
+    """Choose the task as ``make_toolbox`` does."""
     if np.asarray(y).dtype.names or np.shape(y)[1:] == (2,):
         return FEWSurvival
-    return FEWRegressor if type_of_target(y) == "continuous" else FEWClassifier
+    if parameters.keys() - FEWClassifier().get_params().keys():  # Such as a loss.
+        return FEWRegressor
+    learner = parameters.get("estimator")
+    kind = learner_kind(learner) if hasattr(learner, "fit") else None
+    return FEWClassifier if (holds_classes(y) if kind is None else kind) else FEWRegressor
 
 
 def _searches(model: Any) -> list[BaseFEW]:

@@ -13,6 +13,8 @@ from sklearn.utils.validation import column_or_1d
 Array: TypeAlias = NDArray[Any]
 
 MIN_ROWS = 4
+#: Whole numbers with no more different values than this are taken for classes.
+MOST_NUMBERED_CLASSES = 10
 #: Outside these sizes of y, its squared errors overflow or vanish.
 _LEAST_TARGET, _MOST_TARGET = 1e-130, 1e150
 
@@ -63,6 +65,19 @@ def is_duration(values: Any) -> bool:
     array = np.asarray(values)
     one_column = array.ndim > 0 and array.size == len(array)
     return one_column and pd.api.types.infer_dtype(array.reshape(-1)).startswith("timedelta")
+
+
+def holds_classes(y: Any) -> bool:
+    """Tell labels from amounts, where no estimator says which they are."""
+    if (kind := np.asarray(y).dtype.kind) not in "iuf":
+        return kind != "m"
+    values = np.unique(check_target(y, len(y), False))
+    if kind != "f" and len(values) > MOST_NUMBERED_CLASSES:
+        raise ValueError(
+            f"y has {len(values)} different integers, which could be amounts or classes. Give "
+            "y.astype(float) for amounts, or y.astype(str) for classes."
+        )
+    return len(values) <= MOST_NUMBERED_CLASSES and bool((values == values.round()).all())
 
 
 def check_target(y: Any, n_rows: int, classification: bool) -> Array:
