@@ -167,8 +167,9 @@ def alternatives(result: Ensemble) -> list[Ensemble]:
     def identity(ensemble: Ensemble) -> tuple[type, set[str]]:
         return type(ensemble.learner), set(map(to_text, ensemble.used()))
 
-    own = identity(result)
-    return [one for one in result.front if one.used() and identity(one) != own]
+    # A whole formula has beaten the chosen terms, so the front ends with it.
+    own, limit = identity(result), math.inf if result.curve is None else len(result.members)
+    return [one for one in result.front if 0 < len(one.used()) < limit and identity(one) != own]
 
 
 def _standing(ensemble: Ensemble) -> tuple[float, int]:
@@ -179,7 +180,11 @@ def _standing(ensemble: Ensemble) -> tuple[float, int]:
 
 
 class BestEnsemble:
-    """Keep the ensemble that validates best. A tie goes to the one with fewer nodes.
+    """Keep the best ensemble so far. A tie goes to the one with fewer nodes.
+
+    An ensemble's ``criterion`` decides if it has one, as in the guided search, where it weighs fit
+    against size. The validation score, and so the logbook's ``best_score``, can then fall.
+    Otherwise that score decides.
 
     Pass it to :func:`few_deap.eaFEW` as ``best``. Its learner is refitted on all rows when it
     is first asked for features or predictions.
