@@ -9,6 +9,7 @@ from scipy import stats
 
 from ..data.task import Rows
 from ..gp.operators import Array
+from ..gp.simplify import rounded
 from ..linear.likelihood import Likelihood
 from ..losses import SquaredError
 from ..losses.cox import Cox
@@ -102,30 +103,19 @@ class Estimate:
         return float(stats.t.ppf(0.975, min(self._freedom, 1e9)))
 
     def rounded(self, share: float) -> Form:
-        """Round each value to a share of its standard error, while the others make up for it."""
-        fit, vector = self.fit, self.form.vector
-        for tolerance in share * 0.1 ** np.arange(6) if np.isfinite(self.dispersion) else ():
-            trial = FormFit(self.form.at(_rounded(vector, self._steps, tolerance)), fit.sample)
-            # The errors are those of a plane, and a valley may bend away from it.
+        """Round each value to a share of its standard error, or finer if the curve needs that."""
+        fit, vector = self.fit, np.array([rounded(value, 14) for value in self.form.vector])
+        units = 2 * share * np.sqrt(self.dispersion * fit.inverse.diagonal())
+        digits = -np.floor(np.log10(np.where(units > 0, units, 1e-300).clip(max=1e300)))
+        for _ in range(8 * len(vector)):
+            values = np.array(list(map(round, vector.tolist(), map(int, digits))))
+            trial = FormFit(self.form.at(values), fit.sample)
             moved = np.square(trial.residual - fit.residual).sum()
             if moved < len(vector) * share**2 * self.dispersion:
                 return trial.form
-        return self.form
-
-    @cached_property
-    def _steps(self) -> Array:
-        return np.asarray(self.dispersion * self.fit.inverse)
-
-
-def _rounded(vector: Array, covariance: Array, share: float) -> Array:
-    vector = vector.copy()
-    for at in range(len(vector)):
-        if 0 < (variance := covariance[at, at]) < math.inf:
-            digits = -math.floor(math.log10(2 * share) + math.log10(variance) / 2)
-            value, ratios = round(float(vector[at]), digits), covariance[at] / variance
-            vector[at + 1 :] += ratios[at + 1 :] * (value - vector[at])
-            vector[at], covariance = value, covariance - np.outer(ratios, covariance[at])
-    return vector
+            # Constants that make up for each other need more digits than their errors show.
+            digits[(np.abs(values - vector) * np.linalg.norm(fit.jacobian, axis=1)).argmax()] += 1
+        return self.form.at(vector)
 
 
 def estimate(

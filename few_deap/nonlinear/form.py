@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from functools import cached_property, lru_cache
 from itertools import count
 
@@ -10,7 +11,7 @@ import numpy as np
 from ..gp.expr import Expr, call, number, variable
 from ..gp.nodes import Column
 from ..gp.operators import Array
-from ..gp.simplify import chain, rounded
+from ..gp.simplify import chain
 
 #: What a constant's leaf has in the place of a column's position.
 _NO_COLUMN = -1
@@ -21,6 +22,11 @@ _LONGEST_CHAIN = 32
 def constant(name: str) -> Expr:
     """Make the leaf of a named constant."""
     return variable(_NO_COLUMN, Column(name))
+
+
+def difference(first: float, second: float) -> float:
+    """Subtract as on paper, so that digits which cancel leave no rounding error behind."""
+    return float(Decimal(str(first)) - Decimal(str(second)))
 
 
 def is_constant(expr: Expr) -> bool:
@@ -72,7 +78,7 @@ class Levels:
 
     def spelled(self, values: Sequence[float]) -> Expr:
         """Write a value for each level as the first, plus each other's difference from it."""
-        steps = [(rounded(value - values[0], 14), test) for value, test in self.others(values)]
+        steps = [(difference(value, values[0]), test) for value, test in self.others(values)]
         parts = []
         for start in range(0, len(steps), _LONGEST_CHAIN):
             total = number(0.0 if start else values[0])

@@ -9,7 +9,7 @@ import numpy as np
 from ..gp.expr import Expr, call, number
 from ..gp.interpreter import compute
 from ..gp.simplify import chain, rounded
-from .form import Form, columns_of, constants_of, has_constants
+from .form import Form, columns_of, constants_of, difference, has_constants
 
 ONE, ZERO = number(1.0), number(0.0)
 Summand = tuple[float, Expr]
@@ -69,6 +69,8 @@ def tidied(expr: Expr) -> Expr:
         return expr
     expr = call(expr.operator, *map(tidied, expr.args))
     name, first, last = expr.name, expr.args[0], expr.args[-1]
+    if name in ("add", "sub") and type(first.value) is type(last.value) is float:
+        return number(difference(first.value, last.value if name == "sub" else -last.value))
     if not expr.columns and expr.type is float:
         return number(rounded(float(compute(expr, ())), 15))
     if name in ("add", "sub"):

@@ -1,5 +1,7 @@
 """The user's own form, against SciPy and statsmodels."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -159,3 +161,27 @@ def test_a_form_survives_a_file_and_an_export(tmp_path):
     pd.testing.assert_frame_equal(loaded.constants_, model.constants_)
     assert (loaded.summary(), loaded.equation()) == (model.summary(), model.equation())
     assert_allclose([loaded.predict(new), module["predict"](new)], [model.predict(new)] * 2, 1e-9)
+
+
+@pytest.mark.parametrize("form", ["{a} + {b} * exp(-{c} * x)", None])
+def test_printed_digits_are_those_of_the_constants(form):
+    X, y = measured("{a} + {b} * exp(-{c} * x)")
+    model = FEWRegressor(form=form, noise="additive", generations=1, random_state=0).fit(X, y)
+    printed = re.findall(r"\d+\.?\d*", model.equation())
+    for text, value in zip(printed, model.constants_["value"], strict=True):
+        assert float(text) == round(abs(value), len(text.partition(".")[2]))
+
+
+def test_a_difference_of_constants_is_printed_without_rounding_error():
+    X = pd.DataFrame({"x": np.tile([1.0, 2, 3], 2), "g": np.repeat(["p", "q"], 3)})
+    model = FEWRegressor(form="{a[g]} * x").fit(X, X.x * np.repeat([0.0679, 0.0682], 3))
+    assert "0.0679 + 0.0003 " in model.equation("latex")
+    model = FEWRegressor(form="{a} + ({b} - {a}) / x").fit(X, 100.1 + 0.2 / X.x)
+    assert model.equation() == "y = 100.1 + 0.2 / x"
+
+
+def test_the_front_ends_with_a_curve_that_the_search_found():
+    X, y = measured()
+    model = FEWRegressor(generations=1, random_state=0).fit(X, y)
+    assert model.front_[["terms", "chosen"]].to_numpy().tolist() == [[1, True]]
+    assert model.at(terms=2).equation() == model.equation()
