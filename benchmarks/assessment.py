@@ -48,13 +48,14 @@ def bands(truth, effects, X, y):
         effect = truth.score(moved).reshape(len(band), -1).mean(axis=1)
         effect -= effect.mean()
         inside = (band["low"] <= effect + 1e-9) & (effect - 1e-9 <= band["high"])
-        width = None
+        width = least = None
         if np.ptp(effect) > 1e-9:
             terms = truth.terms(moved).reshape(len(band), len(X), -1).mean(axis=1)
             terms -= terms.mean(axis=0)
             own = 2 * 1.96 * np.sqrt(np.einsum("ij,jk,ik->i", terms, covariance, terms))
             width = (band["high"] - band["low"]).mean() / own.mean()
-        yield {"column": name, "points": len(band), "held": int(inside.sum()), "width": width}
+            least = 2 * 1.96 * np.sqrt(np.square(band["effect"] - effect).mean()) / own.mean()
+        yield {"points": len(band), "held": int(inside.sum()), "width": width, "least": least}
 
 
 def measure(truth, with_bands):
@@ -95,6 +96,7 @@ def band_figures(runs):
             "held": runs["held"].sum() / runs["points"].sum(),
             "held, true columns": real["held"].sum() / (real["points"].sum() or np.nan),
             "median width / own": real["width"].median(),
+            "what the effect's error needs": real["least"].median(),
         }
     )
 
@@ -122,8 +124,9 @@ def report(records):
     tables.append(runs.groupby(["task", "rows"])["predicted"].mean().dropna())
     tables.append(runs["fits"].describe())
     print(*(table.round(3).to_string() for table in tables), sep="\n\n")
-    errors = [luck(Truth(one["number"])) for one in records if one["task"] == "regression"]
-    print(f"\nThe true formula's own error in R²: {np.mean(errors):.3f}")
+    for n_rows, numbers in runs[runs["task"] == "regression"].groupby("rows")["number"]:
+        error = np.mean([luck(Truth(number)) for number in numbers])
+        print(f"The true formula's own error in R², with {n_rows} rows: {error:.3f}")
 
 
 def main():

@@ -16,18 +16,23 @@ from scipy import stats
 from ...data.scaling import standardise
 from ...gp.operators import Array
 from ...linear.inference.sandwich import Problem, contrast_intervals
+from ...linear.inference.smooth import SmoothProblem
+from ...linear.likelihood import Likelihood
+from ...linear.ridge import project
 from ...model.confirmation import confirm, evidence_of
 from ...model.effects import column_reader, donors, effects_on, moved_terms
 from ...model.fitted import Model
 from ...model.ratios import contrasts, has_ratios, ratios, steps
-from ...tables.inputs import Table
 from .resampling import Observations
 
 #: A wider table has effects for the columns that the fits rely on most.
 _MOST_COLUMNS = 30
 _QUANTILES = np.linspace(0.025, 0.975, 20)
-#: Coefficients of the halves are found by a least squares fit of at most so many cells.
+#: Coefficients of the halves are found by a fit of at most so many cells.
 _MOST_CELLS = 2e7
+#: A half counts for at most so many times the median half, which is two standard deviations. One
+#: that writes a skewed column another way is far off in its tail, by a choice that all rows reject.
+_FARTHEST = 3.0
 
 
 def effect_bands(
@@ -74,13 +79,11 @@ def coefficient_bands(
         return None
     if len(rows) * model.chosen.terms > _MOST_CELLS:
         return None
-    coef, terms = contrasts(model.chosen.linear[0]), model.transform(rows.table)
-    _, scale = standardise(terms, rows.weights)
-    roots = np.ones((len(rows), 1)) if rows.weights is None else np.sqrt(rows.weights)[:, None]
-    # A half has other terms. Its coefficients are those with which ours best imitate its scores.
-    solver, own = np.linalg.pinv(terms * roots, rcond=1e-8), _scores(model, rows.table)
-    changes = [(solver @ ((_scores(one, rows.table) - own) * roots)).T / scale for one in halves]
-    margin, coef = _margin(np.array(changes).reshape(-1, *coef.shape)).ravel(), coef.ravel()
+    coef, imitations = (
+        contrasts(model.chosen.linear[0]).ravel(),
+        _imitations(model, halves, rows, y),
+    )
+    margin = _margin(imitations[1:] - imitations[0])
     low, high, n_outputs = coef - margin, coef + margin, len(coef) // model.chosen.terms
     try:
         plain = confirm(model, rows.table, y, rows.weights, rows.groups)
@@ -107,12 +110,35 @@ def _comparable(model: Model, halves: Sequence[Model]) -> list[Model]:
 def _margin(changes: Array) -> Array:
     if not len(changes):
         return np.full(changes.shape[1:], np.inf)
-    return np.asarray(stats.t.ppf(0.975, len(changes)) * np.sqrt(np.square(changes).mean(axis=0)))
+    sizes = np.minimum(abs(changes), _FARTHEST * np.median(abs(changes), axis=0))
+    return np.asarray(stats.t.ppf(0.975, len(changes)) * np.sqrt(np.square(sizes).mean(axis=0)))
 
 
-def _scores(model: Model, table: Table) -> Array:
-    assert model.chosen.linear is not None
-    return np.asarray(model.transform(table, predicting=True) @ contrasts(model.chosen.linear[0]).T)
+def _imitations(model: Model, halves: Sequence[Model], rows: Observations, y: Array) -> Array:
+    """Give the coefficients by which a model's terms best imitate it, and then each half.
+
+    The likelihood judges that, so log odds count for little where the outcome is certain anyway.
+    """
+    kept, problem = evidence_of(model, rows.table, y, rows.weights)
+    terms, found = model.transform(rows.table)[kept], []
+    _, scale = standardise(terms, None)
+    for one in (model, *halves):
+        assert one.chosen.linear is not None
+        coef, intercept = one.chosen.linear
+        scores = (one.transform(rows.table, predicting=True) @ np.atleast_2d(coef).T + intercept).T
+        scores = scores[:, kept]
+        if isinstance(problem, SmoothProblem) and model.chosen.default_learner:
+            offset = problem.offset + np.zeros(len(kept))
+            likelihood = Likelihood(problem.loss, problem.target, problem.weights, offset)
+            coef = project(terms, replace(likelihood, tolerance=1e-6), scores).coef
+        else:
+            roots = np.sqrt(np.ones(len(rows)) if rows.weights is None else rows.weights)[
+                kept, None
+            ]
+            design = np.column_stack([np.ones(len(kept)), terms])
+            coef = np.linalg.lstsq(design * roots, scores.T * roots, rcond=1e-8)[0].T
+        found.append(np.ravel(contrasts(coef)[:, 1:] / scale))
+    return np.array(found)
 
 
 def _effect(
@@ -134,11 +160,11 @@ def _unshrunk(
     kept: Array,
     problem: Problem,
 ) -> Array:
-    """Give the band of a fit with no penalty, on the model's terms and on the column itself."""
-    own = [at for at, one in enumerate(model.encoder.columns_) if one.source == name]
-    raw = np.column_stack(list(model.encoder.columns(rows.table, own).values()))
+    """Give the band of a fit with no penalty, on the terms and on what they lack of the column."""
     moved = moved_terms(model, rows.table, name, None, chosen, rows.weights).mean(axis=1)
-    moved = np.column_stack([moved, raw[chosen]])
+    used = model.chosen.features.columns_used()
+    own = [at for at, one in enumerate(model.encoder.columns_) if one.source == name]
+    for raw in model.encoder.columns(rows.table, [at for at in own if at not in used]).values():
+        moved, terms = np.column_stack([moved, raw[chosen]]), np.column_stack([terms, raw[kept]])
     groups = None if rows.groups is None else rows.groups[kept]
-    design = np.column_stack([terms, raw[kept]])
-    return contrast_intervals(design, moved - moved.mean(axis=0), problem, groups)
+    return contrast_intervals(terms, moved - moved.mean(axis=0), problem, groups)
