@@ -61,14 +61,16 @@ def test_scores_and_calibration_are_those_of_the_held_out_predictions(refits):
     X, rng = draw(200)
     y, weights = (rng.random(200) < expit(X["a"])).astype(int), rng.uniform(1, 3, 200)
     found = assess(FEWClassifier(**QUICK), X, y, sample_weight=weights, **FEW)
-    odds = np.full(200, np.nan)
+    odds, areas, pairs = np.full(200, np.nan), [], []
     for rows, model in refits[:2]:
         rest = np.setdiff1d(np.arange(200), rows)
         odds[rest] = model.decision_function(X.iloc[rest])
+        areas.append(metrics.roc_auc_score(y[rest], odds[rest], sample_weight=weights[rest]))
+        pairs.append(np.bincount(y[rest], weights[rest]).prod())
     expected = [
         metrics.accuracy_score(y, odds > 0, sample_weight=weights),
         metrics.balanced_accuracy_score(y, odds > 0, sample_weight=weights),
-        metrics.roc_auc_score(y, odds, sample_weight=weights),
+        np.average(areas, weights=pairs),
     ]
     assert found.scores["score"].tolist() == pytest.approx(expected)
     options = {"family": sm.families.Binomial(), "var_weights": weights}
@@ -201,3 +203,24 @@ def test_a_warning_of_the_refits_comes_once_and_after_the_bar(capsys):
         assess(model, X, y, cv=2, n_repeats=2)
     assert [text for text, _ in said] == ["Look out."]
     assert "4/4" in said[0][1]
+
+
+@pytest.mark.parametrize("n_straight", [1, 5])
+def test_halves_that_write_a_skewed_column_another_way_do_not_blow_up_its_interval(
+    monkeypatch, n_straight
+):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"marker": rng.lognormal(0, 1.5, 300)})
+    y = (rng.logistic(size=300) < 1.2 * np.log(X["marker"])).astype(int)
+    bent, straight = "{a} + {b} * log(marker)", "{a} + {b} * marker"
+    forms = iter([bent] * (7 - n_straight) + [straight] * n_straight)
+    monkeypatch.setattr(
+        assessing,
+        "refit",
+        lambda _, rows, __: FEWClassifier(form=next(forms)).fit(rows.table, rows.y),
+    )
+    found = assess(FEWClassifier(form=bent), X, y, **FEW | {"n_repeats": 5})
+    low, high = found.coefficients.loc[0, ["low", "high"]]
+    assert 0 < low < 1.2 < high < 2.4
+    if n_straight == 1:
+        assert (found.effects["low"].iloc[-5:] > 0).all()

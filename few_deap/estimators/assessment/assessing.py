@@ -64,7 +64,7 @@ def assess(
     X, y
         As for ``fit``.
     cv : int, splitter or list of splits, optional
-        By default the estimator's own splitter if it has one, or else five shuffled folds. If
+        By default the estimator's own splitter if it has one, or else ten shuffled folds. If
         every split tests on later rows than it trains on, rows are resampled in blocks.
     n_repeats : int, default=10
         The number of halves. More make the bands steadier, and a little narrower.
@@ -86,7 +86,8 @@ def assess(
     rows = Observations.of(estimator, X, y, sample_weight, groups)
     cv = estimator.cv if cv is None and not isinstance(estimator.cv, Integral) else cv
     if cv is None or isinstance(cv, Integral):
-        check_count("cv", n_folds := N_FOLDS if cv is None else int(cv), 2)
+        n_folds = int(np.clip(len(np.unique(rows.first)), 2, N_FOLDS) if cv is None else cv)
+        check_count("cv", n_folds, 2)
         folds = rows.shuffled(make_seed(rng), n_folds)
     else:
         folds = rows.split_by(cv, len(as_table(X)))
@@ -107,8 +108,9 @@ def assess(
     units = resampled.units[tested]
     trials = model.target.offsets.trials(rows[tested].table, model.encoder)
     weights = None if rows.weights is None else rows.weights[tested]
+    places = np.repeat(np.arange(len(folds)), [len(test) for _, test in folds])
     scores = compare(
-        estimator, (own, raw), target[tested], weights, units, refitted=True, trials=trials
+        estimator, (own, raw), target[tested], weights, units, folds=places, trials=trials
     )
     weights = np.ones(len(tested)) if weights is None else weights / weights.max()
     halves = [outcome.model for outcome in results[len(folds) :]]

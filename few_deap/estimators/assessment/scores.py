@@ -71,13 +71,14 @@ def compare(
     weights: Array | None,
     units: Array,
     *,
-    refitted: bool = False,
+    folds: Array | None = None,
     trials: Array | None = None,
 ) -> pd.DataFrame:
     """Score the model's answers and then the raw columns', and bootstrap whole units of rows.
 
-    ``refitted`` answers come from the folds' models, and stand for those of the whole fit.
+    With each row's fold, the answers are those of the folds' models, and stand for the whole fit's.
     """
+    refitted = folds is not None
     classes, units = estimator.model_.target.classes, pd.factorize(units)[0]
     kind = _Regressor if classes is None else _Classifier
     models, n_units = [kind().record(one, classes) for one in answers], units.max() + 1
@@ -88,7 +89,7 @@ def compare(
     # Few units give a bootstrap too little spread, and that spread is itself uncertain.
     freedom = max(n_units - 1, 1)
     stretch = widening * np.sqrt(n_units / freedom) * stats.t.ppf(0.975, freedom) / 1.96
-    for name, scorer in _scorers(estimator, y, answers[0], trials).items():
+    for name, scorer in _scorers(estimator, y, answers[0], trials, folds).items():
         try:
             score, raw = (float(scorer(model, None, y, weights)) for model in models)
         except ValueError as error:  # Such as a log loss, when the test lacks a class.
@@ -142,7 +143,9 @@ def _bootstrap(
         return np.asarray(np.nanpercentile(draws, [2.5, 97.5], axis=0))
 
 
-def _scorers(estimator: Any, y: Array, answers: Answers, trials: Array | None) -> dict[str, Any]:
+def _scorers(
+    estimator: Any, y: Array, answers: Answers, trials: Array | None, folds: Array | None
+) -> dict[str, Any]:
     """Choose the scores. They are resampled, so the usual ones skip scikit-learn's checks."""
     target, scoring, scorers = estimator.model_.target, estimator.scoring, {}
     if target.task == "survival":
@@ -176,6 +179,9 @@ def _scorers(estimator: Any, y: Array, answers: Answers, trials: Array | None) -
     scorers["accuracy"] = lambda one, X, y, w: default_score(y, one.predict(X), w, True)
     if codes.any() and scoring != "balanced_accuracy":
         scorers["balanced accuracy"] = recall
-    if codes.any() and len(answers) > 1 and scoring != "roc_auc":
-        scorers["ROC AUC"] = one_vs_rest_auc
+    if codes.any() and len(answers) > 1:
+        # Each fold's model has its own scale, so pairs across folds understate the area.
+        is_mixed = folds is not None and pd.crosstab(folds, codes).all(axis=None)
+        area = functools.partial(one_vs_rest_auc, folds=folds if is_mixed else None)
+        scorers[scoring if scoring == "roc_auc" else "ROC AUC"] = area
     return scorers
