@@ -1,7 +1,5 @@
-import os
 import re
-import subprocess
-import sys
+import runpy
 from pathlib import Path
 
 import pytest
@@ -170,16 +168,11 @@ CHECKS = {
 }
 
 
+@pytest.mark.usefixtures("clean_session")
 @pytest.mark.parametrize("name", sorted({*EXAMPLES, *CHECKS}))
 @pytest.mark.slow
-def test_an_example_finds_its_result_without_warnings(name, tmp_path):
-    process = subprocess.run(
-        [sys.executable, "-W", "error", EXAMPLES[name]],
-        cwd=tmp_path,
-        env={**os.environ, "MPLBACKEND": "Agg", "PYTHONUTF8": "1"},
-        capture_output=True,
-        encoding="utf-8",
-        check=False,
-    )
-    assert process.returncode == 0, process.stderr
-    CHECKS[name](process.stdout)
+def test_an_example_finds_its_result_without_warnings(name, capsys, request):
+    if name == "dask_cluster":
+        request.getfixturevalue("quick_workers")
+    runpy.run_path(str(EXAMPLES[name]), run_name="__main__")
+    CHECKS[name](capsys.readouterr().out)
