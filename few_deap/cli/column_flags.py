@@ -1,6 +1,6 @@
 """Flags that say something about columns, as the estimators' parameters."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .dataset import Dataset
@@ -13,21 +13,23 @@ def column_parameters(given: Mapping[str, Any], dataset: Dataset) -> dict[str, A
     parameters: dict[str, Any] = {}
     if "units" in given or "target_unit" in given:
         parameters |= _units(given, dataset)
+    if "by" in given:
+        parameters["by"] = dataset.spelled(given["by"])
     if "include" in given:
         parameters["include"] = list(given["include"])
     if "adjust_for" in given:
         lists = (_columns(value, dataset) for value in given["adjust_for"])
         parameters["adjust_for"] = [name for names in lists for name in names]
     if "monotonic_cst" in given:
-        signs = _pairs("--monotonic", "1 or COLUMN=-1", given["monotonic_cst"])
+        signs = _pairs("--monotonic", "1 or COLUMN=-1", given["monotonic_cst"], dataset.spelled)
         parameters["monotonic_cst"] = {name: _SIGNS.get(x, x) for name, x in signs.items()}
     if "vectors" in given:
         parameters["vectors"] = {
             name: [x if x in dataset.X else _number(x) for x in _columns(parts, dataset)]
-            for name, parts in _pairs("--vector", "PT,ETA,PHI", given["vectors"]).items()
+            for name, parts in _pairs("--vector", "PT,ETA,PHI", given["vectors"], str).items()
         }
     if "periods" in given:
-        periods = _pairs("--period", "PERIOD", given["periods"])
+        periods = _pairs("--period", "PERIOD", given["periods"], dataset.spelled)
         parameters["periods"] = {name: _number(text) for name, text in periods.items()}
     if (groups := given.get("interaction_cst")) in (("pairwise",), ("no_interactions",)):
         parameters["interaction_cst"] = groups[0]
@@ -38,7 +40,8 @@ def column_parameters(given: Mapping[str, Any], dataset: Dataset) -> dict[str, A
 
 def _units(given: Mapping[str, Any], dataset: Dataset) -> dict[str, Any]:
     """Read the units. The target's may come from either flag."""
-    units, target = _pairs("--unit", "UNIT", given.get("units", ())), str(dataset.y.name)
+    units = _pairs("--unit", "UNIT", given.get("units", ()), dataset.spelled)
+    target = str(dataset.y.name)
     flag = "--target-unit" if "target_unit" in given else "--unit"
     stated = {units.pop(target, None), given.get("target_unit")} - {None}
     if len(stated) > 1:
@@ -59,15 +62,18 @@ def _number(text: str) -> float | str:
 
 
 def _columns(value: str, dataset: Dataset) -> list[str]:
-    return [value] if value in dataset.X else [name.strip() for name in value.split(",")]
+    names = [value] if dataset.spelled(value) in dataset.X else map(str.strip, value.split(","))
+    return list(map(dataset.spelled, names))
 
 
-def _pairs(flag: str, what: str, values: Sequence[str]) -> dict[str, str]:
+def _pairs(
+    flag: str, what: str, values: Sequence[str], spell: Callable[[str], str]
+) -> dict[str, str]:
     pairs: dict[str, str] = {}
     for value in values:
         name, _, text = value.rpartition("=")
         if not name or not text.strip():
             raise ValueError(f"{flag} takes COLUMN={what}; got {value!r}.")
-        if pairs.setdefault(name, text) != text:
+        if pairs.setdefault(spell(name), text) != text:
             raise ValueError(f"{flag} names {name!r} twice.")
     return pairs

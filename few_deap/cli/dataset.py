@@ -47,6 +47,11 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.y)
 
+    def spelled(self, name: str) -> str:
+        """Give the file's spelling of a name. One that no column or several have stays as it is."""
+        alike = [str(own) for own in (*self.X, self.y.name) if name_key(str(own)) == name_key(name)]
+        return alike[0] if len(alike) == 1 else name
+
     def take(self, rows: Array) -> "Dataset":
         """Give the rows at these positions."""
         weights, groups = (None if x is None else x[rows] for x in (self.weights, self.groups))

@@ -8,7 +8,6 @@ import click
 from ..losses import Huber, Loss, Quantile, Tweedie
 from ..losses.choice import NAMED, check_domain, choose_loss
 from ..model.offsets import Offsets
-from ..tables.names import name_key
 from ..tables.readers import ColumnReader
 from .dataset import Dataset
 
@@ -49,9 +48,8 @@ def loss_parameters(given: Mapping[str, Any], data: Dataset, model: Any) -> dict
         found["loss"] = _parsed(given["loss"])
     names = list(data.X.columns)
     for role in _OPTIONS[1:]:
-        if found[role] is not None and found[role] not in names:
-            alike = (name for name in names if name_key(name) == name_key(found[role]))
-            found[role] = next(alike, found[role])
+        if isinstance(found[role], str):
+            found[role] = data.spelled(found[role])
     loss = choose_loss(found["loss"])
     offsets = Offsets.of(found["exposure"], found["offset"], loss, names, found["trials"])
     readers = [ColumnReader(data.X[name]) for name in offsets.roles]

@@ -271,3 +271,15 @@ def test_an_unusable_output_is_noticed_before_the_fit(refused, fits, options, me
     Path("link.csv").symlink_to("shop.csv")
     assert message in refused(f"{FIT} {options}")
     assert not fits
+
+
+def test_every_option_finds_a_column_whatever_its_case(run, tmp_path):
+    rows = [f"{at % 7},{at % 5},{'pq'[at % 2]},{3 * (at % 7) + at % 5 + 0.5}" for at in range(30)]
+    (path := tmp_path / "t.csv").write_text("\n".join(["DOSE,Body Mass,SITE,Y", *rows]))
+    line = f"fit {path} --target y --task regression --test-size 0 -o {tmp_path / 'm.few'}"
+    run(f"{line} --generations 0 --adjust-for body_mass --monotonic dose=1 --unit dose=kg")
+    model = load(tmp_path / "m.few")
+    assert (model.adjust_for, model.monotonic_cst) == (["Body Mass"], {"DOSE": 1})
+    assert model.units == {"DOSE": "kg"}
+    run(f"{line} --by site --form {{a}}*DOSE")
+    assert load(tmp_path / "m.few").by == "SITE"
