@@ -222,8 +222,10 @@ def differing_by_level(
     found: Estimate, levels: Levels, rows: Rows, *, classifies: bool
 ) -> Estimate:
     """Let one constant after another differ by level, while that pays by Schwarz's criterion."""
-    price, noise = (len(levels.labels) - 1) * math.log(len(rows)), found.fit.sample.noise
     free = [leaf for leaf in found.form.constants if leaf not in found.form.levels]
+    # Each constant is one more chance of a lucky split, so naming it has a price too.
+    price = (len(levels.labels) - 1) * math.log(len(rows)) + 2 * math.log(len(free) or 1)
+    noise = found.fit.sample.noise
 
     def cost(trial: Estimate) -> float:
         is_sound = trial.deviance < math.inf and not trial.undecided.any()
