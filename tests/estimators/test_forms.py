@@ -189,7 +189,7 @@ def test_the_front_ends_with_a_curve_that_the_search_found():
 
 @pytest.mark.parametrize(("gain", "n_constants"), [(5.0, 2), (6.5, 3)])
 def test_a_split_by_level_pays_for_its_value_and_for_the_choice_of_constant(gain, n_constants):
-    X = pd.DataFrame({"x": np.tile([-1.0, 1.0], 40), "g": np.repeat(["p", "q"], 40)})
+    X = pd.DataFrame({"x": np.arange(80.0) % 40, "g": np.repeat(["p", "q"], 40)})
     step = np.sqrt(np.expm1(gain / 80)) * np.repeat([-1, 1], 40)  # The price is log(80 * 2**2).
-    y = X.x + step + np.tile([1, 1, -1, -1], 20)
+    y = X.x + step + np.tile([1, -1, -1, 1], 20)
     assert len(FEWRegressor(form="{a} + {b} * x", by="g").fit(X, y).constants_) == n_constants
