@@ -129,7 +129,7 @@ def _panel_below(ax: Axes) -> Axes:
         box = ax.get_position()
         ax.set_position(box.shrunk(1, 0.7).anchored("N", box))
     height = 0.36 * ax.bbox.height / figure.dpi
-    inches = figure.dpi_scale_trans + ScaledTranslation(0, 0, ax.transAxes)
+    inches = figure.dpi_scale_trans + ScaledTranslation(0, 0, ax.transAxes)  # type: ignore[arg-type]
     scale = blended_transform_factory(ax.transAxes, inches)
     return ax.inset_axes((0, -1.15 * height, 1, height), transform=scale, sharex=ax)
 
