@@ -99,8 +99,8 @@ class FEWClassifier(ClassifierMixin, BaseFEW):  # type: ignore[misc]
         The internal validation. By default one shuffled, stratified quarter of the rows, or four
         such folds for the guided search on fewer than 4,000 rows.
     patience : int, optional
-        Stop after this many generations without a gain. By default 2, and up to 5 where there may
-        be a law or nothing has been found yet. The published search has no default.
+        Stop after this many generations without a gain. By default 1 or 2, and up to 5 where there
+        may be a law or nothing has been found yet. The published search has no default.
     max_time : float, optional
         Stop after the generation in which this many seconds have passed.
     max_evaluations : int, optional

@@ -21,7 +21,7 @@ from ...nonlinear.terms import ONE, divisors, has_pole, split_coefficient, summa
 from ..settings import Settings
 
 #: These numbers are free. Any other round one costs half of a fitted constant.
-_PLAIN = (0.0, 0.5, 1.0, 1.5, 2.0, 3.0)
+_PLAIN = (0.0, 0.5, 1.0, 2.0, 3.0)
 _ARITHMETIC = ("add", "sub", "mul", "div")
 #: Each column is probed at so many values among the rows, and as many on each side of them.
 _PROBES = 16
@@ -94,8 +94,12 @@ class CurveCost:
             form.levels
         ) / 2
         total += self.patches(form.formula) + self.constant / 2 * _intercept(form.formula)
-        total += 2 * math.log(self.n_columns) * len(columns_of(form.formula))
+        total += self.columns(form.formula)
         return total + 2 * n_values * (n_values + 1) / (n_rows - n_values - 1)  # As in AICc.
+
+    def columns(self, formula: Expr) -> float:
+        """Give the price of choosing a formula's columns."""
+        return 2 * math.log(self.n_columns) * len(columns_of(formula))
 
     def plain(self, fit: FormFit) -> float:
         """Give the cost of a fit, but for how it behaves away from the rows."""

@@ -67,7 +67,9 @@ def _wins(search: LawSearch, law: Law, front: Front) -> bool:
         # columns it also shrinks weak effects, which only a close fit makes up for.
         precision = -math.log(max(fit.squares / fit.sample.total, EXACT))
         precision += 0.0 if is_alone else math.log(settings.law_share)
-        if _lost(fit, front.reference.best) > law.cost.patch(precision):
+        # Held-out rows had their say in the choice of the columns, so that is charged here too.
+        lost = _lost(fit, front.reference.best) + law.cost.columns(fit.form.formula)
+        if lost > law.cost.patch(precision):
             return False
     margin = law.cost.constant / 2 * (len(columns_of(fit.form.formula)) - 1)
     total = law.cost.plain(fit) + law.cost.conduct(fit) + margin

@@ -32,7 +32,7 @@ from .shapes import Grid, Shape
 _FIRST, _LATER = (0.015, 1e-9), (0.005, 0.05)
 #: A factor hardly varies if its deviation is under this share of its mean.
 _FLAT = 0.05
-_EXPONENTS = (0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -0.5, 1.5, -1.5, 3.0)
+_EXPONENTS = (0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -0.5, 3.0)
 #: Any other constant is taken for a plain number only if it is known to this share of itself.
 _NUMBERS, _WELL_KNOWN = (1.0, -1.0, 2.0, -2.0, 0.5, -0.5), 0.02
 #: A constant that is known to this share of itself seldom has only two digits by chance.
@@ -128,11 +128,19 @@ def _with_shape(
     form: Form, kept: list[Summand], carrier: Fraction, is_new: bool, shape: Shape, row: int
 ) -> Form:
     factor, starts = shape.joined(form, row)
-    term = carrier.times(factor)
+    term = Fraction(*(tuple(sorted(side, key=_place)) for side in carrier.times(factor)))
     if is_new:
         coefficient = next(leaf for leaf in form.unused() if leaf not in starts)
         term, starts = Fraction((coefficient,)).times(term), starts | {coefficient: 1.0}
     return form.edited(summed([*kept, (1.0, term.formula)]), starts)
+
+
+def _place(factor: Expr) -> tuple[bool, int]:
+    """Put constants first, then powers of columns in the table's order, and then the rest."""
+    is_power = factor.name in ("", "square", "cube", "sqrt", "pow") and factor.depth < 2
+    if not (columns := columns_of(factor)):
+        return False, -1
+    return (False, min(columns)) if is_power else (True, 0)
 
 
 def insertions(
