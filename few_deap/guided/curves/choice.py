@@ -67,9 +67,10 @@ def _wins(search: LawSearch, law: Law, front: Front) -> bool:
         # columns it also shrinks weak effects, which only a close fit makes up for.
         precision = -math.log(max(fit.squares / fit.sample.total, EXACT))
         precision += 0.0 if is_alone else math.log(settings.law_share)
-        # Held-out rows had their say in the choice of the columns, so that is charged here too.
-        lost = _lost(fit, front.reference.best) + law.cost.columns(fit.form.formula)
-        if lost > law.cost.patch(precision):
+        # The held-out rows had a say in each side's choices, so those are charged here too.
+        best = front.reference.best
+        choices = law.cost.columns(fit.form.formula) - best.cost.model(best.engineered)
+        if _lost(fit, best) + choices > law.cost.patch(precision):
             return False
     margin = law.cost.constant / 2 * (len(columns_of(fit.form.formula)) - 1)
     total = law.cost.plain(fit) + law.cost.conduct(fit) + margin
@@ -80,8 +81,8 @@ def _wins(search: LawSearch, law: Law, front: Front) -> bool:
 def _lost(fit: FormFit, reference: LinearModel) -> float:
     """Give the deviance that a fit loses against the reference, on held-out rows.
 
-    Under proportional noise a few large values decide the squared error. So only what is lost
-    there beyond chance counts, or else what is lost halfway, on the scale of the square root.
+    Under proportional noise a few large values decide the squared error, so a loss counts only
+    as far as it is beyond chance. They are also compared halfway, on the scale of the square root.
     """
     sample, y = fit.sample, fit.sample.y
     own = fit.held_out_residual / sample.roots
@@ -90,15 +91,17 @@ def _lost(fit: FormFit, reference: LinearModel) -> float:
         return _excess(own, other, sample, 0.0)
     own, other = y * np.exp(-own), y - other
     roots = [np.sqrt(y.mean() * values.clip(min=0)) for values in (y, own, other)]
-    lost = _excess(roots[0] - roots[1], roots[0] - roots[2], sample, 0.0)
-    return max(lost, _excess(y - own, y - other, sample, 2.0))
+    halfway = _excess(roots[0] - roots[1], roots[0] - roots[2], sample, 2.0)
+    whole = _excess(y - own, y - other, sample, 2.0)
+    return max(whole, halfway) if whole > 0 else halfway
 
 
 def _excess(own: Array, other: Array, sample: Sample, doubt: float) -> float:
-    """Compare two sets of errors by deviance, less so many standard errors."""
+    """Compare two sets of errors by deviance. So many standard errors come off a loss."""
     own, other = np.square(own) * sample.weights, np.square(other) * sample.weights
-    total = max(own.sum() - doubt * np.std(own - other) * math.sqrt(len(own)), 0.0)
-    floor = EXACT * (np.var(sample.y) * len(own))
+    chance = doubt * np.std(own - other) * math.sqrt(len(own))
+    total = min(own.sum(), max(own.sum() - chance, other.sum()))
+    floor = EXACT * np.var(sample.y) * len(own)
     return len(own) * float(np.log((total + floor) / (other.sum() + floor)))
 
 
