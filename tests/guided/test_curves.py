@@ -104,3 +104,18 @@ def test_a_curve_keeps_to_the_users_operators():
     X = pd.DataFrame({"x": np.linspace(0.1, 10, 40)})
     y = 5 * np.exp(-0.4 * X.x) + np.random.default_rng(0).normal(0, 0.02, 40)
     assert "exp" not in FEWRegressor(operators=list("+-*/"), **QUICK).fit(X, y).equation()
+
+
+def test_a_sharply_known_constant_of_two_digits_is_round():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"t": np.linspace(0, 12, 40)})
+    y = 7.318 * np.exp(-0.25 * X.t) * rng.lognormal(0, 1e-5, 40)
+    assert "exp(-0.25 * t)" in FEWRegressor(**QUICK).fit(X, y).equation()
+
+
+def test_a_laws_factors_stand_in_the_order_of_the_table():
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame(rng.uniform(-1.5, 1.5, (300, 2)), columns=["a", "b"])
+        model = FEWRegressor(**QUICK).fit(X, rng.normal(X.a * X.b, 0.3))
+        assert model.features_.query("engineered")["formula"].tolist() == ["a * b"]

@@ -1,5 +1,7 @@
 """Shrink, then simplify: the reference model, and its projection onto a few terms."""
 
+import gc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,12 +11,14 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsRegressor
 
-from few_deap import FEWClassifier, FEWRegressor, FEWSurvival
+from few_deap import FEWClassifier, FEWRegressor, FEWSurvival, make_toolbox
 from few_deap.data.scaling import standard_rows
 from few_deap.guided.front.front import Front
+from few_deap.guided.front.linear_model import LinearModel
 from few_deap.guided.front.reference import Reference
 from few_deap.guided.space.forms import conflicts
 from few_deap.guided.space.limits import may_be_term
+from few_deap.guided.space.space import Space
 from few_deap.linear.likelihood import Likelihood
 from few_deap.linear.ridge import project
 from few_deap.losses import Poisson, Quantile, Tweedie
@@ -188,3 +192,22 @@ def test_a_term_pays_under_another_learner_too(scoring):
         y = table[:, 0] + table[:, 1] + rng.normal(size=150)
         model = FEWRegressor(KNeighborsRegressor(), scoring=scoring, **QUICK).fit(table, y)
         assert not model.features_["engineered"].any()
+
+
+def test_a_term_pays_for_noise_that_grows_on_both_sides_of_zero():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-2, 2, (2000, 2))
+    y = X[:, 0] * (1 + 0.1 * rng.normal(size=2000))
+    space = Space.of(make_toolbox(X, y, random_state=0).task)
+    _, (_, _, trend) = LinearModel.of(space, space.columns[:1])._noise
+    # The variance of this noise is proportional to the square of the column.
+    assert np.corrcoef(trend, space.table[0] ** 2)[0, 1] > 0.99
+
+
+def test_a_fit_leaves_the_garbage_collector_as_it_was():
+    usual, seen = gc.get_threshold(), []
+    table = np.random.default_rng(0).normal(size=(30, 2))
+    model = FEWRegressor(configure=lambda _: seen.append(gc.get_threshold()), **QUICK)
+    model.fit(table, table[:, 0])
+    assert seen[0][0] > usual[0]
+    assert gc.get_threshold() == usual
