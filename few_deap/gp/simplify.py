@@ -301,6 +301,10 @@ class Simplifier:
                 return self.product_of(*self.factors(hinge * self.product_of(1.0, outside)))
         total = summands(first)
         scales = [abs(scale) for part, scale in total.items() if part is not _ONE]
+        tests = [part for part, scale in total.items() if part.type is bool and scale == 1]
+        is_count = len(tests) == len(scales) > 1 and total.get(_ONE) == 1 - len(tests)
+        if is_count and (expr.name, second) == ("max", _ZERO) and "and_" in self._names:
+            return _logic(chain("and_", tests))  # The count passes its knot only if all hold.
         if second.value is None or len(scales) > 1:
             return call(expr.operator, first, second)
         inner = sum_of({part: scale / scales[0] for part, scale in total.items()})

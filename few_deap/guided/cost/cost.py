@@ -27,6 +27,8 @@ _STEEPEST = 6
 _MOST_PRECISION = 6.0
 #: Classes that a model separates count as leaving this much.
 _LEAST_LEFT = 0.15
+#: About the price of a product of two columns.
+_PLAIN_PRICE = 20.0
 
 
 class _Price(NamedTuple):
@@ -102,8 +104,7 @@ class Cost:
         if space.likelihood.loss.has_dispersion:  # As in AICc: few spare rows help luck.
             size = 0 if self.projected else len(terms if beside is None else beside)
             codes *= n_rows / max(n_rows - 2 * size - 2, n_rows / 5)
-        # No few rows can cut the loss by a factor of e and still predict each other.
-        codes += np.minimum((codes + self.coefficient + 2) * (design_effects - 1), n_rows)
+        codes += surcharge(codes + self.coefficient + 2, design_effects, n_rows)
         if self.proven is not None:
             doubts = [bool(term.args) and term not in self.proven for term in terms]
             codes = settings.least_gain + settings.scrutiny * codes * doubts
@@ -153,6 +154,15 @@ class Cost:
         settings = self.space.settings
         share = 3 * settings.length_share + self.precision * settings.node_share * _CONSTANT_NODES
         return settings.constant_penalty + share * self.space.likelihood.unit * rows
+
+
+def surcharge(price: Any, design_effect: Any, n_rows: float) -> Any:
+    """Give what is added to a price whose evidence rests on few rows, or on noisy ones.
+
+    No few rows can cut the loss by a factor of e with a plain term and still predict each other.
+    That limit grows with the price, or past it any ornament would be free.
+    """
+    return np.minimum(price * (design_effect - 1), n_rows * np.log2(1 + price / _PLAIN_PRICE))
 
 
 @cache

@@ -13,7 +13,14 @@ import numpy as np
 from ...gp.expr import Expr
 from ...linear.likelihood import EXACT
 from ...nonlinear.estimates import deviance_of
-from ...nonlinear.form import Form, anonymous, columns_of, has_constants, is_constant
+from ...nonlinear.form import (
+    Form,
+    anonymous,
+    columns_of,
+    constants_of,
+    has_constants,
+    is_constant,
+)
 from ...nonlinear.least_squares import FormFit
 from ...nonlinear.program import Program
 from ...nonlinear.sample import Columns, Sample
@@ -196,16 +203,21 @@ def _is_unseen(part: Expr, fit: FormFit, settings: Settings) -> float:
 
 
 def _has_support(fit: FormFit, settings: Settings) -> bool:
-    """Tell whether each constant, and each summand of several, matters on enough rows."""
+    """Tell whether each constant, and each summand, matters on enough rows."""
     slopes = np.abs(fit.jacobian)  # A step in disguise has constants that only its edge decides.
     counts = np.count_nonzero(slopes > 1e-3 * slopes.max(axis=1, keepdims=True), axis=1)
     if counts.min(initial=_LEAST_ROWS) < min(_LEAST_ROWS, len(fit.sample) // 4):
         return False
     parts = summands(fit.form.formula)
-    least = min(settings.least_rows, len(fit.sample) // 4)
-    for _, part in parts if len(parts) > 1 else ():
-        sizes = np.abs(fit.program.value(part) * fit.sample.slopes(fit.fitted))
+    least = min(settings.least_rows, len(fit.sample) // 4) * (len(parts) > 1)
+    noise = math.sqrt(fit.squares / len(fit.sample))
+    for _, part in parts:
+        values = fit.program.value(part) + np.zeros(len(fit.sample))
+        sizes = np.abs(values * fit.sample.slopes(fit.fitted))
         if np.count_nonzero(sizes > 0.03 * sizes.max()) < least:
+            return False
+        # Copies of one point fix one constant, so a peak must be wider than a column's steps.
+        if len(np.unique(values[sizes > min(0.03 * sizes.max(), noise)])) < len(constants_of(part)):
             return False
     return True
 

@@ -9,10 +9,12 @@ from ...gp.operators import Array
 from ...learners.curves import Curve
 from ...linear.likelihood import EXACT
 from ...nonlinear.form import columns_of
+from ...nonlinear.given import may_be_proportional
 from ...nonlinear.least_squares import FormFit, fit_form
 from ...nonlinear.literals import form_of, lettered
 from ...nonlinear.sample import Sample
 from ...nonlinear.terms import linear_terms
+from ..cost.cost import surcharge
 from ..front.front import Front
 from ..front.linear_model import LinearModel
 from ..space.constraints import required_terms
@@ -22,6 +24,8 @@ from .refit import refitted
 
 #: A model of more terms is dearer than any law.
 _MOST_TERMS = 12
+#: A loss of so many standard errors may be chance.
+_CHANCE = 2.0
 
 
 def is_demanded(search: LawSearch) -> bool:
@@ -33,9 +37,15 @@ def curve_of(search: LawSearch, front: Front) -> Curve | None:
     """Give the formula that is the model, if there is one."""
     chosen = front.chosen
     is_named = any(term in search.space.task.named_forms for term in chosen.members)
-    law = search.law(front) if _may_search(search, chosen) and not is_named else None
-    if law is not None and (search.by or _wins(search, law, front)):
-        return _curve(search, law.fit)
+    if _may_search(search, chosen) and not is_named:
+        if (law := search.law(front)) is not None and (search.by or _wins(search, law, front)):
+            return _curve(search, law.fit)
+        # Such terms have the wrong shape, so a product need only predict no worse beyond chance.
+        products = search.products() if _loses_sign(chosen) else []
+        if any(_is_cheaper(search, law, front) for law in products):
+            for law in products:
+                if _lost(law.fit, front.reference.best, _CHANCE) <= 0:
+                    return _curve(search, law.fit)
     return refitted(search, chosen) if is_demanded(search) or is_named else None
 
 
@@ -55,6 +65,13 @@ def _may_search(search: LawSearch, chosen: LinearModel) -> bool:
     return {"add", "sub", "mul", "div"} <= space.names and not is_done
 
 
+def _loses_sign(model: LinearModel) -> bool:
+    """Tell whether a model of a positive target reaches 0 on its own rows."""
+    likelihood = model.space.likelihood
+    least = likelihood.origin + likelihood.scale * model.scores.min()
+    return may_be_proportional(model.space.task) and bool(least <= 0)
+
+
 def _wins(search: LawSearch, law: Law, front: Front) -> bool:
     """Tell whether a law predicts about as well as the reference, and is the cheaper model."""
     fit, settings, is_alone = law.fit, search.space.settings, search.n_sources() == 1
@@ -67,44 +84,51 @@ def _wins(search: LawSearch, law: Law, front: Front) -> bool:
         # columns it also shrinks weak effects, which only a close fit makes up for.
         precision = -math.log(max(fit.squares / fit.sample.total, EXACT))
         precision += 0.0 if is_alone else math.log(settings.law_share)
-        # The held-out rows had a say in each side's choices, so those are charged here too.
-        best = front.reference.best
-        choices = law.cost.columns(fit.form.formula) - best.cost.model(best.engineered)
-        if _lost(fit, best) + choices > law.cost.patch(precision):
+        # Under proportional noise a few large values decide the squared error.
+        lost = _lost(fit, front.reference.best, _CHANCE * fit.sample.proportional)
+        if lost + law.cost.columns(fit.form.formula) > law.cost.patch(precision):
             return False
+    return _is_cheaper(search, law, front)
+
+
+def _is_cheaper(search: LawSearch, law: Law, front: Front) -> bool:
+    fit = law.fit
     margin = law.cost.constant / 2 * (len(columns_of(fit.form.formula)) - 1)
     total = law.cost.plain(fit) + law.cost.conduct(fit) + margin
     rivals = {front.chosen, front.selected.sparse}
     return all(total <= _cost_as_form(search, law, model) + 1e-6 for model in rivals)
 
 
-def _lost(fit: FormFit, reference: LinearModel) -> float:
+def _lost(fit: FormFit, reference: LinearModel, doubt: float) -> float:
     """Give the deviance that a fit loses against the reference, on held-out rows.
 
-    Under proportional noise a few large values decide the squared error, so a loss counts only
-    as far as it is beyond chance. They are also compared halfway, on the scale of the square root.
+    Those rows had a say in the reference's formulas, so it pays for them here too. Under
+    proportional noise the two are also compared halfway, on the scale of the square root.
     """
-    sample, y = fit.sample, fit.sample.y
+    sample, y, formulas = fit.sample, fit.sample.y, reference.engineered
+    price = reference.cost.model(formulas, reference.design_effects(formulas))
     own = fit.held_out_residual / sample.roots
     other = reference.space.likelihood.scale * reference.held_out_errors
     if not sample.proportional:
-        return _excess(own, other, sample, 0.0)
+        return _excess(own, other, sample, doubt) - price
     own, other = y * np.exp(-own), y - other
     roots = [np.sqrt(y.mean() * values.clip(min=0)) for values in (y, own, other)]
-    halfway = _excess(roots[0] - roots[1], roots[0] - roots[2], sample, 2.0)
-    whole = _excess(y - own, y - other, sample, 2.0)
-    return max(whole, halfway) if whole > 0 else halfway
+    halfway = _excess(roots[0] - roots[1], roots[0] - roots[2], sample, doubt)
+    whole = _excess(y - own, y - other, sample, doubt)
+    return (max(whole, halfway) if whole > 0 else halfway) - price
 
 
 def _excess(own: Array, other: Array, sample: Sample, doubt: float) -> float:
     """Compare two sets of errors by deviance. So many standard errors come off a loss."""
     own, other = np.square(own) * sample.weights, np.square(other) * sample.weights
-    chance = doubt * np.std(own - other) * math.sqrt(len(own))
+    # One wild error must not be its own excuse, so chance is at most that between two like sets.
+    chance = doubt * math.sqrt(min(np.var(own - other), 2 * np.var(other)) * len(own))
     total = min(own.sum(), max(own.sum() - chance, other.sum()))
     floor = EXACT * np.var(sample.y) * len(own)
     return len(own) * float(np.log((total + floor) / (other.sum() + floor)))
 
 
+@memoised
 def _cost_as_form(search: LawSearch, law: Law, model: LinearModel) -> float:
     """Cost a model's terms as a law is costed, with the law's kind of noise if that is better."""
     if model.dense or not 0 < model.n_terms <= _MOST_TERMS:
@@ -122,7 +146,7 @@ def _cost_as_form(search: LawSearch, law: Law, model: LinearModel) -> float:
     change = standard_rows((law.fit.fitted - best.fitted)[None])
     effect = model.design_effects(model.space.columns[:1], change)[0]
     excess = max(law.cost.price(law.fit.form) - law.cost.price(best.form), 0.0)
-    return float(total - min(excess * (effect - 1), len(change.T)))
+    return float(total - surcharge(excess, effect, len(change.T)))
 
 
 def leaves_only_noise(curve: Curve) -> bool:

@@ -90,7 +90,7 @@ class LawSearch:
         n_read = len({space.columns[at].column.name for at in read})
         most_left = 2 * (space.settings.law_share if n_read <= 2 else space.settings.precise_share)
         if not (self.n_sources() == 1 or self.by or (n_read <= _MOST_CURVED and left < most_left)):
-            return self._powers_alone()
+            return next((law for law in self.products() if law.fit.sample.proportional), None)
         columns, groupings = self._inputs(read)
         if not columns and not self.by:
             return None
@@ -136,11 +136,13 @@ class LawSearch:
         return fit if fit is not None and fit.squares < math.inf else None
 
     @memoised
-    def _powers_alone(self) -> Law | None:
+    def products(self) -> list[Law]:
+        """Give the product of powers and exponentials under each noise, proportional first."""
         powers, samples = self._power_law(), self.samples()
-        if powers is None or not samples[-1].proportional or not self._allows(powers.form):
-            return None
-        return Law(powers, self._cost(samples[0])) if self._holds_on_all_rows(powers) else None
+        forms = [] if powers is None else [powers.form]
+        fits = [fit_form(form, sample, 25, 1e-4) for form in forms for sample in samples[::-1]]
+        fits = [fit for fit in fits if self._allows(fit.form) and self._holds_on_all_rows(fit)]
+        return [Law(fit, self._cost(samples[0])) for fit in fits]
 
     def _inputs(self, read: frozenset[int]) -> tuple[tuple[Expr, ...], tuple[Levels, ...]]:
         """Choose the columns that curves may read, and those by whose levels they may differ."""

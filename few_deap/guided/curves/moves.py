@@ -221,13 +221,14 @@ def _edited(form: Form, formula: Callable[[], Expr], starts: dict[Expr, float]) 
 
 def squares_beside(fit: FormFit, effects: Array) -> float:
     """Give the squares that are left, to first order, with more constants of these effects."""
+    effects = effects / (np.abs(effects).max() + 1e-300)  # Or their squares could overflow.
     rest = effects - effects @ fit.tangents.T @ fit.tangents
     if len(rest) > 1:
         return fit.squares - float(
             np.square(_basis(list(rest), rest.shape[1]) @ fit.residual).sum()
         )
     length = float(rest[0] @ rest[0]) + 1e-18 * float(effects[0] @ effects[0]) + 1e-300
-    return fit.squares - float(rest[0] @ fit.residual) ** 2 / length
+    return fit.squares - float(np.square(rest[0] @ fit.residual)) / length
 
 
 def reductions(fit: FormFit, cost: CurveCost, *, tying: bool = False) -> Iterator[Move]:
