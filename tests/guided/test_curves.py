@@ -10,6 +10,7 @@ from sklearn.metrics import r2_score
 from few_deap import FEWRegressor, gp, guided
 from few_deap.gp.expr import call, variable
 from few_deap.guided.cost.curve_cost import CurveCost
+from few_deap.guided.curves.moves import squares_beside
 from few_deap.nonlinear.form import Form, constant
 from few_deap.nonlinear.least_squares import FormFit
 from few_deap.nonlinear.sample import Sample
@@ -91,6 +92,36 @@ def test_a_step_in_disguise_is_no_whole_formula(rate, is_refused):
     with np.errstate(all="ignore"):
         price = CurveCost(sample, guided.Settings(), 1).conduct(FormFit(form, sample))
     assert (price == np.inf) == is_refused
+
+
+@pytest.mark.parametrize(("width", "is_refused"), [(0.2, True), (2.0, False)])
+def test_a_peak_is_wider_than_its_columns_steps(width, is_refused):
+    x, (height, centre, scale) = variable(0, gp.Column("x")), map(constant, "abc")
+    values = {height: np.array([5.0]), centre: np.array([4.1]), scale: np.array([width])}
+    form = Form(height * call("exp", -0.5 * ((x - centre) / scale) ** 2), values)
+    X = np.repeat(np.arange(9.0), 10)[:, None]
+    y = 5 * peak(X[:, 0], 4.1, width) + np.random.default_rng(0).normal(0, 0.1, 90)
+    sample = Sample.of(X, y, None)
+    cost = CurveCost(sample, guided.Settings(), 1).conduct(FormFit(form, sample))
+    assert (cost == np.inf) == is_refused
+
+
+@pytest.mark.parametrize("scale", [1.0, 1e200])
+def test_the_gain_of_a_further_constant_does_not_depend_on_its_scale(scale):
+    x, slope = np.arange(1.0, 9), constant("a")
+    y = 2 * x + np.sin(x)
+    form = Form(slope * variable(0, gp.Column("x")), {slope: np.array([x @ y / (x @ x)])})
+    left = np.linalg.lstsq(np.column_stack([x, x**2]), y)[1][0]
+    fit = FormFit(form, Sample.of(x[:, None], y, None))
+    assert squares_beside(fit, scale * x[None] ** 2) == pytest.approx(left)
+
+
+def test_a_log_linear_target_gets_a_product_and_not_a_sum_that_goes_below_zero():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(0, 3, (600, 6)), columns=list("abcdef"))
+    logs = 0.4 * (X.a + X.b - X.c + X.d)
+    model = FEWRegressor(**QUICK).fit(X[:100], np.exp(logs[:100] + rng.normal(0, 0.5, 100)))
+    assert r2_score(logs[100:], np.log(model.set_params(clip=False).predict(X[100:]))) > 0.85
 
 
 def test_a_coefficient_is_not_tied_to_an_exponent_that_it_happens_to_equal():

@@ -56,6 +56,7 @@ def test_simplifying_keeps_the_values(lab):
         ("(x0 > 2) AND (x1 > 1) AND (x0 > 1)", "(x0 > 2) AND (x1 > 1)"),
         ("(x0 <= 2) OR (x0 <= 1) OR (x1 > 2)", "(x0 <= 2) OR (x1 > 2)"),
         ("(x1 > 1) * (x0 > 1)", "(x0 > 1) AND (x1 > 1)"),
+        ("max((x1 > 1) + (x0 > 1) - 1, 0)", "(x0 > 1) AND (x1 > 1)"),
         ("(x1 > 1) * x2 * (x0 > 1)", "x2 * ((x0 > 1) AND (x1 > 1))"),
     ],
 )

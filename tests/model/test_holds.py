@@ -54,8 +54,9 @@ def test_a_root_does_not_mirror():
     assert 0 <= negative < small
 
 
-def test_a_positive_target_is_predicted_above_zero():
-    rng = np.random.default_rng(1)
+@pytest.mark.parametrize("seed", range(4))
+def test_a_positive_target_is_predicted_above_zero(seed):
+    rng = np.random.default_rng(seed)
     X = pd.DataFrame(rng.normal(size=(580, 3)), columns=list("abc"))
     truth = np.exp(3 + 0.8 * X.a + 0.5 * X.b)
     model = FEWRegressor(**QUICK).fit(X[:80], truth[:80] * rng.lognormal(0, 0.5, 80))

@@ -40,9 +40,9 @@ def curve_of(search: LawSearch, front: Front) -> Curve | None:
     if _may_search(search, chosen) and not is_named:
         if (law := search.law(front)) is not None and (search.by or _wins(search, law, front)):
             return _curve(search, law.fit)
-        # Such terms have the wrong shape, so a product need only predict no worse beyond chance.
+        # Such terms have the wrong shape, so a product needs no margin over them.
         products = search.products() if _loses_sign(chosen) else []
-        if any(_is_cheaper(search, law, front) for law in products):
+        if any(law.total <= _cost_as_form(search, law, chosen) for law in products):
             for law in products:
                 if _lost(law.fit, front.reference.best, _CHANCE) <= 0:
                     return _curve(search, law.fit)
@@ -88,13 +88,7 @@ def _wins(search: LawSearch, law: Law, front: Front) -> bool:
         lost = _lost(fit, front.reference.best, _CHANCE * fit.sample.proportional)
         if lost + law.cost.columns(fit.form.formula) > law.cost.patch(precision):
             return False
-    return _is_cheaper(search, law, front)
-
-
-def _is_cheaper(search: LawSearch, law: Law, front: Front) -> bool:
-    fit = law.fit
-    margin = law.cost.constant / 2 * (len(columns_of(fit.form.formula)) - 1)
-    total = law.cost.plain(fit) + law.cost.conduct(fit) + margin
+    total = law.total + law.cost.constant / 2 * (len(columns_of(fit.form.formula)) - 1)
     rivals = {front.chosen, front.selected.sparse}
     return all(total <= _cost_as_form(search, law, model) + 1e-6 for model in rivals)
 
