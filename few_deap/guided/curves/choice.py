@@ -9,7 +9,6 @@ from ...gp.operators import Array
 from ...learners.curves import Curve
 from ...linear.likelihood import EXACT
 from ...nonlinear.form import columns_of
-from ...nonlinear.given import may_be_proportional
 from ...nonlinear.least_squares import FormFit, fit_form
 from ...nonlinear.literals import form_of, lettered
 from ...nonlinear.sample import Sample
@@ -40,12 +39,9 @@ def curve_of(search: LawSearch, front: Front) -> Curve | None:
     if _may_search(search, chosen) and not is_named:
         if (law := search.law(front)) is not None and (search.by or _wins(search, law, front)):
             return _curve(search, law.fit)
-        # Such terms have the wrong shape, so a product needs no margin over them.
-        products = search.products() if _loses_sign(chosen) else []
-        if any(law.total <= _cost_as_form(search, law, chosen) for law in products):
-            for law in products:
-                if _lost(law.fit, front.reference.best, _CHANCE) <= 0:
-                    return _curve(search, law.fit)
+        for law in search.products():
+            if _product_wins(search, law, front):
+                return _curve(search, law.fit)
     return refitted(search, chosen) if is_demanded(search) or is_named else None
 
 
@@ -65,11 +61,20 @@ def _may_search(search: LawSearch, chosen: LinearModel) -> bool:
     return {"add", "sub", "mul", "div"} <= space.names and not is_done
 
 
-def _loses_sign(model: LinearModel) -> bool:
-    """Tell whether a model of a positive target reaches 0 on its own rows."""
-    likelihood = model.space.likelihood
-    least = likelihood.origin + likelihood.scale * model.scores.min()
-    return may_be_proportional(model.space.task) and bool(least <= 0)
+def _product_wins(search: LawSearch, law: Law, front: Front) -> bool:
+    """Tell whether the textbook's regression on logs is cheaper, and no worse beyond chance.
+
+    It was not sought among many shapes, so it needs no margin. Terms that take a positive target
+    to 0 on their own rows have the wrong shape, and get no help from a sparser model.
+    """
+    chosen, likelihood = front.chosen, search.space.likelihood
+    keeps_sign = likelihood.origin + likelihood.scale * chosen.scores.min() > 0
+    if keeps_sign and not law.fit.sample.proportional:
+        return False
+    rivals = [front.selected.sparse, chosen] if keeps_sign else [chosen]
+    best = front.reference.best
+    is_close = _lost(law.fit, best, _CHANCE) <= (0 if keeps_sign else _optimism(best))
+    return is_close and all(law.total <= _cost_as_form(search, law, model) for model in rivals)
 
 
 def _wins(search: LawSearch, law: Law, front: Front) -> bool:
@@ -85,7 +90,8 @@ def _wins(search: LawSearch, law: Law, front: Front) -> bool:
         precision = -math.log(max(fit.squares / fit.sample.total, EXACT))
         precision += 0.0 if is_alone else math.log(settings.law_share)
         # Under proportional noise a few large values decide the squared error.
-        lost = _lost(fit, front.reference.best, _CHANCE * fit.sample.proportional)
+        best = front.reference.best
+        lost = _lost(fit, best, _CHANCE * fit.sample.proportional) - _optimism(best)
         if lost + law.cost.columns(fit.form.formula) > law.cost.patch(precision):
             return False
     total = law.total + law.cost.constant / 2 * (len(columns_of(fit.form.formula)) - 1)
@@ -93,23 +99,26 @@ def _wins(search: LawSearch, law: Law, front: Front) -> bool:
     return all(total <= _cost_as_form(search, law, model) + 1e-6 for model in rivals)
 
 
+def _optimism(model: LinearModel) -> float:
+    """Give the price of a model's formulas, in whose choice the held-out rows had a say."""
+    return model.cost.model(model.engineered, model.design_effects(model.engineered))
+
+
 def _lost(fit: FormFit, reference: LinearModel, doubt: float) -> float:
     """Give the deviance that a fit loses against the reference, on held-out rows.
 
-    Those rows had a say in the reference's formulas, so it pays for them here too. Under
-    proportional noise the two are also compared halfway, on the scale of the square root.
+    Under proportional noise the two are also compared halfway, on the scale of the square root.
     """
-    sample, y, formulas = fit.sample, fit.sample.y, reference.engineered
-    price = reference.cost.model(formulas, reference.design_effects(formulas))
+    sample, y = fit.sample, fit.sample.y
     own = fit.held_out_residual / sample.roots
     other = reference.space.likelihood.scale * reference.held_out_errors
     if not sample.proportional:
-        return _excess(own, other, sample, doubt) - price
+        return _excess(own, other, sample, doubt)
     own, other = y * np.exp(-own), y - other
     roots = [np.sqrt(y.mean() * values.clip(min=0)) for values in (y, own, other)]
     halfway = _excess(roots[0] - roots[1], roots[0] - roots[2], sample, doubt)
     whole = _excess(y - own, y - other, sample, doubt)
-    return (max(whole, halfway) if whole > 0 else halfway) - price
+    return max(whole, halfway) if whole > 0 else halfway
 
 
 def _excess(own: Array, other: Array, sample: Sample, doubt: float) -> float:

@@ -135,7 +135,7 @@ class LawSearch:
         logs = sample if sample.proportional else sample.other_noise
         leading = set(by_main_effect(space)[:_MOST_POWERS])
         columns = [x for x in raw_columns(space) if x.index in leading and not self.is_by(x)]
-        price = math.log(len(sample)) + 2 * math.log(max(len(columns), 2))
+        price = math.log(len(sample)) + math.log(len(columns) + 1)
         form = power_law(columns, logs, self._names, price)
         fit = None if form is None else fit_form(form, logs, 0)
         return fit if fit is not None and fit.squares < math.inf else None

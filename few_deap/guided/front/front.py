@@ -167,6 +167,12 @@ class Front:
                 kept = [*(one for one in kept if one.n_terms < model.n_terms), model]
         return [*kept, self.chosen]
 
+    def has_use_for(self, formulas: list[Expr]) -> bool:
+        """Tell whether any formula comes near to paying for a place in the chosen model."""
+        best, outputs = self.rivals[0], self.space.outputs(formulas)
+        prices = self.space.settings.promise * best.costs(formulas, outputs)
+        return best.is_precise or bool((best.screen(outputs).max(axis=1) > prices).any())
+
     @cached_property
     def elites(self) -> list[Expr]:
         """The engineered terms: the chosen model's, the reference's, and then the small models'."""

@@ -26,7 +26,7 @@ from ...tools import Ensemble, EnsembleEvaluator
 from ..curves.choice import curve_of, is_demanded, leaves_only_noise
 from ..curves.laws import LawSearch
 from ..front.background import Background
-from ..front.front import Front
+from ..front.front import Front, pool_of
 from ..front.linear_model import LinearModel
 from ..front.rival import Rival
 from ..front.subsets import subsets
@@ -196,11 +196,19 @@ class GuidedEvaluator(EnsembleEvaluator):
         return replace(ensemble, **fields, curve=curve, reference=None, criterion_name=name)
 
     def _front(self, formulas: Iterable[Expr]) -> Front:
-        return Front(self._space, formulas, self._max_terms, self._max_engineered)
+        """Select from some formulas, unless none comes near to paying beside the raw columns."""
+        pool = pool_of(formulas, self._space)
+        if pool and is_default(self._learner) and not self._raw_front.has_use_for(pool):
+            return self._raw_front
+        return Front(self._space, pool, self._max_terms, self._max_engineered)
+
+    @cached_property
+    def _raw_front(self) -> Front:
+        return Front(self._space, (), self._max_terms, self._max_engineered)
 
     def _first_fit(self) -> Ensemble:
         with np.errstate(all="ignore"):
-            front, dense = self._front(()), LinearModel.of(self._space, (), Background())
+            front, dense = self._raw_front, LinearModel.of(self._space, (), Background())
             # The baseline may be the result, so under the default learner it has full rank too.
             columns = None if is_default(self._learner) else self._task.raw_features()
             ensemble = self._judged(dense, front, columns)

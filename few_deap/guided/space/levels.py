@@ -17,7 +17,7 @@ def levels_by_category(space: Space) -> dict[str, list[Expr]]:
 
 @memoised
 def reference_levels(space: Space) -> dict[Expr, Expr | None]:
-    """Give the commonest level of each category whose levels cover nearly every row.
+    """Give a common level of each category whose levels cover nearly every row.
 
     The others' coefficients read as differences from it. Where there is just one other, that is
     the value.
@@ -26,8 +26,9 @@ def reference_levels(space: Space) -> dict[Expr, Expr | None]:
     for levels in levels_by_category(space).values():
         counts = space.table[[one.index for one in levels]].sum(axis=1)
         if len(levels) > 1 and counts.sum() > space.n_rows - space.settings.least_rows:
-            # Near a tie the first level is taken, so that two samples agree.
-            at = int((counts >= 0.85 * counts.max()).argmax())
+            # Near a tie the first level is taken, so that two samples agree. Of two levels either
+            # gives the same fit, so the first is taken, as in R, unless it is far rarer.
+            at = int((counts >= (0.5 if len(levels) == 2 else 0.85) * counts.max()).argmax())
             found[levels[at]] = levels[1 - at] if len(levels) == 2 else None
     return found
 
