@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -70,6 +70,7 @@ def fitting(make: Callable[[Split], Any]) -> Method:
 
     def measure(split: Split) -> dict[str, Any]:
         model = seeded(make(split), split.seed)
+        _warm_up(split.classification)
         with stopwatch() as times:
             model.fit(split.X_train, split.y_train)
         record = {"score": suites.score(split, suites.predict(model, split)), **times}
@@ -78,6 +79,13 @@ def fitting(make: Callable[[Split], Any]) -> Method:
         return record | describe(getattr(model, "best_estimator_", model))
 
     return measure
+
+
+@cache
+def _warm_up(classification: bool) -> None:
+    """Pay the costs of a process's first fit off the clock, as the peer `release` does."""
+    kind = FEWClassifier if classification else FEWRegressor
+    kind(generations=1).fit(np.random.RandomState(0).rand(40, 3), np.arange(40) % 2)
 
 
 def _sizes(model: Any, split: Split) -> dict[str, Any]:

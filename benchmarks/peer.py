@@ -24,7 +24,7 @@ def release(job, **options):
     from few_deap import FEWClassifier, FEWRegressor
 
     kind = FEWClassifier if job.classification else FEWRegressor
-    # The runner pays the costs of a first fit only once, so here they go untimed.
+    # The costs of a process's first fit go untimed, here and in the runner.
     kind(generations=1).fit(np.random.RandomState(0).rand(40, 3), np.arange(40) % 2)
 
     if job.task == "count":

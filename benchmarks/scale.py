@@ -2,6 +2,7 @@
 
 python benchmarks/scale.py rows      # time and peak memory, 10,000 to 1,000,000 rows
 python benchmarks/scale.py columns   # one pair among 10,000 genotype columns
+python benchmarks/scale.py growth    # ten times the columns, or the levels of `by`
 python benchmarks/scale.py jobs      # two workers against one thread; needs two idle cores
 python benchmarks/scale.py tiles     # one tile's time, and an estimate for a cluster
 python benchmarks/scale.py cost      # a generation of the published method, with a plot
@@ -56,7 +57,9 @@ def fit_tall(n_rows, n_columns, search, classification):
     with one_thread(), stopwatch() as times:
         model.fit(X, y > np.median(y) if classification else y)
     table, peak = X.size * 8 / 1e6, peak_megabytes()
-    found = set(truth) in map(set, model.features_["inputs"])
+    # Between classes, the ratio may stand as a sum of its columns' logs.
+    inputs = model.features_["inputs"]
+    found = set(truth) in [*map(set, inputs), set().union(*inputs)]
     return {**times, "found": found, "peak MB": peak, "peak / table": peak / table}
 
 
@@ -89,6 +92,42 @@ def columns(args):
     """Find one interacting pair in a wide table of genotypes."""
     fit = in_new_process(fit_wide, args.rows, args.columns)
     show(pd.DataFrame([fit], index=[f"{args.rows} x {args.columns}"]), "One pair")
+
+
+def fit_levels(n_levels, form):
+    """Fit a saturation whose height differs by level, on 12 rows of each."""
+    rng = np.random.default_rng(0)
+    level = np.repeat(np.arange(n_levels), 12)
+    X = pd.DataFrame({"x": rng.uniform(0.1, 10, len(level)), "site": [f"s{at}" for at in level]})
+    y = rng.uniform(5, 15, n_levels)[level] * X.x / (2 + X.x) + rng.normal(0, 0.2, len(level))
+    return traced(FEWRegressor(form=form, by="site", random_state=0), X, y)
+
+
+def fit_columns(n_columns):
+    """Fit a planted ratio on 1,000 rows."""
+    X, y, _ = make_planted("ratio", 1000, n_columns, noise=0.3, random_state=0)
+    return traced(FEWRegressor(random_state=0), X, y)
+
+
+def traced(model, X, y):
+    """Give a fit's time, and the memory that it adds to the process's peak."""
+    before = peak_megabytes()
+    with one_thread(), stopwatch() as times:
+        model.fit(X, y)
+    return {"seconds": times["seconds"], "added MB": peak_megabytes() - before}
+
+
+def growth(args):
+    """Fit ten times the columns, and ten times the levels of `by`."""
+    sweeps = {
+        "Columns": (fit_columns, [10, 100, 1000]),
+        "Levels, searched": (partial(fit_levels, form=None), [2, 20, 200]),
+        "Levels, with a form": (partial(fit_levels, form="{V} * x / ({K} + x)"), [2, 20, 200]),
+    }
+    for name, (fit, sizes) in sweeps.items():
+        sizes = sizes[: args.steps]
+        table = pd.DataFrame([in_new_process(fit, size) for size in sizes], index=sizes)
+        show(table.join(table / table.shift(), rsuffix=", growth"), name)
 
 
 def screen_inputs(n_columns, n_rows):
@@ -182,6 +221,7 @@ def main(arguments=None):
     add = commands.add(rows, first=10_000, steps=3, columns=50)
     add("--search", default="guided", choices=["guided", "paper"])
     commands.add(columns, rows=2000, columns=10_000)
+    commands.add(growth, steps=3)
     commands.add(jobs, rows=2000, columns=6000, workers=2, repeats=3)
     commands.add(tiles, rows=2000, columns=500_000, repeats=15)
     add = commands.add(cost, generations=5, seeds=3, points=7)

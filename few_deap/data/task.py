@@ -1,7 +1,7 @@
 """The data of one run, and the rows that each step may see."""
 
 import random
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from types import MappingProxyType
 from typing import Any
@@ -42,7 +42,8 @@ FOLD_ROWS = 20_000
 CASES = 1_000
 #: Outputs are held to this, so that sums of their squares cannot overflow.
 OUTPUT_LIMIT = 1e100
-_CACHE_BYTES = 2**26
+_CACHE_BYTES = 2**24
+_BLOCK_ROWS = 2**15
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,10 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.y)
+
+    def blocks(self) -> Iterator["Rows"]:
+        """Give views of a few rows. Each shares one with the next, so no change of sign is lost."""
+        return (self[at : at + _BLOCK_ROWS + 1] for at in range(0, len(self), _BLOCK_ROWS))
 
     def __getitem__(self, rows: Array | slice) -> "Rows":
         optional = (self.weights, self.groups, self.offset, self.signs)

@@ -159,7 +159,7 @@ class NewtonSystem:
         """Count the effective parameters of each column."""
         wide = self.covariance.ndim == 2
         variances = self.covariance if wide else self.covariance.diagonal(axis1=1, axis2=2)
-        freedom: Array = (1 - self.penalty * variances)[:, 1:].clip(min=1e-9).sum(axis=0)
+        freedom: Array = np.maximum(1 - self.penalty * variances, 1e-9)[:, 1:].sum(axis=0)
         if not wide:
             return np.asarray(freedom * self.likelihood.overlap)
         # A diagonal counts correlated columns many times; random probes measure the total.

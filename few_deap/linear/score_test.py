@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.linalg import blas
 
 from ..gp.operators import Array
 from .likelihood import Likelihood
@@ -51,7 +52,8 @@ class ScoreTest:
         self.penalty, self.ridge = penalty, ridge
         weighted = design * roots
         self._inverse = inverse_root(weighted @ weighted.T, penalty)
-        self.basis = self._inverse @ weighted
+        # In place and triangular, this takes half the time of a plain product.
+        self.basis = blas.dtrmm(1.0, self._inverse.T, weighted.T, side=1, overwrite_b=True).T
         self._fitted = self.basis @ response
         self.coef = self._fitted @ self._inverse
         self.residual = response - self._fitted @ self.basis
@@ -96,18 +98,18 @@ class ScoreTest:
     @cached_property
     def leverage(self) -> Array:
         """How far each row's own response moves its fit, from 0 to 1."""
-        return np.asarray(np.einsum("pn,pn->n", self.basis, self.basis).clip(max=1 - 1e-9))
+        return np.asarray(np.minimum(np.einsum("pn,pn->n", self.basis, self.basis), 1 - 1e-9))
 
     def project(self, candidates: Array) -> Projection:
         """Project centred candidates, one in each row, given on this test's rows."""
         kind = candidates.dtype
         products = candidates @ self.probes.astype(kind, copy=False).T
         if self._has_equal_weights:
-            norms = np.einsum("mn,mn->m", candidates, candidates) * float(self.weights[0])
+            norms = np.vecdot(candidates, candidates) * float(self.weights[0])
         else:
             norms = np.square(candidates) @ self.weights.astype(kind, copy=False)
         inside = products[:, :-1]
-        lengths = (norms - np.einsum("mp,mp->m", inside, inside)).clip(min=0)
+        lengths = np.maximum(norms - np.vecdot(inside, inside), 0)
         # Without this, rounding error would make a copy of the model's own column look new.
         rounding = 30 * np.finfo(kind).resolution * norms
         return Projection(products[:, -1], lengths + rounding + self.ridge, inside)

@@ -89,13 +89,14 @@ class _State:
             block[:] = np.nan if failed else lapack.dtrtri(factor, lower=True)[0]
         self._fitted = self._inverse @ problem.moments.take(at, axis=1)[:, :, None]
         self._explained = float(np.vdot(self._fitted, self._fitted))
-        self._penalty = float(problem.penalties.take(at).sum())
-        self.cost = problem.deviance(self._explained) + self._penalty + problem.size_cost(size)
+        self._penalties, self._size_cost = problem.penalties.take(at), problem.size_cost(size)
+        self._penalty = sum(self._penalties.tolist())
+        self.cost = problem.deviance(self._explained) + self._penalty + self._size_cost
 
     @cached_property
     def steps(self) -> Array:
         """The costs after dropping each member or none, in rows, and adding each column or none."""
-        problem, at, size = self.problem, self._at, len(self.subset)
+        problem, size = self.problem, len(self.subset)
         inside, norms = self._inverse @ self._rows, problem.gram.diagonal(axis1=1, axis2=2)[:, None]
         directions = np.zeros((len(inside), size + 1, size))
         directions[:, :-1] = self._inverse.mT
@@ -108,12 +109,12 @@ class _State:
         explained = np.zeros((size + 1, len(problem.penalties) + 1))
         explained[:, :-1] = gains.sum(axis=0)
         explained += self._explained - (amounts * amounts).sum(axis=0)
-        costs: Array = problem.deviance(explained) + (self._penalty + problem.size_cost(size))
-        costs[:-1] -= problem.penalties.take(at)[:, None]
+        costs: Array = problem.deviance(explained) + (self._penalty + self._size_cost)
+        costs[:-1] -= self._penalties[:, None]
         may_join = self._may_join(is_new.any(axis=0), slopes[0])
         costs[:, :-1] += np.where(may_join, problem.penalties, np.inf)
-        costs[-1, :-1] += problem.size_cost(size + 1) - problem.size_cost(size)
-        costs[:-1, -1] += problem.size_cost(max(size - 1, 0)) - problem.size_cost(size)
+        costs[-1, :-1] += problem.size_cost(size + 1) - self._size_cost
+        costs[:-1, -1] += problem.size_cost(max(size - 1, 0)) - self._size_cost
         return np.fmin(costs, np.inf, out=costs)
 
     def _may_join(self, allowed: Array, slopes: Array) -> Array:

@@ -67,7 +67,7 @@ class Tweedie(Loss):
 
 
 def _mean(scores: Array) -> Array:
-    return np.asarray(np.exp(scores.clip(-_MOST_SCORE, _MOST_SCORE)))
+    return np.asarray(np.exp(np.minimum(np.maximum(scores, -_MOST_SCORE), _MOST_SCORE)))
 
 
 @dataclass(frozen=True)

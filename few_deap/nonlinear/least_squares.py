@@ -117,7 +117,6 @@ class _Projection:
         self.is_linear = linear_mask(form)
         self._others = [leaf for leaf in form.constants if leaf not in form.linear]
         self._at: bytes | None = None
-        self._undefined = np.full(len(sample), _UNDEFINED * math.sqrt(sample.total))
 
     def residual(self, nonlinear: Array) -> Array:
         if (key := nonlinear.tobytes()) != self._at:
@@ -130,7 +129,9 @@ class _Projection:
                 self.vector[self.is_linear], self._fitted = self._linear_fit(self._fitted)
             residual = self.sample.residual(self._fitted)
             self.is_defined = math.isfinite(residual @ residual)
-            self._residual = residual if self.is_defined else self._undefined
+            if not self.is_defined:
+                residual = np.full(len(self.sample), _UNDEFINED * math.sqrt(self.sample.total))
+            self._residual = residual
         return self._residual.copy()  # MINPACK writes into what it is given.
 
     def _linear_fit(self, rest: Any) -> tuple[Array, Array]:
@@ -188,4 +189,6 @@ def fit_form(form: Form, sample: Sample, steps: int = 400, tolerance: float = 1e
             **limits,
         )[0]
         problem.residual(nonlinear)
-    return FormFit(form.at(problem.vector), sample, problem.program)
+    form, program = form.at(problem.vector), problem.program
+    del problem  # It holds several arrays as long as the table.
+    return FormFit(form, sample, program)

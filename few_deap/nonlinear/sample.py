@@ -25,22 +25,24 @@ class Columns:
     def values(self, expr: Expr) -> Any:
         """Compute a formula that has no named constants."""
         if expr not in self._known:
-            if expr.args:
-                value = apply_bare(expr.operator, [self.values(part) for part in expr.args])
-            elif expr.index is None:
-                value = np.float64(expr.value)
-            else:
-                value = np.ascontiguousarray(self.table[expr.index])
-                value = (value != 0).astype(np.float64) if expr.type is bool else value
-            self._known[expr] = value
+            self._known[expr] = self._computed(expr)
         return self._known[expr]
+
+    def _computed(self, expr: Expr) -> Any:
+        """Keep none of the parts, which may each be as long as the whole table."""
+        if expr.args:
+            return apply_bare(expr.operator, [self._computed(part) for part in expr.args])
+        if expr.index is None:
+            return np.float64(expr.value)
+        value = np.ascontiguousarray(self.table[expr.index])
+        return (value != 0).astype(np.float64) if expr.type is bool else value
 
     def codes(self, levels: Levels) -> Array:
         """Give the position of each row's level."""
         if levels not in self._known:
             codes = np.zeros(self.n_rows, dtype=np.intp)
             for code, test in enumerate(levels.tests, 1):
-                codes[self.values(test) != 0] = code
+                codes[self._computed(test) != 0] = code
             self._known[levels] = codes
         return self._known[levels]  # type: ignore[no-any-return]
 

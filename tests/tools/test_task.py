@@ -135,3 +135,10 @@ def test_the_cache_forgets_the_least_recently_used():
         assert cache.get(key, lambda key=key: computed.append(key) or key.upper()) == key.upper()
     assert (computed, len(cache)) == (list("abcb"), 2)
     assert len(pickle.loads(pickle.dumps(cache))) == 0
+
+
+def test_blocks_hold_every_pair_of_neighbouring_rows():
+    y = np.arange(70_000.0)
+    blocks = [block.y for block in Rows(y[:, None], y, y, None, None).blocks()]
+    assert len(blocks) > 2
+    assert {row for block in blocks for row in block[:-1].tolist()} == set(y[:-1].tolist())

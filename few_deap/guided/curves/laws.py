@@ -232,6 +232,6 @@ class LawSearch:
 
     def _holds_on_all_rows(self, fit: FormFit) -> bool:
         """Tell whether a fit is also defined on the rows that the search does not see."""
-        rows = self.space.task.all_rows
-        whole = FormFit(fit.form, Sample.of(rows.X, rows.y, None, fit.sample.noise))
-        return whole.squares < math.inf and not has_pole(whole)
+        blocks, noise = self.space.task.all_rows.blocks(), fit.sample.noise
+        fits = (FormFit(fit.form, Sample.of(rows.X, rows.y, None, noise)) for rows in blocks)
+        return all(part.squares < math.inf and not has_pole(part) for part in fits)

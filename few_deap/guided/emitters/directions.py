@@ -40,8 +40,9 @@ class Directions(Emitter):
             own = [one for one in rival.members if set(one.columns) <= set(total.columns)]
             forms = [*atoms_of(total, space), call("abs", centred(total, space))]
             forms = [one for one in forms if one is not total]
+            costs, outputs = rival.costs(forms), space.outputs(forms)
             for against in (rival, rival.without(own)):
-                ranked = np.argsort(against.costs(forms) - against.gains(forms), kind="stable")
+                ranked = np.argsort(costs - against.screen(outputs)[:, 0], kind="stable")
                 yield from (forms[at] for at in ranked[:2])
                 if not space.levels(total) and rng.random() < self.effort:
                     yield tuned(forms[ranked[0]], against.narrowed(FIT_ROWS, rng))

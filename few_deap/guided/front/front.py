@@ -92,7 +92,7 @@ class Front:
                 total += max(lost, 0) + self._price_of_columns
             else:
                 total += reference.distance(model.members)
-            self._costs[model] = float(np.nan_to_num(total, nan=np.inf))
+            self._costs[model] = float(np.fmin(total, np.inf))
         return self._costs[model]
 
     @cached_property

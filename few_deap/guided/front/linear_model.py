@@ -163,16 +163,18 @@ class LinearModel:
         outputs = space.outputs(terms) if outputs is None else outputs
         # What counts of a formula is where it departs from a plane in the columns.
         if any(term.args for term in terms):
-            plane, is_formula = _plane(space), np.array([[bool(term.args)] for term in terms])
-            outputs = outputs - 0.99 * is_formula * (outputs @ plane.T) @ plane
+            plane, shares = _plane(space), np.array([[0.99 * bool(term.args)] for term in terms])
+            flat = (shares * (outputs @ plane.T)) @ plane
+            outputs = np.subtract(outputs, flat, out=flat)
         residuals, variances = self._noise
         squares = np.square(outputs)
-        classical, *robust = variances @ squares.T
+        sums = variances @ squares.T
+        classical, robust = sums[0], sums[1:]
         for residual in residuals if space.groups is not None else ():
             parts = outputs * residual
             parts -= parts.mean(axis=1, keepdims=True)  # A true effect is in every group.
             robust[0] += np.square(parts @ space.group_rows).sum(axis=1) - squares @ residual**2
-        return np.asarray(np.maximum(np.max(robust, axis=0) / (classical + 1e-300), 1.0))
+        return np.asarray(np.maximum(robust.max(axis=0) / (classical + 1e-300), 1.0))
 
     @cached_property
     def _noise(self) -> tuple[Array, Array]:
@@ -205,7 +207,7 @@ class LinearModel:
         deviance = float(space.likelihood.deviance(self.held_out_loss))
         total = deviance + self.cost.model(self.members, effects) + self._background_cost()
         total += self.cancelling
-        return float(np.nan_to_num(total, nan=np.inf))
+        return float(np.fmin(total, np.inf))
 
     @property
     def cancelling(self) -> float:
@@ -266,4 +268,4 @@ def _plane(space: Space) -> Array:
     """Give an orthonormal basis of the leading columns."""
     leading = by_main_effect(space)[: min(_PLANE_COLUMNS, space.n_rows // 5 + 1)]
     vectors, sizes, _ = np.linalg.svd(space.standard_columns[leading].T, full_matrices=False)
-    return np.asarray(vectors[:, sizes > 1e-6].T)
+    return np.ascontiguousarray(vectors[:, sizes > 1e-6].T)

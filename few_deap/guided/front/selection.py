@@ -83,7 +83,7 @@ class Selector:
 
     def _ridges(self, members: tuple[Expr, ...]) -> list[LinearModel]:
         """Put ridges on all columns beside some members, along a grid for each block in turn."""
-        space = self.space
+        space, settings = self.space, self.space.settings
         if self._is_slow:
             return [LinearModel.of(space, members, Background())]
         logs = prefers_logs(space)
@@ -91,14 +91,17 @@ class Selector:
         row = [
             LinearModel.of(space, members, Background(ratio, logs=logs)) for ratio in _LINEAR_RATIOS
         ]
-        models = walked(row, 1 if members else 4, _OBJECTIVE)
+        models = walked(row, 1 if members else 4, _OBJECTIVE, 1)  # A ridge's cost has one minimum.
         if (best := models[0].background) and len(raw_columns(space)) <= _MOST_LOGS:
             models.append(LinearModel.of(space, members, best._replace(logs=not logs)))
         # With many rows, a product can pay for itself.
         for block in ("bends", "products")[: 1 if self._is_long else 2]:
             best = min(models, key=_OBJECTIVE).background or Background()
             grid = [best._replace(**{block: ratio}) for ratio in _BLOCK_RATIOS]  # type: ignore[arg-type]
-            models += walked([LinearModel.of(space, members, one) for one in grid], 0, _OBJECTIVE)
+            row = [LinearModel.of(space, members, one) for one in grid]
+            # Unless the least of a block pays its way, more of it will not.
+            is_worse = row[0].objective > min(map(_OBJECTIVE, models)) + settings.block_penalty
+            models += row[:1] if is_worse else walked(row, 0, _OBJECTIVE, 1)
         return models
 
     def sparse(self, pool: list[Expr], best: LinearModel) -> Selected:

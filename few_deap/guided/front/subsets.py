@@ -25,9 +25,7 @@ _MOST_AT_ONCE, _FORMULAS_AT_ONCE = 90, 10
 _NO_RIDGE = 1e-3
 #: Beside a model that explains nothing, that ridge would hide even a perfect term.
 _LEAST_VARIANCE = 0.1
-#: A walk along the sizes stops after this many that fail.
-_PATIENCE = 2
-#: It also stops at a model that is this much worse, whose weight is under 1%.
+#: A walk along the sizes stops at a model that is this much worse, whose weight is under 1%.
 _HOPELESS = 10.0
 
 
@@ -47,6 +45,7 @@ def subsets(
     def deviance(explained: Any) -> Any:
         return base.deviance(base.squares - explained)
 
+    marks = conflicts(candidates, base.leader.members, space) if base.cost.projected else None
     gram, moments = normal_equations(base.tests, outputs)
     problem = Selection(
         gram + np.diag(_ridge(base) * np.array([one not in space.given for one in candidates])),
@@ -57,7 +56,7 @@ def subsets(
         len(candidates) if most_engineered is None else most_engineered,
         base.cost.size,
         signs_of(candidates, space),
-        conflicts(candidates, base.leader.members, space) if base.cost.projected else None,
+        marks if marks is not None and marks.any() else None,
     )
     n_columns = sum(not one.args for one in candidates)
     count = _MOST_AT_ONCE if base.is_rich else min(n_columns + _FORMULAS_AT_ONCE, _MOST_AT_ONCE)
@@ -89,16 +88,19 @@ def likely_columns(rival: Rival, most: int = _SCREENED_COLUMNS) -> list[Expr]:
     return [one for one in columns if one not in reference_levels(space)]
 
 
-def walked(row: Sequence[Model], start: int, objective: Callable[[Model], float]) -> list[Model]:
+def walked(
+    row: Sequence[Model], start: int, objective: Callable[[Model], float], patience: int = 2
+) -> list[Model]:
     """Walk along a row of models towards a lower objective. List those visited, the best first.
 
-    The subsets' costs are only estimates, and a fit is too slow to be spent on every size.
+    The subsets' costs are only estimates, and a fit is too slow to be spent on every size. So the
+    walk stops after ``patience`` models that fail.
     """
     visited = {start: objective(row[start])}
     best = start
     for step in (-1, 1):
         at = best
-        while 0 <= (at := at + step) < len(row) and abs(at - best) <= _PATIENCE:
+        while 0 <= (at := at + step) < len(row) and abs(at - best) <= patience:
             visited[at] = visited[at] if at in visited else objective(row[at])
             if visited[at] < visited[best]:
                 best = at

@@ -101,9 +101,10 @@ def _gains(formulas: list[Any], wholes: list[Any], rivals: list[Rival]) -> Array
             output[:] = 0.0
         seen.add(term)
     regions = _regions(best)
-    cases = []
+    cases, pricing = [], {rival.cost: rival for rival in rivals}
+    priced = {cost: rival.costs(judged, outputs) for cost, rival in pricing.items()}
     for rival in rivals:
-        screened, costs = rival.screen(outputs), rival.costs(judged, outputs)
+        screened, costs = rival.screen(outputs), priced[rival.cost]
         overall = np.where(outputs.any(axis=1), screened.max(axis=1), 0.0) - costs
         if rival is best:
             for member, worth in zip(

@@ -86,10 +86,14 @@ def is_defined_on_all_rows(expr: Expr, space: Space) -> bool:
     rows = space.task.all_rows
     if len(rows) == space.n_rows or expr in space.given:
         return True
+    return all(_is_defined(expr, block.X.T, space) for block in rows.blocks())
+
+
+def _is_defined(expr: Expr, columns: Array, space: Space) -> bool:
     known: dict[Expr, Array] = {}
     for _, part in expr.parts():
         if part.args and part.operator.domain is not None:
-            arguments = [compute(one, rows.X.T, known) for one in part.args]
+            arguments = [compute(one, columns, known) for one in part.args]
             if not np.all(part.operator.domain(*arguments)):
                 return False
             divisor = _divisor(part)
@@ -124,6 +128,8 @@ def _changes_sign(expr: Expr, space: Space) -> bool:
 
 def _is_idle(expr: Expr, space: Space) -> bool:
     """Tell whether a test hardly changes, or a gate, a bound or a switch has an idle operand."""
+    if expr.type is float and expr.name not in ("mul", "max", "min"):
+        return False
     values = space.values(expr)
     least = _least_rows(space)
     if expr.type is bool and expr.columns and not least <= values.sum() <= len(values) - least:

@@ -24,7 +24,7 @@ from .memo import memoised
 
 MAX_LEVELS = 10
 _GROUP_FOLDS = 12
-_CACHE_BYTES = 2**26
+_CACHE_BYTES = 2**24
 
 
 class Space:
@@ -66,10 +66,10 @@ class Space:
         #: Small and large results that depend only on the task and their key.
         self.memo: dict[Any, Any] = {}
         self.arrays: BoundedCache[Any] = BoundedCache(4)
-        self.tests: BoundedCache[Any] = BoundedCache(12)
+        self.tests: BoundedCache[Any] = BoundedCache(min(max(2**21 // self.table.size, 4), 12))
         self.banks: BoundedCache[Any] = BoundedCache(4)
         n_cells = self.n_rows * len(self.likelihood.target)
-        self.models: BoundedCache[Any] = BoundedCache(min(2 * 10**6 // n_cells, 200))
+        self.models: BoundedCache[Any] = BoundedCache(min(800_000 // n_cells, 200))
         self._values: dict[Expr, Array] = {}
         self._outputs: dict[Expr, Array] = {}
         if self.likelihood.loss.has_dispersion and not self.likelihood.is_default:
@@ -110,7 +110,7 @@ class Space:
 
     def outputs(self, formulas: Sequence[Expr], dtype: Any = np.float64) -> Array:
         """Give standardised values, one row for each formula. An unusable one gives zeros."""
-        if len(known := self._outputs) * self.n_rows * 8 > _CACHE_BYTES / 4:
+        if len(known := self._outputs) * self.n_rows * 8 > _CACHE_BYTES:
             known = self._outputs = {}
         if new := [formula for formula in formulas if formula not in known]:
             values = standard_rows(np.array([self.values(formula) for formula in new]))
