@@ -26,7 +26,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from timing import cpu_time, side_by_side, stopwatch
 
-from few_deap import FEWClassifier, FEWRegressor, eaFEW, make_toolbox
+from few_deap import FEWClassifier, FEWRegressor, assess, compare, eaFEW, make_toolbox
 from few_deap.datasets import make_epistasis, make_planted
 from few_deap.feature_selection import SubsetSelector
 from few_deap.guided.emitters.tiles import TILE_ROWS, score_tile, strongest_pairs
@@ -127,7 +127,7 @@ def growth(args):
     for name, (fit, sizes) in sweeps.items():
         sizes = sizes[: args.steps]
         table = pd.DataFrame([in_new_process(fit, size) for size in sizes], index=sizes)
-        show(table.join(table / table.shift(), rsuffix=", growth"), name)
+        show(table.join((table / table.shift()).add_suffix(", growth")), name)
 
 
 def screen_inputs(n_columns, n_rows):
@@ -142,18 +142,23 @@ def jobs(args):
     X, y, _ = make_epistasis(args.rows, 20, random_state=0)
     wide = make_epistasis(args.rows, args.columns, random_state=0)[:2]
     screened = screen_inputs(args.columns, args.rows)
+    short = make_planted("product", 200, 6, noise=1, random_state=0)[:2]
     forest = RandomForestClassifier(random_state=0)
     few = partial(FEWClassifier, random_state=0)
     work = {
         "pair screen": lambda n: strongest_pairs(*screened, None, n),
+        "assess": lambda n: assess(FEWRegressor(random_state=0), *short, n_jobs=n, verbose=False),
+        "compare": lambda n: compare(
+            {"default": {}}, {"a": short}, seeds=8, n_jobs=n, verbose=False
+        ),
         "whole wide fit": lambda n: few(n_jobs=n).fit(*wide),
         "folds": lambda n: few(forest, search="paper", generations=2, cv=4, n_jobs=n).fit(X, y),
-        "candidate learners": lambda n: few("auto", generations=1, n_jobs=n).fit(X, y),
+        "auto": lambda n: few("auto", n_jobs=n).fit(X, y),
         "subset scores": lambda n: SubsetSelector(forest, n_jobs=n, random_state=0).fit(
             X.iloc[:, :4], y
         ),
     }
-    work["folds"](args.workers)
+    work["compare"](args.workers)
     table = {}
     for name, call in work.items():
         sides = {"one thread": partial(call, 1), "workers": partial(call, args.workers)}

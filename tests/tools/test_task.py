@@ -8,6 +8,7 @@ from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
 
 from few_deap.data.cache import BoundedCache
 from few_deap.data.splits import sample_rows
+from few_deap.data.task import Rows
 
 #: Each row holds its own number, so a test can tell where the row went.
 NUMBERED = np.arange(200.0).repeat(3).reshape(200, 3)

@@ -38,7 +38,7 @@ def conflicts(terms: Sequence[Expr], proven: Sequence[Expr], space: Space) -> Ar
         if term.category is not None or len(set(term.columns)) == 1:
             by_source[space.columns[term.columns[0]].column.name].append(at)
     marks = np.zeros((len(terms), len(terms)), dtype=bool)
-    for same in by_source.values():
+    for same in (own for own in by_source.values() if any(terms[at].args for at in own)):
         for i, j in permutations(same, 2):
             one, other = terms[i], terms[j]
             if one.category is not None and other.category is not None:
