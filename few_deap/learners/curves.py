@@ -51,7 +51,7 @@ class Curve:
     def printed(self) -> Expr:
         """The whole formula, with the digits that its constants support."""
         form = self._rounded(PRINTED_SHARE) if self.source == "form" else self.final
-        return tidied(form.filled(form.formula))
+        return tidied(form.filled(form.formula), to_print=True)
 
     def _rounded(self, share: float) -> Form:
         with np.errstate(all="ignore"):

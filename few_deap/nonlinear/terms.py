@@ -8,7 +8,7 @@ import numpy as np
 
 from ..gp.expr import Expr, call, number
 from ..gp.interpreter import compute
-from ..gp.simplify import chain, rounded
+from ..gp.simplify import chain, count_digits, rounded
 from .form import Form, columns_of, constants_of, difference, has_constants
 
 ONE, ZERO = number(1.0), number(0.0)
@@ -63,16 +63,20 @@ def summed(parts: Iterable[Summand]) -> Expr:
     return total
 
 
-def tidied(expr: Expr) -> Expr:
-    """Work out arithmetic on numbers, and drop what changes nothing. The spelling stays."""
+def tidied(expr: Expr, *, to_print: bool = False) -> Expr:
+    """Work out arithmetic on numbers, and drop what changes nothing. The spelling stays.
+
+    A formula ``to_print`` keeps arithmetic such as ``log(2)``, whose result has more digits.
+    """
     if not expr.args:
         return expr
-    expr = call(expr.operator, *map(tidied, expr.args))
+    expr = call(expr.operator, *(tidied(part, to_print=to_print) for part in expr.args))
     name, first, last = expr.name, expr.args[0], expr.args[-1]
-    if name in ("add", "sub") and type(first.value) is type(last.value) is float:
-        return number(difference(first.value, last.value if name == "sub" else -last.value))
     if not expr.columns and expr.type is float:
-        return number(rounded(float(compute(expr, ())), 15))
+        value = _worked_out(expr)
+        digits = (count_digits(float(part.value or 0)) for _, part in expr.parts())
+        if not to_print or count_digits(value) <= max(digits):
+            return number(value)
     if name in ("add", "sub"):
         if ZERO in expr.args:
             return first if last is ZERO else last if name == "add" else _negated(last)
@@ -94,6 +98,13 @@ def tidied(expr: Expr) -> Expr:
     if name == "pow" and last.value in _POWERS:
         return _POWERS[last.value](first)
     return expr
+
+
+def _worked_out(expr: Expr) -> float:
+    first, last = expr.args[0].value, expr.args[-1].value
+    if expr.name in ("add", "sub") and type(first) is type(last) is float:
+        return difference(first, last if expr.name == "sub" else -last)
+    return rounded(float(compute(expr, ())), 15)
 
 
 _POWERS: dict[float, Callable[[Expr], Expr]] = {
@@ -121,7 +132,7 @@ def _negated(expr: Expr) -> Expr:
         return number(-expr.value)
     if _leading_number(expr) is None:
         return -expr
-    return tidied(call(expr.operator, _negated(expr.args[0]), expr.args[1]))
+    return tidied(call(expr.operator, _negated(expr.args[0]), expr.args[1]), to_print=True)
 
 
 @lru_cache(maxsize=2**12)
