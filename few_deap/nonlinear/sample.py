@@ -1,5 +1,6 @@
 """The rows that a form is fitted to."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -9,9 +10,12 @@ import numpy as np
 from ..gp.expr import Expr
 from ..gp.interpreter import apply_bare
 from ..gp.operators import Array
+from ..linear.rounding import roundest
 from .form import Levels
 
 NOISES = ("additive", "proportional")
+#: A column is far from 0 if so many of its ranges lie between.
+_FAR = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +40,20 @@ class Columns:
             return np.float64(expr.value)
         value = np.ascontiguousarray(self.table[expr.index])
         return (value != 0).astype(np.float64) if expr.type is bool else value
+
+    def origin(self, at: int) -> float:
+        """Give a round number just below a column that lies far from 0, as years do, or else 0."""
+        if at not in self._known:
+            low, high = float(self.table[at].min()), float(self.table[at].max())
+            is_far = max(low, -high) > _FAR * (high - low) > 0
+            below, above = low - (high - low) / 10, math.nextafter(low, math.inf)
+            self._known[at] = roundest(below, above) if is_far else 0.0
+        return self._known[at]  # type: ignore[no-any-return]
+
+    def from_origin(self, column: Expr) -> Expr:
+        """Write a column as its distance from that origin, for a rate or a frequency."""
+        origin = self.origin(*column.columns)
+        return column if not origin else column - origin if origin > 0 else column + -origin
 
     def codes(self, levels: Levels) -> Array:
         """Give the position of each row's level."""

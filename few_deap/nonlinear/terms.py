@@ -12,6 +12,8 @@ from ..gp.simplify import chain, count_digits, rounded
 from .form import Form, columns_of, constants_of, difference, has_constants
 
 ONE, ZERO = number(1.0), number(0.0)
+#: A smaller coefficient stays in its feature, whose outputs could otherwise pass their limit.
+_LEAST_COEFFICIENT = 1e-50
 Summand = tuple[float, Expr]
 
 
@@ -89,6 +91,8 @@ def tidied(expr: Expr, *, to_print: bool = False) -> Expr:
             return ZERO
         if last is ONE or (first is ONE and name == "mul"):
             return first if last is ONE else last
+        if last.value == -1:
+            return _negated(first)
         if name == "mul" and last.name in ("mul", "div") and first.value != -1:
             return Fraction.of(expr).formula  # One line, and no brackets.
         if name == "mul" and first.value == -1 and _leading_number(last) is not None:
@@ -161,13 +165,13 @@ def linear_terms(form: Form) -> tuple[float, dict[Expr, float]]:
 def _by_level(scale: Expr, feature: Expr, form: Form) -> Sequence[tuple[Expr, float]]:
     """Give a term for each level by which its coefficient differs."""
     groupings = {form.levels[leaf] for leaf in constants_of(scale) if leaf in form.levels}
-    if len(groupings) > 1:
-        return [(tidied(form.filled(scale) * feature), 1.0)]
     values = []
-    for code in range(max((len(levels.labels) for levels in groupings), default=1)):
+    for code in range(min((len(levels.labels) for levels in groupings), default=1)):
         leaves = constants_of(scale)
         own = {leaf: form.values[leaf][[code * (leaf in form.levels)]] for leaf in leaves}
         values.append(float(compute(Form(scale, own).filled(scale), ())))
+    if len(groupings) > 1 or any(0 < abs(value) < _LEAST_COEFFICIENT for value in values):
+        return [(tidied(form.filled(scale) * feature), 1.0)]
     steps = [
         (Fraction.of(feature).times(Fraction((test,))).formula, value - values[0])
         for levels in groupings

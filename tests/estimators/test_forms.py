@@ -172,6 +172,23 @@ def test_printed_digits_are_those_of_the_constants(form):
         assert float(text) == round(abs(value), len(text.partition(".")[2]))
 
 
+def test_arithmetic_on_constants_is_printed_as_it_was_written(tmp_path):
+    X = pd.DataFrame({"t": np.linspace(0, 20, 30)})
+    model = FEWRegressor(form="{A} * exp(-log(2) * t / {half})").fit(X, 5 * 0.5 ** (X.t / 4))
+    model.save(tmp_path / "model.json")
+    assert load(tmp_path / "model.json").equation() == "y = 5 * exp(-log(2) * t / 4)"
+
+
+@pytest.mark.parametrize("option", ["form", "include"])
+@pytest.mark.parametrize("rate", [0.17, -0.17])
+def test_a_huge_exponential_with_a_tiny_coefficient_predicts_as_fitted(option, rate):
+    X, form = pd.DataFrame({"year": np.arange(1990, 2021.0)}), "{a} * exp({b} * year)"
+    truth = 3 * np.exp(rate * (X.year - 1990))
+    y = truth + np.random.default_rng(0).normal(0, 0.001 * truth.std(), 31)
+    options = {"form": form} if option == "form" else {"include": [form], "generations": 0}
+    assert_allclose(FEWRegressor(**options).fit(X, y).predict(X), truth, atol=0.003 * truth.std())
+
+
 def test_a_difference_of_constants_is_printed_without_rounding_error():
     X = pd.DataFrame({"x": np.tile([1.0, 2, 3], 2), "g": np.repeat(["p", "q"], 3)})
     model = FEWRegressor(form="{a[g]} * x").fit(X, X.x * np.repeat([0.0679, 0.0682], 3))

@@ -58,6 +58,82 @@ def test_a_curve_is_a_factor_of_a_law_beside_a_spare_column():
     assert model.constants_["value"].tolist() == pytest.approx([4.7, 0.8], rel=0.05)
 
 
+@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize(
+    ("truth", "spelling"),
+    [
+        (
+            lambda x: 2.6 * np.exp(-0.4 * x) * np.sin(3.3 * x + 0.7),
+            "c * sin(c * x + c) * exp(-c * x)",
+        ),
+        (lambda x: 2.6 * x**1.6 * np.exp(-0.7 * x), "c * x**c * exp(-c * x)"),
+        (lambda x: 3.3 + 0.4 * x + 1.5 * np.sin(2.3 * x + 0.7), "c + c * x + c * sin(c * x + c)"),
+        (lambda x: 5.5 - 0.3 * x + 4.4 * peak(x, 6.2, 0.6), f"c - c * x + {PEAK}"),
+        (lambda x: 40 - 1.3 * (x - 4.4) ** 2, "c - c * (x - c)**2"),
+        (lambda x: 2.6 * peak(x, 2.4, 0.7) + 2.3 * peak(x, 5, 0.8), f"{PEAK} + {PEAK}"),
+    ],
+    ids=[
+        "damped wave",
+        "rise and decay",
+        "wave on a line",
+        "peak on a line",
+        "parabola",
+        "near peaks",
+    ],
+)
+def test_curves_of_one_column_combine(truth, spelling, seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({"x": rng.uniform(0.1, 10, 60)})
+    y = truth(X.x)
+    model = FEWRegressor(**QUICK).fit(X, y + rng.normal(0, 0.03 * y.std(), 60))
+    found = re.sub(r"\*\*\d\.c", "**c", skeleton(model))
+    assert sorted(found.replace("- ", "+ ").split()) == sorted(spelling.replace("- ", "+ ").split())
+    assert r2_score(y, model.predict(X)) > 0.9995
+
+
+@pytest.mark.parametrize(
+    "truth",
+    [
+        lambda x: np.sin(3 * x) + 0.7 * np.sin(3.9 * x),
+        lambda x: 31 * np.exp(-1.6 * x) + 9 * np.exp(-0.17 * x),
+    ],
+    ids=["two waves", "two decays"],
+)
+def test_a_sum_of_curves_is_found_beside_spare_columns_and_reads_none(truth):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(0, 10, (80, 3)), columns=["spare", "x", "other"])
+    model = FEWRegressor(**QUICK).fit(X, truth(X.x) + rng.normal(0, 0.02 * truth(X.x).std(), 80))
+    assert [set(inputs) for inputs in model.features_["inputs"]] == [{"x"}, {"x"}]
+    assert r2_score(truth(X.x), model.predict(X)) > 0.9995
+
+
+@pytest.mark.parametrize("rate", [0.03, 0.17, 0.4, -0.4])
+def test_growth_over_calendar_years_is_measured_from_a_round_year(rate):
+    X = pd.DataFrame({"year": np.arange(1991, 2022.0)})
+    truth = 120 * np.exp(rate * (X.year - 1990))
+    model = FEWRegressor(**QUICK).fit(X, truth * np.random.default_rng(0).lognormal(0, 0.01, 31))
+    assert re.fullmatch(r"y = [\d.]+ \* exp\([-\d.]+ \* \(year - 1990\)\)", model.equation())
+    np.testing.assert_allclose(model.predict(X), truth, rtol=0.02)
+
+
+def test_a_wave_over_calendar_years_keeps_the_error_of_its_frequency():
+    X = pd.DataFrame({"year": 1974 + np.arange(72) / 12})
+    y = 20 + 7 * np.sin(2 * np.pi * X.year + 0.8) + np.random.default_rng(0).normal(0, 2, 72)
+    constants = FEWRegressor(**QUICK).fit(X, y).constants_
+    frequency = constants.loc[(constants["value"] - 2 * np.pi).abs().idxmin()]
+    assert frequency["value"] == pytest.approx(2 * np.pi, abs=0.1)
+    assert frequency["std_err"] == pytest.approx(2 / 7 / np.sqrt(72 / 2) / X.year.std(), rel=0.3)
+
+
+def test_a_few_large_rows_do_not_veto_a_law_with_proportional_noise():
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame(np.exp(rng.uniform(0, 5, (60, 4))), columns=["a", "b", "d", "spare"])
+        y = 0.8 * X.a**1.2 * X.b**0.85 / X.d**1.15 * rng.normal(1, 0.03, 60)
+        values = FEWRegressor(**QUICK).fit(X, y).constants_["value"].tolist()
+        assert values == pytest.approx([0.8, 1.2, 0.85, -1.15], rel=0.05)
+
+
 def test_a_law_over_decades_fits_its_small_values():
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"x": np.geomspace(0.01, 5000, 50)})

@@ -24,17 +24,20 @@ from ...nonlinear.form import (
 from ...nonlinear.least_squares import FormFit
 from ...nonlinear.program import Program
 from ...nonlinear.sample import Columns, Sample
-from ...nonlinear.terms import ONE, divisors, has_pole, split_coefficient, summands
+from ...nonlinear.terms import ONE, Fraction, divisors, has_pole, split_coefficient, summands
 from ..settings import Settings
 
 #: These numbers are free. Any other round one costs half of a fitted constant.
 _PLAIN = (0.0, 0.5, 1.0, 2.0, 3.0)
+_SUMS, _WAVES = ("add", "sub"), ("sin", "cos")
 _ARITHMETIC = ("add", "sub", "mul", "div")
 #: Each column is probed at so many values among the rows, and as many on each side of them.
 _PROBES = 16
 #: A formula that goes this many of the target's ranges past it between two rows has a spike.
 _SPIKE = 1.0
 _LEAST_ROWS = 3
+#: A factor hardly varies if its deviation is under this share of its mean.
+_FLAT = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +98,7 @@ class CurveCost:
         if n_values > n_rows - 2:
             return math.inf
         numbers = {abs(part.value) for _, part in form.formula.parts() if part.value is not None}
+        numbers -= {abs(self.sample.columns.origin(at)) for at in columns_of(form.formula)}
         total = self.structure(form.formula, len(form.constants) + len(numbers - set(_PLAIN)) / 2)
         # A level's own value is no new shape, so it pays only for the evidence.
         total += (n_values - len(form.constants)) * math.log(n_rows) + self.constant * len(
@@ -122,13 +126,16 @@ class CurveCost:
         if unseen == math.inf:
             return math.inf
         faults = unseen + sum(self._faults(fit, at) for at in sorted(columns_of(fit.form.formula)))
+        for _, part in summands(fit.form.formula):
+            factors = [own for side in Fraction.of(part) for own in side if columns_of(own)]
+            faults += sum(is_flat(own, fit) for own in factors if len(factors) > 1)
         parts = [
             np.std(fit.program.value(part) * fit.sample.slopes(fit.fitted))
             for _, part in summands(fit.form.formula)
         ]
         whole = np.var(fit.sample.target) + 1e-300
         excess = float(np.square(parts).sum() / whole) / self.settings.free_cancelling
-        total = self.settings.fault_penalty * faults + 2 * math.log(max(excess, 1))
+        total = self.settings.fault_penalty * faults + 4 * (math.sqrt(max(excess, 1)) - 1)
         # Of two spellings of one curve, that with no minus sign.
         total += 0.1 * sum(fit.form.values[leaf][0] < 0 for leaf in fit.form.linear)
         return self._tempering * total + unseen * self.patches(fit.form.formula)
@@ -148,9 +155,8 @@ class CurveCost:
         slopes = np.sign(np.round(np.diff(curve) / np.ptp(y), 4))
         # The outermost rows are too few to show a turn.
         below, above = slopes[: _PROBES + 1], slopes[-_PROBES - 2 :]
-        is_wave = any(part.name in ("sin", "cos") for _, part in fit.form.formula.parts())
         turns = (np.ptp(below) == 2) / 2 + (np.ptp(above) == 2)
-        return float(turns * (not is_wave) + (y.min() > 0 and curve.min() < 0))
+        return float(turns * (not has_wave(fit.form.formula)) + (y.min() > 0 and curve.min() < 0))
 
     def _probe(self, at: int) -> Columns | None:
         """Give rows along a column of many values and past its ends. The others are typical."""
@@ -169,18 +175,64 @@ class CurveCost:
         return self._probes[at]
 
 
+def is_flat(factor: Expr, fit: FormFit) -> bool:
+    """Tell whether a factor hardly varies, and so may only make up for a fault elsewhere."""
+    values = fit.program.value(factor)
+    return bool(np.std(values) < _FLAT * abs(np.mean(values)))
+
+
+def has_wave(formula: Expr) -> bool:
+    """Tell whether a formula has a sine or a cosine."""
+    return any(part.name in _WAVES for _, part in formula.parts())
+
+
 @lru_cache(maxsize=2**12)
 def _patches(formula: Expr) -> float:
-    """Count further kinds of summand in the same columns. To repeat a kind counts half."""
-    kinds: dict[frozenset[int], list[Expr | None]] = {}
-    for _, part in summands(formula):
-        if columns_of(rest := split_coefficient(part)[1]):
-            is_power = rest.name in ("square", "cube") and not rest.args[0].args
-            kind = None if is_power or not rest.args else anonymous(rest)
-            kinds.setdefault(columns_of(rest), []).append(kind)
-    count = sum(len(set(own)) - 1 + (len(set(own)) < len(own)) / 2 for own in kinds.values())
-    inner = (part for _, whole in summands(formula) for part in whole.args)
-    return count + sum(map(_patches, inner)) / 2
+    """Count further kinds of summand in the same columns."""
+    rests = [split_coefficient(part)[1] for _, part in summands(formula)]
+    # A patch must not escape by taking an idle factor in another column.
+    curves = [curve for rest in rests for curve in _curves_in(rest)]
+    count = max(sum(map(_further_kinds, _by_columns(own))) for own in (rests, curves))
+    for above, below in map(Fraction.of, rests):
+        for factor in (*above, *below):
+            # Brackets alone hide nothing, but a sum within a ratio or a function counts half.
+            if factor.name in _SUMS:
+                count += _patches(factor) / (2 if below else 1)
+            else:
+                count += sum(map(_patches, factor.args)) / 2
+    return count
+
+
+def _curves_in(term: Expr) -> list[Expr]:
+    """Split a product of several columns, and keep the parts that have constants."""
+    whole = Fraction.of(term)
+    groups = _by_columns([*whole.above, *whole.below])
+    parts = [whole.keeping(group.__contains__).formula for group in groups]
+    return parts if len(parts) < 2 else list(filter(has_constants, parts))
+
+
+def _by_columns(parts: list[Expr]) -> list[list[Expr]]:
+    keys = dict.fromkeys(filter(None, map(columns_of, parts)))
+    return [[part for part in parts if columns_of(part) == key] for key in keys]
+
+
+def _further_kinds(curves: list[Expr]) -> float:
+    """Count a straight baseline as half a kind, and so any repeating.
+
+    Curves of one constant, such as decays, cannot go where the misfit is, and count half again.
+    """
+    kinds = [None if _is_monomial(curve) else anonymous(curve) for curve in curves]
+    repeats = [
+        0.25 if len(constants_of(curve)) == 1 else 0.5
+        for curve, kind in zip(curves, kinds, strict=True)
+        if kinds.count(kind) > 1
+    ]
+    has_baseline = len(curves) > kinds.count(None) == 1 and not all(own.args for own in curves)
+    return len(set(kinds)) - 1 + max(repeats, default=0.0) - has_baseline / 2
+
+
+def _is_monomial(curve: Expr) -> bool:
+    return not curve.args or (curve.name in ("square", "cube") and not curve.args[0].args)
 
 
 def _intercept(formula: Expr) -> int:
@@ -194,6 +246,13 @@ def _is_unseen(part: Expr, fit: FormFit, settings: Settings) -> float:
     if part.name == "pow":
         exponent = np.abs(fit.program.value(part.args[1])).max()
         return math.inf if exponent > settings.most_exponent else 0.0
+    if part.name in ("exp", *_WAVES) and any(
+        has_constants(scale) and x.index is not None and fit.sample.columns.origin(x.index)
+        for scale, x in (split_coefficient(own) for _, own in summands(part.args[0]))
+    ):
+        return 2.0  # An amplitude or a phase at 0 is too far from the rows to mean anything.
+    if part.name in _WAVES and has_constants(part):
+        return float(np.ptp(fit.program.value(part.args[0])) < math.pi)
     is_shifted = part.name == "sub" and is_constant(part.args[1]) and columns_of(part.args[0])
     is_scaled = part.name == "log" and part.args[0].name == "div" and has_constants(part)
     if not (is_shifted or is_scaled):
@@ -225,8 +284,15 @@ def _has_support(fit: FormFit, settings: Settings) -> bool:
 @lru_cache(maxsize=2**12)
 def _operators(formula: Expr, kink: float) -> float:
     """Add up the prices on the operators' records. Like summands are one choice, made again."""
-    parts = [_summand(part, kink) for _, part in summands(formula)]
+    parts = [_summand(part, kink) - _repeated_powers(part) for _, part in summands(formula)]
     return sum(set(parts)) + (sum(parts) - sum(set(parts))) / 2
+
+
+def _repeated_powers(term: Expr) -> float:
+    """Give what a product of powers of columns saves by being one shape: a plane on the logs."""
+    factors = Fraction.of(term).above
+    powers = [own for own in factors if own.name == "pow" and own.args[0].index is not None]
+    return sum(own.operator.penalty for own in powers[1:])
 
 
 def _summand(expr: Expr, kink: float) -> float:

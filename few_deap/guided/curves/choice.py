@@ -18,7 +18,7 @@ from ..front.front import Front
 from ..front.linear_model import LinearModel
 from ..space.constraints import required_terms
 from ..space.memo import memoised
-from .laws import Law, LawSearch
+from .laws import Law, LawSearch, von_neumann_ratio
 from .refit import refitted
 
 #: A model of more terms is dearer than any law.
@@ -92,11 +92,19 @@ def _wins(search: LawSearch, law: Law, front: Front) -> bool:
         # Under proportional noise a few large values decide the squared error.
         best = front.reference.best
         lost = _lost(fit, best, _CHANCE * fit.sample.proportional) - _optimism(best)
+        if fit.sample.proportional and lost > 0:
+            lost *= _deciding_share(fit.sample)
         if lost + law.cost.columns(fit.form.formula) > law.cost.patch(precision):
             return False
     total = law.total + law.cost.constant / 2 * (len(columns_of(fit.form.formula)) - 1)
     rivals = {front.chosen, front.selected.sparse}
     return all(total <= _cost_as_form(search, law, model) + 1e-6 for model in rivals)
+
+
+def _deciding_share(sample: Sample) -> float:
+    """Give the effective share of the rows in a sum of squared errors that grow with the target."""
+    variances = sample.weights * np.square(sample.y / sample.y.max())
+    return float(np.square(variances.mean()) / np.square(variances).mean())
 
 
 def _optimism(model: LinearModel) -> float:
@@ -161,8 +169,7 @@ def leaves_only_noise(curve: Curve) -> bool:
     if fit.squares < EXACT * fit.sample.total or fit.spare_rows < 2:
         return fit.spare_rows >= 2
     for at in columns_of(fit.form.formula):
-        steps = np.diff(residual[np.argsort(fit.sample.columns.table[at], kind="stable")])
-        # Von Neumann's ratio is 1 for independent residuals, give or take 1 / sqrt(n).
-        if steps @ steps < 2 * fit.squares * (1 - 2 / math.sqrt(count)):
+        order = np.argsort(fit.sample.columns.table[at], kind="stable")
+        if von_neumann_ratio(residual[order]) < 1 - 2 / math.sqrt(count):
             return False
     return True

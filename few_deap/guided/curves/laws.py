@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...gp.expr import Expr
+from ...gp.operators import Array
 from ...gp.simplify import order
 from ...nonlinear.form import Form, Levels, columns_of
 from ...nonlinear.given import may_be_proportional
@@ -32,11 +33,22 @@ from .search import CurveSearch
 
 #: The search sees so many rows, or so many for each level of ``by``.
 _ROWS, _ROWS_PER_LEVEL = 250, 10
+#: Errors are smooth below this von Neumann ratio, if it is also so many deviations below 1.
+_SMOOTH, _SURE = 0.6, 3.0
 #: Curves are tried on so many columns, constants by level on so many, and powers on so many.
 _MOST_CURVED, _MOST_GROUPINGS, _MOST_POWERS = 4, 2, 40
 _MOST_LEVELS, _MOST_TERMS, _MOST_NODES = 12, 6, 25
 #: With a target whose values are all within this factor, the two kinds of noise are alike.
 _LEAST_RATIO = 2.0
+
+
+def von_neumann_ratio(errors: Array) -> float:
+    """Compare steps with sizes. Independent errors give 1, give or take 1 / sqrt(n)."""
+    return float(np.square(np.diff(errors)).sum() / (2 * np.square(errors).sum() + 1e-300))
+
+
+def _is_amount(x: Expr, space: Space) -> bool:
+    return x.column.kind in ("number", "days") and not space.is_flag(x)
 
 
 class Law(NamedTuple):
@@ -86,7 +98,7 @@ class LawSearch:
         return self.by is not None and column.column.name == self.by.column
 
     def law(self, front: Front) -> Law | None:
-        """Give the best whole formula. Curves are sought only where few columns explain much."""
+        """Give the best whole formula. Curves are sought where few columns may explain much."""
         space, powers, sparse = self.space, self._power_law(), front.selected.sparse
         left = sparse.held_out_loss / space.likelihood.null_loss
         read = frozenset(at for term in sparse.members for at in term.columns)
@@ -94,7 +106,8 @@ class LawSearch:
             left, read = powers.squares / powers.sample.total, columns_of(powers.form.formula)
         n_read = len({space.columns[at].column.name for at in read})
         most_left = 2 * (space.settings.law_share if n_read <= 2 else space.settings.precise_share)
-        if not (self.n_sources() == 1 or self.by or (n_read <= _MOST_CURVED and left < most_left)):
+        is_near = self.n_sources() == 1 or self.by or (n_read <= _MOST_CURVED and left < most_left)
+        if not is_near and not (read := self._smooth_along(front.chosen.held_out_errors)):
             return next((law for law in self.products() if law.fit.sample.proportional), None)
         columns, groupings = self._inputs(read)
         if not columns and not self.by:
@@ -108,6 +121,20 @@ class LawSearch:
             and sum(1 for term in model.members for _ in term.parts()) <= _MOST_NODES
         )
         return self._searched(columns, groupings, seeds)
+
+    def _smooth_along(self, errors: Array) -> frozenset[int]:
+        """Find a column along which errors are mostly smooth, as where terms have missed a wave."""
+        ratios = {at: von_neumann_ratio(errors[rows]) for at, rows in self._orders().items()}
+        limit = min(_SMOOTH, 1 - _SURE / math.sqrt(len(errors)))
+        best = sorted(ratios, key=ratios.__getitem__)[:1]
+        return frozenset(at for at in best if ratios[at] < limit)
+
+    @memoised
+    def _orders(self) -> dict[int, Array]:
+        space = self.space
+        leading = by_main_effect(space)[:_MOST_POWERS]
+        amounts = [at for at in leading if _is_amount(space.columns[at], space)]
+        return {at: np.argsort(space.table[at], kind="stable") for at in amounts}
 
     @property
     def _names(self) -> frozenset[str]:
@@ -154,9 +181,7 @@ class LawSearch:
         space = self.space
         ranked = [space.columns[at] for at in by_main_effect(space)[:200]]
         ranked = [x for x in sorted(ranked, key=lambda x: x.index not in read) if not self.is_by(x)]
-        amounts = [
-            x for x in ranked if x.column.kind in ("number", "days") and not space.is_flag(x)
-        ]
+        amounts = [x for x in ranked if _is_amount(x, space)]
         if len(amounts) > _MOST_CURVED:
             amounts = amounts[: min(max(sum(x.index in read for x in amounts), 1), _MOST_CURVED)]
         levels = levels_by_category(space)

@@ -3,40 +3,31 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import combinations
-from operator import is_not
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from ...gp.expr import Expr, call, number
+from ...gp.expr import Expr, call
 from ...gp.operators import Array
-from ...gp.simplify import rounded
 from ...nonlinear.form import (
     Form,
     Levels,
-    anonymous,
     columns_of,
     constants_of,
     has_constants,
+    is_constant,
     substituted,
 )
 from ...nonlinear.least_squares import FormFit, finite
 from ...nonlinear.sample import Sample
 from ...nonlinear.terms import ONE, Fraction, Summand, split_coefficient, summands, summed, tidied
-from ..cost.curve_cost import CurveCost
+from ..cost.curve_cost import CurveCost, has_wave
 from .shapes import Grid, Shape
 
 #: Between the starts of a grid, a shape may explain this share more of what it does, but is not
 #: hoped to leave less than the second share of its squares. The first curve gets the most credit.
 _FIRST, _LATER = (0.015, 1e-9), (0.005, 0.05)
-#: A factor hardly varies if its deviation is under this share of its mean.
-_FLAT = 0.05
-_EXPONENTS = (0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -0.5, 3.0)
-#: Any other constant is taken for a plain number only if it is known to this share of itself.
-_NUMBERS, _WELL_KNOWN = (1.0, -1.0, 2.0, -2.0, 0.5, -0.5), 0.02
-#: A constant that is known to this share of itself seldom has only two digits by chance.
-_SHARP = 1e-4
 
 
 class Move(NamedTuple):
@@ -98,9 +89,10 @@ def shape_moves(
     sites = [(parts, carrier, ONE, True) for carrier in dict.fromkeys([Fraction(), *others])]
     for at, (_, part) in enumerate(parts):
         rest, own = [*parts[:at], *parts[at + 1 :]], Fraction.of(part)
-        lost = own.keeping(lambda factor: not is_apart(factor)).formula
         needs_coefficient = not has_constants(split_coefficient(part)[0])
-        sites.append((rest, own.keeping(is_apart), lost, needs_coefficient))
+        for old in _replaceable({one for side in own for one in side if not is_apart(one)}):
+            carrier = own.keeping(lambda factor, old=old: factor not in old)
+            sites.append((rest, carrier, own.keeping(old.__contains__).formula, needs_coefficient))
     if len(parts) > 1 and is_apart(form.formula):
         sites.append(([], Fraction((form.formula,)), ONE, False))
     slack, floor = _LATER if columns_of(form.formula) else _FIRST
@@ -124,6 +116,14 @@ def shape_moves(
             yield Move(hoped, price, build, shape if kept is parts and not any(carrier) else None)
 
 
+def _replaceable(factors: set[Expr]) -> list[set[Expr]]:
+    """List what a curve may replace. A wave and its amplitude are two, and may change alone."""
+    waves = set(filter(has_wave, factors))
+    if not waves:
+        return [factors]
+    return [factors, factors - waves, waves] if waves < factors else [factors, set()]
+
+
 def _with_shape(
     form: Form, kept: list[Summand], carrier: Fraction, is_new: bool, shape: Shape, row: int
 ) -> Form:
@@ -141,6 +141,25 @@ def _place(factor: Expr) -> tuple[bool, int]:
     if not (columns := columns_of(factor)):
         return False, -1
     return (False, min(columns)) if is_power else (True, 0)
+
+
+def split_peak(form: Form) -> Form | None:
+    """Put two narrower peaks in the place of the widest, which may have been spread over both."""
+    peaks = [
+        (abs(form.values[own.args[1]][0]), part, own.args[0].args[1], own.args[1])
+        for _, part in summands(form.formula)
+        for _, own in part.parts()
+        if own.name == "div" and own.args[0].name == "sub" and is_constant(own.args[1])
+    ]
+    if not peaks:
+        return None
+    width, part, centre, scale = max(peaks, key=itemgetter(0))
+    twins = dict(zip(constants_of(part), form.unused(), strict=False))
+    starts = {twin: form.values[leaf][0] for leaf, twin in twins.items()}
+    middle = form.values[centre][0]
+    starts |= {centre: middle - 0.7 * width, twins[centre]: middle + 0.7 * width}
+    starts |= dict.fromkeys([scale, twins[scale]], width / 2)
+    return form.edited(form.formula + substituted(part, twins), starts)
 
 
 def insertions(
@@ -162,8 +181,7 @@ def insertions(
         # One more constant in a column that has several already would only be a patch.
         is_open = partial(_has_few_constants, form.formula)
         for x in filter(is_open, columns) if columns_of(part) else ():
-            values = sample.columns.values(x)
-            for factor, effect in ((call("exp", new * x), values), (x**new, np.log(values))):
+            for factor, effect in log_linear_factors(x, new, sample):
                 grown = term.times(Fraction((factor,)))
                 options.append(
                     (
@@ -207,6 +225,12 @@ def insertions(
             )
 
 
+def log_linear_factors(x: Expr, slope: Expr, sample: Sample) -> list[tuple[Expr, Array]]:
+    """Give a column's exponential and its power, each with what its logarithm is a multiple of."""
+    elapsed, values = sample.columns.from_origin(x), sample.columns.values
+    return [(call("exp", slope * elapsed), values(elapsed)), (x**slope, np.log(values(x)))]
+
+
 def _has_few_constants(formula: Expr, part: Expr) -> bool:
     """Tell whether a formula has at most two constants in factors that read a part's columns."""
     terms = (Fraction.of(summand) for _, summand in summands(formula))
@@ -229,103 +253,6 @@ def squares_beside(fit: FormFit, effects: Array) -> float:
         )
     length = float(rest[0] @ rest[0]) + 1e-18 * float(effects[0] @ effects[0]) + 1e-300
     return fit.squares - float(np.square(rest[0] @ fit.residual)) / length
-
-
-def reductions(fit: FormFit, cost: CurveCost, *, tying: bool = False) -> Iterator[Move]:
-    """Drop a constant or a factor, make a constant a plain number, or perhaps make two one."""
-    form, inverse = fit.form, fit.inverse
-    variance = fit.squares / max(fit.spare_rows, 1)
-    single = {leaf: form.spans[leaf].start for leaf in form.constants if leaf not in form.levels}
-    powers = {part.args[1] for _, part in form.formula.parts() if part.name == "pow"}
-
-    def move(contrast: Array, gap: float, build: Callable[[Form], Form], price: float) -> Move:
-        pull = inverse @ contrast
-        spread = float(contrast @ pull) + 1e-300
-        # The other constants start from where they would make up for it.
-        moved = (
-            form.at(form.vector - pull * gap / spread) if gap**2 < 9 * variance * spread else form
-        )
-        return Move(fit.squares + gap**2 / spread, price - cost.constant, partial(build, moved))
-
-    units, roles = np.eye(len(form.vector)), _roles(form)
-    for leaf, at in single.items():
-        value = form.vector[at]  # NumPy's numbers overflow without an error.
-        is_known = variance * inverse[at, at] < (_WELL_KNOWN * value) ** 2
-        plain = _EXPONENTS if leaf in powers else (0.0, *_NUMBERS * bool(is_known))
-        prices = dict.fromkeys([0.0, min(plain, key=lambda number: abs(number - value))], 0.0)
-        if tying and variance * inverse[at, at] < (_SHARP * value) ** 2:
-            prices.setdefault(rounded(float(value), 2), cost.constant / 2)
-        for target, price in prices.items():
-            build = partial(_replaced, leaf=leaf, new=number(target))
-            yield move(units[at], value - target, build, price)
-    for (first, i), (second, j) in combinations(single.items(), 2) if tying else ():
-        # That a centre is near some offset or rate is a coincidence.
-        if roles[first] & roles[second] and (first in form.linear) == (second in form.linear):
-            sign = math.copysign(1, form.vector[i] * form.vector[j])
-            gap = form.vector[j] - sign * form.vector[i]
-            if variance * inverse[j, j] < (10 * _WELL_KNOWN * form.vector[j]) ** 2:
-                yield move(
-                    units[j] - sign * units[i],
-                    gap,
-                    partial(_tied, first=first, second=second, sign=sign),
-                    cost.constant / 2,
-                )
-    parts = summands(form.formula)
-    for at, (sign, part) in enumerate(parts):
-        term = Fraction.of(part)
-        for factor in filter(columns_of, (*term.above, *term.below)):
-            # A factor that hardly varies may have stood in for something that has come since.
-            if np.std(values := fit.program.value(factor)) < _FLAT * abs(np.mean(values)):
-                rest = term.keeping(partial(is_not, factor)).formula
-                formula = summed([*parts[:at], (sign, rest), *parts[at + 1 :]])
-                saved = cost.structure(factor, len(constants_of(factor)))
-                yield Move(fit.squares, -saved, partial(form.edited, formula))
-    for leaf, levels in form.levels.items():
-        saved = len(levels.tests) * math.log(len(fit.sample)) + cost.constant / 2
-        yield Move(fit.squares, -saved, partial(form.by_level, leaf, None))
-
-
-def _roles(form: Form) -> dict[Expr, set[Expr]]:
-    """Give the parts that a constant is in, or for a coefficient the curve that it scales."""
-    roles: dict[Expr, set[Expr]] = {leaf: set() for leaf in form.constants}
-    for _, part in form.formula.parts():
-        for leaf in (leaf for leaf in part.args if leaf in roles and leaf not in form.linear):
-            roles[leaf].add(anonymous(part))
-    terms = [split_coefficient(part) for _, part in summands(form.formula)]
-    curves = {anonymous(rest) for _, rest in terms if has_constants(rest)}
-    for scale, rest in terms:
-        if scale in form.linear and rest is ONE:  # It can make an exponential start at 0.
-            roles[scale] |= {curve for curve in curves if curve.name == "exp"}
-        elif scale in form.linear:
-            roles[scale] |= curves & {anonymous(rest)}
-    return roles
-
-
-def _replaced(form: Form, leaf: Expr, new: Expr) -> Form:
-    return form.edited(tidied(substituted(form.formula, {leaf: new})))
-
-
-def _tied(form: Form, first: Expr, second: Expr, sign: float) -> Form:
-    """Make two constants one. Two summands that then have one coefficient share their factors."""
-    tied = _replaced(form, second, first if sign > 0 else -first)
-    parts = summands(form.formula)
-    pair = [part for part in parts if split_coefficient(part[1])[0] in (first, second)]
-    if len(pair) != 2 or first not in form.linear:
-        return tied
-    terms = [Fraction.of(split_coefficient(part)[1]) for _, part in pair]
-    common = Fraction(
-        *(tuple(f for f in own if f in other) for own, other in zip(*terms, strict=True))
-    )
-    rests = [
-        term.keeping(lambda f: f not in (*common.above, *common.below)).formula for term in terms
-    ]
-    signs = [pair[0][0], pair[1][0] * sign]
-    if signs[0] * form.values[first][0] < 0 < signs[1] * form.values[first][0]:
-        rests, signs = rests[::-1], signs[::-1]
-    inner = call("add" if signs[0] == signs[1] else "sub", *rests)
-    whole = Fraction((first,)).times(common).times(Fraction((inner,))).formula
-    merged = summed([*(part for part in parts if part not in pair), (1.0, whole)])
-    return form.edited(substituted(merged, {second: first}))
 
 
 def ratios(x: Expr, sample: Sample, empty: Form, cost: CurveCost) -> Iterator[Move]:

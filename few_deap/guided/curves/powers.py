@@ -49,8 +49,9 @@ def power_law(
     empty = Form(ZERO, {})
     scale, *leaves = (leaf for leaf, _ in zip(empty.unused(), range(len(chosen) + 1), strict=False))
     pairs = [(*options[at], leaf) for at, leaf in zip(chosen, leaves, strict=True)]
+    origin = sample.columns.from_origin
     factors = [x**leaf for x, is_power, leaf in pairs if is_power]
-    if rates := [(1.0, leaf * x) for x, is_power, leaf in pairs if not is_power]:
+    if rates := [(1.0, leaf * origin(x)) for x, is_power, leaf in pairs if not is_power]:
         factors.append(call("exp", summed(rates)))
     starts = {scale: 1.0, **dict(zip(leaves, slopes.tolist(), strict=True))}
     is_finite = math.isfinite(slopes.sum())

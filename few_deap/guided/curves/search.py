@@ -13,7 +13,8 @@ from ...nonlinear.least_squares import FormFit, fit_form
 from ...nonlinear.sample import Sample
 from ...nonlinear.terms import ZERO, summands
 from ..cost.curve_cost import CurveCost
-from .moves import Move, insertions, ratios, reductions, shape_moves
+from .moves import Move, insertions, ratios, shape_moves, split_peak
+from .reductions import limits, reductions
 from .shapes import Grid
 
 _EMPTY = Form(ZERO, {})
@@ -111,18 +112,23 @@ class CurveSearch:
             if move.shape is None or not move.shape.adds_up:
                 continue
             shape, last = move.shape, self.cost.deviance(sample.total, sample) + self.cost.constant
-            for _ in range(_MOST_SUMMANDS):
-                hope = self.cost.deviance(move.squares, sample) + move.price
+            fit = base
+            for count in range(_MOST_SUMMANDS):
+                hope = self.cost.deviance(move.squares, sample) + move.price * bool(count)
                 if hope > last:
                     break
-                fit = self._fitted(move.build(), sample)
-                if fit is None:
+                forms = filter(None, [move.build(), split_peak(fit.form)])
+                if not (fits := [own for form in forms if (own := self._fitted(form, sample))]):
                     break
-                self._keep(fit)
+                self._keep(fit := min(fits, key=lambda own: own.squares))
                 last = self.cost.deviance(fit.squares, sample)
                 if fit.confounded.any():
                     break
-                again = (own for own in self._shapes(fit, x) if own.shape is shape)
+                moves = self._shapes(fit, x)
+                if not count:  # It may instead lack a baseline, an amplitude or a factor.
+                    moves += insertions(fit, [x], (), self.cost)
+                    self._try(moves, sample, self.cost.price(fit.form), _FITTED // 2)
+                again = (own for own in moves if own.shape is shape)
                 if (move := next(again, None)) is None:  # type: ignore[assignment]
                     break
 
@@ -142,7 +148,8 @@ class CurveSearch:
             price = self.cost.price(fit.form)
             moves = [move for x in self._columns for move in self._shapes(fit, x, limit - price)]
             moves += insertions(fit, self._columns, self._groupings, self.cost)
-            self._try(reductions(fit, self.cost), fit.sample, price, _FITTED // 2)
+            plainer = [*reductions(fit, self.cost), *limits(fit, self._columns, self.cost)]
+            self._try(plainer, fit.sample, price, _FITTED // 2)
             self._try(moves, fit.sample, price, _FITTED)
 
     def finish(self) -> None:

@@ -57,8 +57,8 @@ def _shape(formula: Expr, **grids: Array) -> Shape:
     return Shape(formula, tuple(map(constant, grids)), starts)
 
 
-def _shapes(x: Expr, values: Array) -> Iterator[Shape]:
-    distinct = np.unique(values)
+def _shapes(x: Expr, columns: Columns) -> Iterator[Shape]:
+    distinct, elapsed = np.unique(columns.values(x)), columns.from_origin(x)
     low, high = float(distinct[0]), float(distinct[-1])
     span, is_amount = high - low, low >= 0
     # A pole or an origin may lie on either side of the rows.
@@ -73,7 +73,7 @@ def _shapes(x: Expr, values: Array) -> Iterator[Shape]:
     yield _shape(x**_POWER, power=_EXPONENTS)
     yield _shape(call("log", x + _SCALE), scale=gaps - low)
     yield _shape((x + _SCALE) ** _POWER, scale=(gaps - low)[::2], power=_EXPONENTS)
-    yield _shape((x - _CENTRE) ** 2, centre=centres[::4])
+    yield _shape((x - _CENTRE) ** 2, centre=centres)
 
     multiple = _shape(_RATE * x, rate=_FOLDINGS / span)
     stretched = _shape(-((x / _SCALE) ** _POWER), scale=sizes, power=_STEEPNESS)
@@ -87,7 +87,7 @@ def _shapes(x: Expr, values: Array) -> Iterator[Shape]:
         -(low + hyperbola.starts[:, 1]) * (high + hyperbola.starts[:, 1]) / span
     )
     exponents = [
-        multiple._replace(adds_up=True),
+        multiple.outer(_RATE * elapsed, adds_up=True),
         standard.outer(-0.5 * standard.formula, adds_up=True),
         shifted.outer(-call("exp", shifted.formula)),
         hyperbola,
@@ -106,13 +106,15 @@ def _shapes(x: Expr, values: Array) -> Iterator[Shape]:
         for argument in (multiple._replace(starts=multiple.starts[_FOLDINGS < 0]), stretched):
             yield argument.outer(1.0 - call("exp", argument.formula))
         yield multiple.outer(x * call("exp", multiple.formula))
+        damped = x**_POWER * call("exp", multiple.formula)
+        yield _shape(damped, power=_EXPONENTS[2:], rate=_FOLDINGS[2:12] / span)
         yield _shape(x / (_SCALE + x), scale=np.r_[sizes, offsets[len(gaps) :]])
         yield stretched.outer(1.0 / (1.0 + (x / _SCALE) ** _POWER))
         yield stretched.outer(x**_POWER / (_SCALE**_POWER + x**_POWER))
 
     cycles = np.arange(0.75, min(len(distinct) / _VALUES_PER_CYCLE, _MOST_CYCLES), 0.25)
     wave = _shape(
-        call("sin", _RATE * x + _CENTRE),
+        call("sin", _RATE * elapsed + _CENTRE),
         rate=2 * math.pi * cycles / span,
         centre=np.arange(_PHASES) * math.pi / _PHASES,
     )
@@ -132,7 +134,7 @@ class Grid:
     def of(cls, x: Expr, columns: Columns, names: frozenset[str]) -> "Grid":
         """Compute the shapes that need only the operators with these names."""
         shapes, blocks = [], [np.empty((0, columns.n_rows))]
-        for shape in _shapes(x, columns.values(x)):
+        for shape in _shapes(x, columns):
             used = {part.name for _, part in shape.formula.parts() if part.args}
             if not used <= names or not len(shape.starts):
                 continue
