@@ -20,6 +20,8 @@ from .terms import has_own_coefficients, linear_terms, summands, summed
 NOISE_PRICE = 8.0
 #: A formula's constants are first fitted beside at most so many other columns.
 _MOST_BESIDE = 20
+#: Past so many powers of ten, the squares in a constant's standard error would overflow.
+_DECADES = 150
 
 
 def fit_given(text: str, task: Task, noise: str, levels: Levels | None) -> Estimate:
@@ -165,6 +167,12 @@ def _check_fit(found: Estimate, task: Task, option: str, own: Sequence[Expr]) ->
         if part.args and part.operator.domain is not None:
             arguments = map(fit.program.value, part.args)
             _refuse_undefined(part, ~np.asarray(part.operator.domain(*arguments)), option)
+    sizes = {leaf: np.abs(np.log10(np.abs(form.values[leaf]))) for leaf in own}
+    if extreme := [leaf for leaf in own if any(_DECADES < at < math.inf for at in sizes[leaf])]:
+        raise ValueError(
+            f"{option}: {_names(extreme)} would be outside 1e-{_DECADES} to 1e{_DECADES}. Measure "
+            "columns from an origin near their values, as in exp({rate} * (year - 2000))."
+        )
     undecided = [leaf for leaf in own if found.undecided[form.spans[leaf]].any()]
     if len(undecided) > 1:
         raise ValueError(

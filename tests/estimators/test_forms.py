@@ -189,6 +189,13 @@ def test_a_huge_exponential_with_a_tiny_coefficient_predicts_as_fitted(option, r
     assert_allclose(FEWRegressor(**options).fit(X, y).predict(X), truth, atol=0.003 * truth.std())
 
 
+@pytest.mark.parametrize("rate", [0.3, 0.5, -0.5])
+def test_a_constant_past_the_range_of_floats_is_refused(rate):
+    X = pd.DataFrame({"year": np.arange(1990, 2021.0)})
+    with pytest.raises(ValueError, match=r"a would be outside .* origin"):
+        FEWRegressor(form="{a} * exp({b} * year)").fit(X, np.exp(rate * (X.year - 1990)))
+
+
 def test_a_difference_of_constants_is_printed_without_rounding_error():
     X = pd.DataFrame({"x": np.tile([1.0, 2, 3], 2), "g": np.repeat(["p", "q"], 3)})
     model = FEWRegressor(form="{a[g]} * x").fit(X, X.x * np.repeat([0.0679, 0.0682], 3))

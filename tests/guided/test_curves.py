@@ -38,8 +38,9 @@ def skeleton(model):
         (lambda x: 20 + 83 * np.exp(-0.55 * x), "c + c * exp(-c * x)"),
         (lambda x: 7 * peak(x, 6.2, 0.8), PEAK),
         (lambda x: 3.3 * peak(x, 3, 0.6) + 1.9 * peak(x, 6.5, 0.9), f"{PEAK} + {PEAK}"),
+        (lambda x: 3.3 * np.exp(0.23 * x), "c * exp(c * x)"),
     ],
-    ids=["saturation", "logistic", "decay", "peak", "two peaks"],
+    ids=["saturation", "logistic", "decay", "peak", "two peaks", "growth"],
 )
 def test_a_curve_is_found_in_its_fields_spelling_and_holds_beyond_the_rows(truth, spelling):
     rng = np.random.default_rng(0)

@@ -93,9 +93,15 @@ def _roles(form: Form) -> dict[Expr, set[Expr]]:
             roles[leaf].add(anonymous(part))
     terms = [split_coefficient(part) for _, part in summands(form.formula)]
     curves = {anonymous(rest) for _, rest in terms if has_constants(rest)}
+    signs = {
+        scale: sign * np.sign(form.values[scale][0])
+        for (sign, _), (scale, _) in zip(summands(form.formula), terms, strict=True)
+        if scale in form.linear
+    }
     for scale, rest in terms:
         if scale in form.linear and rest is ONE:  # It can make an exponential start at 0.
-            roles[scale] |= {curve for curve in curves if curve.name == "exp"}
+            opposed = (own for other, own in terms if signs.get(other) == -signs[scale])
+            roles[scale] |= {anonymous(own) for own in opposed if own.name == "exp"}
         elif scale in form.linear:
             roles[scale] |= curves & {anonymous(rest)}
     return roles
