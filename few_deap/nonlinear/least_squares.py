@@ -14,8 +14,10 @@ from scipy.optimize import leastsq
 
 from ..gp.expr import Expr
 from ..gp.operators import Array
+from ..linear.likelihood import EXACT
 from .form import Form
 from .program import Program
+from .random_intercepts import random_intercepts
 from .sample import Sample
 
 #: The error of each row where the form is undefined, in the target's spread. No step goes there.
@@ -78,6 +80,13 @@ class FormFit:
         """Marks the values that can change together, and leave every prediction as it is."""
         directions, sizes, _, _ = self._decomposed
         return np.asarray((np.abs(directions[:, sizes < _LEAST_SINGULAR_VALUE]) > 0.01).any(axis=1))
+
+    @cached_property
+    def group_gain(self) -> float:
+        """The deviance that is saved by letting the rows of each group share an error."""
+        if self.sample.groups is None or self.squares <= EXACT * self.sample.total:
+            return 0.0
+        return random_intercepts(self.sample, self.residual, self.tangents).gain
 
     @property
     def spare_rows(self) -> int:

@@ -73,6 +73,8 @@ class Sample:
     y: Array
     weights: Array
     proportional: bool = False
+    #: Rows of one group may share an error. Fits ignore that, and costs allow for it.
+    groups: Array | None = None
 
     @classmethod
     def of(cls, X: Array, y: Array, weights: Array | None, noise: str = "additive") -> "Sample":
@@ -86,7 +88,8 @@ class Sample:
     def __getitem__(self, rows: Any) -> "Sample":
         y = self.y[rows]
         columns = Columns(self.columns.table[:, rows], len(y))
-        return Sample(columns, y, self.weights[rows], self.proportional)
+        groups = None if self.groups is None else self.groups[rows]
+        return Sample(columns, y, self.weights[rows], self.proportional, groups)
 
     @property
     def noise(self) -> str:

@@ -1,5 +1,6 @@
 """Take a form apart into summands and factors, and put it together again."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -91,6 +92,9 @@ def tidied(expr: Expr, *, to_print: bool = False) -> Expr:
             return ZERO
         if last is ONE or (first is ONE and name == "mul"):
             return first if last is ONE else last
+        above, below = map(Counter, Fraction.of(expr))
+        if above & below and not to_print:
+            return Fraction((*(above - below).elements(),), (*(below - above).elements(),)).formula
         if last.value == -1:
             return _negated(first)
         if name == "mul" and last.name in ("mul", "div") and first.value != -1:

@@ -100,12 +100,17 @@ def test_no_split_divides_a_group(search, cv, fits):
     assert all(whole_groups(rows) for rows, _ in fits)
 
 
-def test_columns_that_give_a_group_away_are_not_learned():
-    rng, groups = np.random.default_rng(1), np.arange(600) // 20
+@pytest.mark.parametrize("seed", range(3))
+def test_columns_that_give_a_group_away_are_not_learned(seed):
+    rng, groups = np.random.default_rng(seed), np.arange(600) // 20
     table = np.column_stack([rng.normal(size=(600, 2)), rng.normal(size=(30, 5))[groups]])
     y = table[:, 0] * table[:, 1] + rng.normal(size=30)[groups] + 0.2 * rng.normal(size=600)
     model = FEWRegressor(generations=2, random_state=0).fit(table, y, groups=groups)
-    assert set(model.features_["inputs"].sum()) == {"x0", "x1"}
+    # A weak raw column may stay, shrunk. A model of the groups' errors would vary by about 1.
+    formulas = [inputs for inputs in model.features_["inputs"] if len(inputs) > 1]
+    assert set().union(*formulas) == {"x0", "x1"}
+    new = np.column_stack([np.zeros((500, 2)), rng.normal(size=(500, 5))])
+    assert model.predict(new).std() < 0.2
     model.fit(table, y + 3 * table[:, 2], groups=groups)  # A true effect of a group's column.
     assert set(model.features_["inputs"].sum()) == {"x0", "x1", "x2"}
 

@@ -11,9 +11,11 @@ from few_deap import FEWRegressor, gp, guided
 from few_deap.gp.expr import call, variable
 from few_deap.guided.cost.curve_cost import CurveCost
 from few_deap.guided.curves.moves import squares_beside
+from few_deap.guided.curves.reductions import reductions
 from few_deap.nonlinear.form import Form, constant
-from few_deap.nonlinear.least_squares import FormFit
+from few_deap.nonlinear.least_squares import FormFit, fit_form
 from few_deap.nonlinear.sample import Sample
+from few_deap.nonlinear.terms import tidied
 
 QUICK = {"generations": 1, "population_size": 20, "random_state": 0}
 PEAK = "c * exp(-c * ((x - c) / c)**2)"
@@ -227,3 +229,20 @@ def test_a_laws_factors_stand_in_the_order_of_the_table():
         X = pd.DataFrame(rng.uniform(-1.5, 1.5, (300, 2)), columns=["a", "b"])
         model = FEWRegressor(**QUICK).fit(X, rng.normal(X.a * X.b, 0.3))
         assert model.features_.query("engineered")["formula"].tolist() == ["a * b"]
+
+
+def test_a_step_that_is_written_from_its_top_can_lose_its_baseline():
+    rng, x = np.random.default_rng(0), np.linspace(0, 10, 50)
+    y = 70 / (1 + np.exp(-1.2 * (x - 4.6))) + rng.normal(0, 0.3, 50)
+    sample, (top, height, rate, centre) = Sample.of(x[:, None], y, None), map(constant, "0123")
+    step = height / (1.0 + call("exp", rate * (variable(0, gp.Column("x")) - centre)))
+    starts = {top: 70.0, height: -70.0, rate: 1.2, centre: 4.6}
+    fit = fit_form(Form(top, {}).edited(top + step, starts), sample)
+    moves = reductions(fit, CurveCost(sample, guided.Settings(), 1))
+    plainer = fit_form(min(moves, key=lambda move: move.squares).build(), sample)
+    assert plainer.form.vector == pytest.approx([70, -1.2, 4.6], rel=0.02)
+
+
+def test_a_factor_on_both_sides_of_the_line_cancels():
+    x, y = (variable(at, gp.Column(name)) for at, name in enumerate("xy"))
+    assert tidied(x**1.0 * (y + 2.0) * x / x) is x * (y + 2.0)

@@ -116,7 +116,7 @@ class CurveCost:
         """Give the cost of a fit, but for how it behaves away from the rows."""
         if fit.squares == math.inf:
             return math.inf
-        return self.deviance(fit.squares, fit.sample) + self.price(fit.form)
+        return self.deviance(fit.squares, fit.sample) - fit.group_gain + self.price(fit.form)
 
     def conduct(self, fit: FormFit) -> float:
         """Give what a fit pays for behaviour that no measured curve is expected to have."""

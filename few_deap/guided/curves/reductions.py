@@ -21,7 +21,7 @@ from ...nonlinear.form import (
     substituted,
 )
 from ...nonlinear.least_squares import FormFit
-from ...nonlinear.terms import ONE, Fraction, split_coefficient, summands, summed, tidied
+from ...nonlinear.terms import ONE, ZERO, Fraction, split_coefficient, summands, summed, tidied
 from ..cost.curve_cost import CurveCost, has_wave, is_flat
 from .moves import Move, log_linear_factors
 
@@ -72,6 +72,12 @@ def reductions(fit: FormFit, cost: CurveCost, *, tying: bool = False) -> Iterato
                     cost.constant / 2,
                 )
     parts = summands(form.formula)
+    # A step on a baseline can be written from either end, and it may be the far one that is 0.
+    for (base_sign, base), (sign, part) in product(parts, parts):
+        height, rate = split_coefficient(part)[0], _rate_of_step(part)
+        if rate is not None and {base, height, rate} <= single.keys():
+            far = base_sign * units[single[base]] + sign * units[single[height]]
+            yield move(far, far @ form.vector, partial(_mirrored, base=base, rate=rate), 0.0)
     for at, (sign, part) in enumerate(parts):
         term = Fraction.of(part)
         for factor in filter(columns_of, (*term.above, *term.below)):
@@ -109,6 +115,20 @@ def _roles(form: Form) -> dict[Expr, set[Expr]]:
 
 def _replaced(form: Form, leaf: Expr, new: Expr) -> Form:
     return form.edited(tidied(substituted(form.formula, {leaf: new})))
+
+
+def _rate_of_step(term: Expr) -> Expr | None:
+    """Give the constant whose sign turns a logistic round, if a term is one."""
+    above, below = Fraction.of(split_coefficient(term)[1])
+    if above or len(below) != 1 or below[0].name != "add" or below[0].args[0] is not ONE:
+        return None
+    if (growth := below[0].args[1]).name != "exp":
+        return None
+    return next(iter(constants_of(split_coefficient(growth.args[0])[0])), None)
+
+
+def _mirrored(form: Form, base: Expr, rate: Expr) -> Form:
+    return _replaced(form.edited(form.formula, {rate: -form.values[rate][0]}), base, ZERO)
 
 
 def _tied(form: Form, first: Expr, second: Expr, sign: float) -> Form:

@@ -70,6 +70,12 @@ class CurveSearch:
     def _best_cost(self) -> float:
         return self.found[0].cost if self.found else math.inf
 
+    @property
+    def _most_hope(self) -> float:
+        """What a move must promise. Its squares cannot tell what groups' errors will explain."""
+        gain = self.found[0].fit.group_gain if self.found else 0.0
+        return self._best_cost + gain + _REACH * self.cost.constant
+
     def begin(self) -> None:
         """Fit single curves, sums of like curves, and ratios of polynomials."""
         bases: list[FormFit] = []
@@ -135,7 +141,7 @@ class CurveSearch:
     def run(self) -> None:
         """Go on until the cheapest few have all been followed up."""
         for _ in range(_MOST_STEPS):
-            limit = self._best_cost + _REACH * self.cost.constant
+            limit, hope = self._best_cost + _REACH * self.cost.constant, self._most_hope
             beam = [found for found in self.found[:_BEAM] if found.cost <= limit]
             if self._faulty and self._faulty.cost < self._best_cost - _REACH * self.cost.constant:
                 beam.insert(0, self._faulty)
@@ -146,7 +152,7 @@ class CurveSearch:
                 if sample is not fit.sample:
                     self.offer(fit.form, sample)
             price = self.cost.price(fit.form)
-            moves = [move for x in self._columns for move in self._shapes(fit, x, limit - price)]
+            moves = [move for x in self._columns for move in self._shapes(fit, x, hope - price)]
             moves += insertions(fit, self._columns, self._groupings, self.cost)
             plainer = [*reductions(fit, self.cost), *limits(fit, self._columns, self.cost)]
             self._try(plainer, fit.sample, price, _FITTED // 2)
@@ -168,7 +174,7 @@ class CurveSearch:
             (self.cost.deviance(move.squares, sample) + price + move.price, move) for move in moves
         ]
         for hope, move in sorted(hopes, key=lambda pair: pair[0]):
-            if not count or hope > self._best_cost + _REACH * self.cost.constant:
+            if not count or hope > self._most_hope:
                 break
             form = move.build()
             if self._is_new(form, sample, move):
