@@ -22,7 +22,7 @@ Seed: TypeAlias = int | np.random.RandomState | None
 MAX_GUESSED_CLASSES = 30
 _COMPLAINT = re.compile(
     r"(?P<gap>X contains NaN|NAType|NA to)|(?P<infinity>X contains infinity)"
-    r"|(?P<text>could not convert|float\(\) argument|be promoted|Cannot cast|strings)"
+    r"|(?P<text>could not convert|float\(\) argument|DTypePromotionError|Cannot cast|strings)"
 )
 _REMEDIES = {
     "text": "does not hold numbers: encode it or leave it out",
@@ -51,8 +51,8 @@ def naming_columns(X: Any, columns: Iterable[int] | None = None) -> Iterator[Non
     try:
         yield
     except (ValueError, TypeError) as error:
-        said = str(error)
-        found = None if said.startswith("Column ") else _COMPLAINT.search(said)
+        said = str(error)  # NumPy rewords its messages, so the error's type counts too.
+        found = None if said.startswith("Column ") else _COMPLAINT.search(repr(error))
         if found and not sparse.issparse(X):
             table = as_table(X)
             names, frame = column_names(table), pd.DataFrame(table)
