@@ -57,9 +57,7 @@ def fit_tall(n_rows, n_columns, search, classification):
     with one_thread(), stopwatch() as times:
         model.fit(X, y > np.median(y) if classification else y)
     table, peak = X.size * 8 / 1e6, peak_megabytes()
-    # Between classes, the ratio may stand as a sum of its columns' logs.
-    inputs = model.features_["inputs"]
-    found = set(truth) in [*map(set, inputs), set().union(*inputs)]
+    found = set(truth) in map(set, model.features_["inputs"])
     return {**times, "found": found, "peak MB": peak, "peak / table": peak / table}
 
 

@@ -106,6 +106,8 @@ def test_columns_that_give_a_group_away_are_not_learned(seed):
     table = np.column_stack([rng.normal(size=(600, 2)), rng.normal(size=(30, 5))[groups]])
     y = table[:, 0] * table[:, 1] + rng.normal(size=30)[groups] + 0.2 * rng.normal(size=600)
     model = FEWRegressor(generations=2, random_state=0).fit(table, y, groups=groups)
+    if seed == 1:  # Here no column of the groups has a t value over 1.
+        assert set(model.features_["inputs"].sum()) == {"x0", "x1"}
     # A weak raw column may stay, shrunk. A model of the groups' errors would vary by about 1.
     formulas = [inputs for inputs in model.features_["inputs"] if len(inputs) > 1]
     assert set().union(*formulas) == {"x0", "x1"}
