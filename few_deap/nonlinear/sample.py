@@ -77,10 +77,18 @@ class Sample:
     groups: Array | None = None
 
     @classmethod
-    def of(cls, X: Array, y: Array, weights: Array | None, noise: str = "additive") -> "Sample":
+    def of(
+        cls,
+        X: Array,
+        y: Array,
+        weights: Array | None,
+        noise: str = "additive",
+        groups: Array | None = None,
+    ) -> "Sample":
         """Wrap a table with a row for each target."""
         weights = np.ones(len(y)) if weights is None else weights / weights.mean()
-        return cls(Columns(X.T, len(y)), np.asarray(y, np.float64), weights, noise != "additive")
+        columns, y = Columns(X.T, len(y)), np.asarray(y, np.float64)
+        return cls(columns, y, weights, noise != "additive", groups)
 
     def __len__(self) -> int:
         return len(self.y)

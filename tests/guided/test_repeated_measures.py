@@ -1,7 +1,5 @@
 """Whole formulas where the rows of a group share an error."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,7 +14,7 @@ SUBJECTS = np.arange(144) // 12
 
 
 def intercepts_of(design, y, groups, weights=None):
-    sample = replace(Sample.of(design, y, weights), groups=groups)
+    sample = Sample.of(design, y, weights, groups=groups)
     basis, target = np.linalg.qr(design * sample.roots[:, None])[0].T, y * sample.roots
     return random_intercepts(sample, target - basis @ target @ basis, basis), sample
 

@@ -87,9 +87,7 @@ class LawSearch:
     def samples(self) -> list[Sample]:
         """Give all search rows, under each kind of noise that they may have."""
         space = self.space
-        additive = replace(
-            Sample.of(space.table.T, space.y, space.rows.weights), groups=space.groups
-        )
+        additive = Sample.of(space.table.T, space.y, space.rows.weights, groups=space.groups)
         if self.noise != "auto":
             return [additive if self.noise == "additive" else additive.other_noise]
         is_wide = may_be_proportional(space.task) and space.y.max() > _LEAST_RATIO * space.y.min()

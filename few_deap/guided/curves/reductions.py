@@ -73,8 +73,8 @@ def reductions(fit: FormFit, cost: CurveCost, *, tying: bool = False) -> Iterato
                 )
     parts = summands(form.formula)
     # A step on a baseline can be written from either end, and it may be the far one that is 0.
-    for (base_sign, base), (sign, part) in product(parts, parts):
-        height, rate = split_coefficient(part)[0], _rate_of_step(part)
+    steps = [(sign, split_coefficient(part)[0], _rate_of_step(part)) for sign, part in parts]
+    for (base_sign, base), (sign, height, rate) in product(parts, steps):
         if rate is not None and {base, height, rate} <= single.keys():
             far = base_sign * units[single[base]] + sign * units[single[height]]
             yield move(far, far @ form.vector, partial(_mirrored, base=base, rate=rate), 0.0)
