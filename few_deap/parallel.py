@@ -98,21 +98,31 @@ def spread(
         backend = get_active_backend()[0]
         client = getattr(backend, "client", None)
         on_dask = type(client).__module__.startswith("distributed.")
-        data = _as_task(client, shared) if on_dask else tuple(shared)
-        # Inside a partial, a job is neither scattered by joblib nor taken apart by Dask.
-        calls = (delayed(partial(_run_job, function, job, on_dask))(data) for job in jobs)
         form = "generator" if progress and backend.supports_return_generator else "list"
-        return list((progress or iter)(Parallel(n_jobs, prefer=prefer, return_as=form)(calls)))
+        with _held_by_dask(client, shared) if on_dask else nullcontext(tuple(shared)) as data:
+            # Inside a partial, a job is neither scattered by joblib nor taken apart by Dask.
+            calls = (delayed(partial(_run_job, function, job, on_dask))(data) for job in jobs)
+            return list((progress or iter)(Parallel(n_jobs, prefer=prefer, return_as=form)(calls)))
 
 
-def _as_task(client: Any, shared: Sequence[Any]) -> Any:
-    """Hand data to Dask so that the scheduler can restore it.
+@contextmanager
+def _held_by_dask(client: Any, shared: Sequence[Any]) -> Iterator[Any]:
+    """Hand data to Dask so that the scheduler can restore it, and each worker keeps its copy.
 
     joblib would scatter it, and scattered data dies with the workers that hold it.
     """
+    name = uuid4().hex
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
-        return client.submit(partial(tuple, list(shared)), key=f"table-{uuid4().hex}")
+        data = client.submit(partial(tuple, list(shared)), key=f"table-{name}")
+    # Dask keeps one copy for each task that waits, and so would drop a worker's between two jobs.
+    # These tasks wait throughout, for a resource that no worker has.
+    keys = [f"hold-{name}-{worker}" for worker in range(len(client.nthreads()))]
+    holds = client.map(len, [data] * len(keys), key=keys, resources={name: 1})
+    try:
+        yield data
+    finally:
+        client.cancel(holds)
 
 
 def _run_job(

@@ -1,8 +1,10 @@
 import logging
 import os
+import time
 import uuid
 from pathlib import Path
 
+import dask
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
@@ -59,6 +61,8 @@ def importable():
 @pytest.fixture(scope="module")
 def client(importable, quick_workers, tmp_path_factory):
     with (
+        # Dask drops spare copies every 2 s, which would seldom fall within a test.
+        dask.config.set({"distributed.scheduler.active-memory-manager.interval": "5ms"}),
         LocalCluster(
             n_workers=2,
             threads_per_worker=1,
@@ -108,6 +112,11 @@ def test_a_large_table_goes_to_each_worker_once(client):
     np.testing.assert_allclose(sums, values.sum(axis=1))
     assert set(workers) <= set(client.run(os.getpid).values())
     assert len(set(marks)) == len(set(workers))
+    for _ in range(600):  # The scheduler hears of the end by a message.
+        if not (left := client.run_on_scheduler(lambda dask_scheduler: [*dask_scheduler.tasks])):
+            break
+        time.sleep(0.05)
+    assert not [key for key in left if key.startswith(("table-", "hold-"))]
 
 
 @pytest.mark.usefixtures("client")
