@@ -65,6 +65,9 @@ class Settings:
         The part of an operator's penalty that it pays in a whole formula, where few are tried.
     kink_penalty : float, default=10
         What is added there for a hinge, a test or a rare function.
+    joining_penalty : float, default=1.5
+        A formula that is no product of powers and exponentials must lead by the price of so many
+        more constants for each further column. Otherwise few rows get a tangle that fits noise.
     noise_penalty : float, default=3
         For taking errors to be proportional, less the range of the target's logarithm.
     fault_penalty : float, default=3
@@ -120,6 +123,7 @@ class Settings:
     most_tempered_rows: int = 180
     operator_weight: float = 0.5
     kink_penalty: float = 10.0
+    joining_penalty: float = 1.5
     noise_penalty: float = 3.0
     fault_penalty: float = 3.0
     patch_share: float = 0.3

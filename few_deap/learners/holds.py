@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,14 +16,18 @@ from ..gp.operators import Array
 from ..gp.pset import variables
 from ..linear.likelihood import Likelihood
 from ..losses.choice import scores_for
+from ..nonlinear.form import columns_of
+from .curves import Curve
 from .validation import prediction_range
 
 #: How close an argument may come to a pole, as a share of its least distance in training.
-_MARGIN, _EXACT_MARGIN = 0.01, 1e-12
+_GUESS_MARGIN, _MARGIN, _EXACT_MARGIN = 0.5, 0.01, 1e-12
 #: A free column is still held this many training ranges out, unless the law is exact.
 _REACH = 10.0
 #: A model of few terms that leaves less than the first share is a law, and the second an exact one.
 _LAW, _EXACT, _LAW_TERMS = 0.01, 1e-9, 4
+#: A fitted formula of few columns is a law if it leaves less than this, under its own noise.
+_CLOSE = 0.05
 #: The share of the rows at each end of a column that must vouch for the formula.
 _OUTER = 0.2
 #: A column is a trend if the model would leave twice as much without it.
@@ -31,6 +35,21 @@ _TREND = 2.0
 _MOST_ROWS, _MOST_TERMS = 1000, 40
 #: The parts of a date that repeat need no holding.
 _OPEN_ENDED = ("number", "days", "year")
+
+
+class Tail(NamedTuple):
+    """Below ``start``, a prediction ``p`` becomes ``knee**2 / (2 * knee - p)``, which is above 0.
+
+    At the knee that hyperbola has the value and the slope of ``p`` itself.
+    """
+
+    start: float
+    knee: float
+
+    def __call__(self, predicted: Array) -> Array:
+        """Bend some predictions."""
+        bent = self.knee / (2 - np.minimum(predicted, self.start) / self.knee)
+        return np.where(predicted < self.start, bent, predicted)
 
 
 @dataclass(frozen=True)
@@ -43,8 +62,8 @@ class Holds:
     #: For each of those columns, whether it is free below, and above, the training rows.
     free: Mapping[Column, tuple[bool, bool]] = field(default_factory=dict)
     bounds: tuple[float, float] = (-math.inf, math.inf)
-    #: What stands for a prediction below 0, if the target was always above it.
-    least: float | None = None
+    #: What keeps predictions above 0, if the target always was.
+    tail: Tail | None = None
 
     def formulas(self, terms: Sequence[Expr]) -> list[Expr]:
         """Write the features with their guards."""
@@ -52,12 +71,12 @@ class Holds:
 
     def predictions(self, predicted: Array) -> Array:
         """Hold a regressor's predictions."""
-        held = predicted if self.least is None else np.where(predicted < 0, self.least, predicted)
+        held = predicted if self.tail is None else self.tail(predicted)
         return np.asarray(held.clip(*self.bounds))
 
 
 def find_holds(
-    terms: Sequence[Expr], task: Task, predict: Any, *, is_linear: bool, source: str | None
+    terms: Sequence[Expr], task: Task, predict: Any, *, is_linear: bool, curve: Curve | None
 ) -> Holds:
     """Work out a model's limits. ``predict`` is None unless it predicts numbers from features."""
     known: dict[Expr, Array] = {}
@@ -70,7 +89,8 @@ def find_holds(
     rows, open_ended = _Evidence(terms, task, predict), _open_ended(terms, task)
     is_exact = is_linear and rows.left < _EXACT and len(terms) < len(rows.y) / 2
     is_precise = is_linear and rows.left < _LAW and len(terms) <= _LAW_TERMS
-    is_law = is_exact or is_precise or source in ("law", "form")
+    source = None if curve is None else curve.source
+    is_law = is_exact or is_precise or (curve is not None and _is_settled(curve))
     columns, free = {}, {}
     for column in () if is_exact else open_ended:
         low, high = float(values(column).min()), float(values(column).max())
@@ -80,28 +100,39 @@ def find_holds(
         reach = _REACH * (high - low)
         columns[column.column] = (low - reach * sides[0], high + reach * sides[1])
         free[column.column] = sides
-    guards = [guards_of(term, values, _EXACT_MARGIN if is_exact else _MARGIN) for term in terms]
+    margin = _EXACT_MARGIN if is_exact else _MARGIN if is_law else _GUESS_MARGIN
+    guards = [guards_of(term, values, margin) for term in terms]
     y = task.all_rows.base_y
     if source == "form" and rows.predicted.min() < 0:  # The user's own form stays as it fits.
         return Holds(guards, columns, free)
     goes_far = is_law or any(map(any, free.values()))
+    (low, high), least = _bounds(y, goes_far, is_exact or is_precise), float(y.min())
+    if least <= 0:
+        return Holds(guards, columns, free, (low, high))
+    if not is_law and source != "law" and rows.predicted.min() < least / 2:
+        return Holds(guards, columns, free, (0.0, high), rows.fitted_tail(least))
+    # A law may come down to 0 smoothly, so only what is below that is replaced.
     is_monotone = task.constraints is not None and bool(task.constraints.directions)
-    return Holds(guards, columns, free, *_bounds(y, goes_far, is_exact or is_precise, is_monotone))
+    tail = Tail(least / 5 * is_monotone, least / 5) if goes_far else None
+    return Holds(guards, columns, free, (low, high), tail)
 
 
-def _bounds(
-    y: Array, goes_far: bool, is_precise: bool, is_monotone: bool
-) -> tuple[tuple[float, float], float | None]:
+def _is_settled(curve: Curve) -> bool:
+    """Tell a law from a regression on logs, whose many exponents may make up for each other."""
+    if curve.source != "law":
+        return curve.source == "form"
+    fit, n_columns = curve.estimate.fit, len(columns_of(curve.form.formula))
+    return n_columns <= 2 or (n_columns <= _LAW_TERMS and fit.squares < _CLOSE * fit.sample.total)
+
+
+def _bounds(y: Array, goes_far: bool, is_precise: bool) -> tuple[float, float]:
     """Keep a sign and a share. Where every column is held, also stay near the target's range."""
     (low, high), least, largest = prediction_range(y), float(y.min()), float(y.max())
     if not goes_far:
-        return (max(low, least / 2) if least > 0 else low, high), None
+        return max(low, least / 2) if least > 0 else low, high
     is_share = least >= 0 and (largest <= 1 or high == 100) and not is_precise
     high = max(high, 1.0) if is_share else 0.0 if largest <= 0 and not is_precise else math.inf
-    if least <= 0:
-        return (0.0 if least == 0 else -math.inf, high), None
-    # A law may come down to 0 smoothly, so only what is below that is replaced.
-    return ((least / 10, high), None) if is_monotone else ((0.0, high), least / 10)
+    return 0.0 if least >= 0 else -math.inf, high
 
 
 def _open_ended(terms: Sequence[Expr], task: Task) -> list[Expr]:
@@ -119,7 +150,7 @@ class _Evidence:
         rows, self.terms = task.sample[chosen], terms
         self.table = np.ascontiguousarray(rows.X.T)
         self.outputs = np.array([compute(term, self.table) + np.zeros(len(rows)) for term in terms])
-        self.predicted = np.ravel(predict(self.outputs.T))
+        self.predicted, self.rows = np.ravel(predict(self.outputs.T)), rows
         likelihood = Likelihood.under(rows.loss, rows.y, rows.weights, rows.offset)
         scores = scores_for(likelihood.loss, self.predicted, rows.y)
         scores = (scores - likelihood.origin) / likelihood.scale
@@ -128,6 +159,13 @@ class _Evidence:
         self.roots, self.y = np.sqrt(weights), scores[0] + likelihood.residual(scores)[0] / weights
         self.mean = self.outputs.mean(axis=1, keepdims=True)
         self.scale = self.outputs.std(axis=1, keepdims=True) + 1e-300
+
+    def fitted_tail(self, least: float) -> Tail:
+        """Fit the knee to these rows, between the target's least value and its median."""
+        y = self.rows.base_y
+        tails = [Tail(knee, knee) for knee in np.geomspace(least, np.median(y), 16).tolist()]
+        errors = [np.square(y - tail(self.predicted)) for tail in tails]
+        return tails[int(np.argmin(np.average(errors, axis=1, weights=self.rows.weights)))]
 
     def _design(self, outputs: Array) -> Array:
         return np.vstack([np.ones(outputs.shape[1]), (outputs - self.mean) / self.scale])

@@ -118,8 +118,11 @@ def _held(model: Model, clip: Clip) -> list[str]:
         lines += [f"{head} {', '.join(ranges)}."] * bool(ranges)
     roles = model.target.offsets.roles
     before = f", before the {' and the '.join(roles.values())}" if roles else ""
-    if holds is not None and holds.least is not None:
-        lines.append(f"Where the formula is below 0, the prediction is {holds.least:.6g}{before}.")
+    if holds is not None and (tail := holds.tail) is not None:
+        lines.append(
+            f"Where the formula f is below {tail.start:.6g}, the prediction is "
+            f"{tail.knee:.6g} / (2 - f / {tail.knee:.6g}){before}, which stays above 0."
+        )
         bounds = (-np.inf, bounds[1])
     if np.isfinite(bounds).any():
         lines.append(

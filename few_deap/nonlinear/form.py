@@ -161,9 +161,14 @@ class Form:
 def _linear_constants(formula: Expr) -> tuple[Expr, ...]:
     found: list[Expr] = []
     for leaf in constants_of(formula):
-        if _degree(formula, {*found, leaf}) == 1:
+        if is_linear_in(formula, {*found, leaf}):
             found.append(leaf)
     return tuple(found)
+
+
+def is_linear_in(formula: Expr, leaves: set[Expr]) -> bool:
+    """Tell whether a formula is linear in some of its constants, all together."""
+    return _degree(formula, leaves) == 1
 
 
 def _degree(expr: Expr, leaves: set[Expr]) -> int:

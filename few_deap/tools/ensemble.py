@@ -147,7 +147,7 @@ def holds_for(
             task,
             predict if task.predicts_numbers else None,
             is_linear=is_linear,
-            source=None if curve is None else curve.source,
+            curve=curve,
         )
 
 

@@ -203,6 +203,24 @@ def test_a_log_linear_target_gets_a_product_and_not_a_sum_that_goes_below_zero()
     assert r2_score(logs[100:], np.log(model.set_params(clip=False).predict(X[100:]))) > 0.85
 
 
+@pytest.mark.parametrize(("pair", "slope"), [("a * b", 0.6), ("b**2", -0.4)])
+def test_an_interaction_or_a_peak_on_the_log_scale_is_found(pair, slope):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(100, 5)), columns=list("abcde"))
+    logs = 1 + 0.7 * X.c + slope * X.b * (X.a if "a" in pair else X.b)
+    model = FEWRegressor(**QUICK).fit(X, np.exp(logs + rng.normal(0, 0.4, 100)))
+    assert np.abs(np.log(model.predict(X)) - logs).mean() < 0.1
+
+
+@pytest.mark.parametrize("seed", range(2, 12, 3))
+def test_few_noisy_rows_of_a_product_get_it_or_a_plane_and_no_tangle(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.lognormal(1, 0.5, (16, 4)), columns=list("abcd"))
+    y = 3 * X.a**0.7 * X.b**0.35 * X.c**-0.3 * rng.lognormal(0, 0.12, 16)
+    features = FEWRegressor(**QUICK).fit(X, y).features_
+    assert len(features) == 1 or not features["engineered"].any()
+
+
 def test_a_coefficient_is_not_tied_to_an_exponent_that_it_happens_to_equal():
     X = pd.DataFrame({"x": np.geomspace(1, 100, 30)})
     y = 1.3 * X.x**1.3 * np.random.default_rng(0).lognormal(0, 0.03, 30)

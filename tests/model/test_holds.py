@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from few_deap import FEWClassifier, FEWRegressor
+from few_deap import FEWClassifier, FEWRegressor, load
 
 QUICK = {"generations": 1, "population_size": 20, "random_state": 0}
 RNG = np.random.default_rng(0)
@@ -61,3 +61,29 @@ def test_a_positive_target_is_predicted_above_zero(seed):
     truth = np.exp(3 + 0.8 * X.a + 0.5 * X.b)
     model = FEWRegressor(**QUICK).fit(X[:80], truth[:80] * rng.lognormal(0, 0.5, 80))
     assert_allclose(np.log(model.predict(X[80:]) / truth[80:]), 0, atol=0.7)
+
+
+def test_a_sum_that_would_cross_zero_bends_as_the_rows_do(tmp_path):
+    rng, module = np.random.default_rng(0), {}
+    X = pd.DataFrame(rng.normal(size=(1400, 3)), columns=list("abc"))
+    truth = np.logaddexp(0, 3 + 2 * X.a + 1.5 * X.b + X.c)
+    y = truth * rng.lognormal(0, 0.3, 1400)
+    model = FEWRegressor(include=["a", "b", "c"], max_terms=3, **QUICK).fit(X[:400], y[:400])
+    predicted, bare = model.predict(X), model.transform(X) @ model.coef_ + model.intercept_
+    assert (below := bare < 0).sum() > 50
+    assert np.median(predicted[below] / truth[below]) == pytest.approx(1.5, abs=1)
+    assert len(np.unique(predicted[below])) == below.sum()
+    assert_allclose(predicted[:400][bare[:400] > 3], bare[:400][bare[:400] > 3])
+    exec(model.to_python(), module)  # noqa: S102
+    assert_allclose(module["predict"](X), predicted)
+    model.save(tmp_path / "model.few")
+    assert_allclose(load(tmp_path / "model.few").predict(X), predicted)
+
+
+def test_a_noisy_product_of_many_powers_is_not_followed_into_its_pole():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.lognormal(2, 0.5, (150, 4)), columns=list("abcd"))
+    model = FEWRegressor(**QUICK).fit(X, X.b * X.c * X.d / X.a * rng.lognormal(0, 0.5, 150))
+    assert model.noise_ == "proportional"
+    edge, pole = model.predict(pd.DataFrame({"a": [X.a.min(), 0], "b": 7.0, "c": 7.0, "d": 7.0}))
+    assert edge <= pole < 3 * edge

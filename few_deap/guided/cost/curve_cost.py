@@ -20,6 +20,7 @@ from ...nonlinear.form import (
     constants_of,
     has_constants,
     is_constant,
+    is_linear_in,
 )
 from ...nonlinear.least_squares import FormFit
 from ...nonlinear.program import Program
@@ -111,6 +112,19 @@ class CurveCost:
     def columns(self, formula: Expr) -> float:
         """Give the price of choosing a formula's columns."""
         return 2 * math.log(self.n_columns) * len(columns_of(formula))
+
+    def margin(self, formula: Expr) -> float:
+        """Give the lead that a formula needs for the ways in which its columns could have joined.
+
+        A factor of a product has one place. Any other curve was the best of many shapes at many
+        sites, and on few rows one of those fits the noise.
+        """
+        return self.constant / 2 * max(len(columns_of(formula)) - 1, 0) + self.tangle(formula)
+
+    def tangle(self, formula: Expr) -> float:
+        """Give the part of the margin that a product is spared."""
+        joins = 0 if _is_log_linear(formula) else max(len(columns_of(formula)) - 1, 0)
+        return self.settings.joining_penalty * self.constant * joins
 
     def plain(self, fit: FormFit) -> float:
         """Give the cost of a fit, but for how it behaves away from the rows."""
@@ -233,6 +247,16 @@ def _further_kinds(curves: list[Expr]) -> float:
 
 def _is_monomial(curve: Expr) -> bool:
     return not curve.args or (curve.name in ("square", "cube") and not curve.args[0].args)
+
+
+def _is_log_linear(formula: Expr) -> bool:
+    """Tell whether a formula's logarithm is linear in its constants, as a regression's is."""
+    if not has_constants(formula) or is_constant(formula):
+        return formula.name not in _SUMS
+    if formula.name == "exp":
+        return is_linear_in(formula.args[0], set(constants_of(formula)))
+    is_product = formula.name in ("mul", "div", "pow", "square", "cube", "sqrt")
+    return is_product and all(map(_is_log_linear, formula.args))
 
 
 def _intercept(formula: Expr) -> int:

@@ -12,7 +12,7 @@ from ...nonlinear.form import columns_of
 from ...nonlinear.least_squares import FormFit, fit_form
 from ...nonlinear.literals import form_of, lettered
 from ...nonlinear.sample import Sample
-from ...nonlinear.terms import linear_terms
+from ...nonlinear.terms import linear_terms, summands
 from ..cost.cost import surcharge
 from ..front.front import Front
 from ..front.linear_model import LinearModel
@@ -96,7 +96,7 @@ def _wins(search: LawSearch, law: Law, front: Front) -> bool:
             lost *= _deciding_share(fit.sample)
         if lost + law.cost.columns(fit.form.formula) > law.cost.patch(precision):
             return False
-    total = law.total + law.cost.constant / 2 * (len(columns_of(fit.form.formula)) - 1)
+    total = law.total + law.cost.margin(fit.form.formula)
     rivals = {front.chosen, front.selected.sparse}
     return all(total <= _cost_as_form(search, law, model) + 1e-6 for model in rivals)
 
@@ -151,6 +151,7 @@ def _cost_as_form(search: LawSearch, law: Law, model: LinearModel) -> float:
         fits += [fit_form(form, law.fit.sample, 0) for form in forms if search.n_sources() > 1]
     best = min(fits, key=law.cost.plain)
     total = law.cost.plain(best) + min(law.cost.conduct(best), 2 * law.cost.constant)
+    total += sum(law.cost.tangle(part) for _, part in summands(best.form.formula))
     if law.fit.sample.proportional or search.n_sources() == 1:
         return total
     # As for any term, a gain that rests on the noisiest rows must be that many times as large.

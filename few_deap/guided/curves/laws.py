@@ -28,7 +28,7 @@ from ..space.memo import memoised
 from ..space.ranking import by_main_effect
 from ..space.space import Space
 from ..space.units import has_sound_units
-from .powers import power_law
+from .powers import power_laws
 from .search import CurveSearch
 
 #: The search sees so many rows, or so many for each level of ``by``.
@@ -155,26 +155,31 @@ class LawSearch:
         return [head, head.other_noise][: len(samples)]
 
     @memoised
-    def _power_law(self) -> FormFit | None:
+    def _power_laws(self) -> list[FormFit]:
         space, sample = self.space, self.samples()[-1]
         if not may_be_proportional(space.task):
-            return None
+            return []
         logs = sample if sample.proportional else sample.other_noise
-        leading = set(by_main_effect(space)[:_MOST_POWERS])
-        columns = [x for x in raw_columns(space) if x.index in leading and not self.is_by(x)]
+        raw = {x.index: x for x in raw_columns(space) if not self.is_by(x)}
+        columns = [raw[at] for at in by_main_effect(space)[:_MOST_POWERS] if at in raw]
         price = math.log(len(sample)) + math.log(len(columns) + 1)
-        form = power_law(columns, logs, self._names, price)
-        fit = None if form is None else fit_form(form, logs, 0)
-        return fit if fit is not None and fit.squares < math.inf else None
+        joining = (space.settings.joining_penalty + 0.5) * self._cost(sample).constant
+        forms = power_laws(columns, logs, self._names, price, price + joining)
+        return [fit for form in forms if (fit := fit_form(form, logs, 0)).squares < math.inf]
+
+    def _power_law(self) -> FormFit | None:
+        return next(iter(self._power_laws()), None)
 
     @memoised
     def products(self) -> list[Law]:
         """Give the product of powers and exponentials under each noise, proportional first."""
-        powers, samples = self._power_law(), self.samples()
-        forms = [] if powers is None else [powers.form]
-        fits = [fit_form(form, sample, 25, 1e-4) for form in forms for sample in samples[::-1]]
-        fits = [fit for fit in fits if self._allows(fit.form) and self._holds_on_all_rows(fit)]
-        return [Law(fit, self._cost(samples[0])) for fit in fits]
+        samples, best = self.samples(), []
+        for sample in samples[::-1]:
+            fits = [fit_form(powers.form, sample, 25, 1e-4) for powers in self._power_laws()]
+            fits = [fit for fit in fits if self._allows(fit.form) and self._holds_on_all_rows(fit)]
+            laws = [Law(fit, self._cost(samples[0])) for fit in fits]
+            best += sorted(laws, key=lambda law: law.total)[:1]
+        return best
 
     def _inputs(self, read: frozenset[int]) -> tuple[tuple[Expr, ...], tuple[Levels, ...]]:
         """Choose the columns that curves may read, and those by whose levels they may differ."""
@@ -231,9 +236,13 @@ class LawSearch:
         if len(heads[0]) < len(samples[0]):
             whole = {sample.proportional: sample for sample in samples}
             fits = [fit_form(fit.form, whole[fit.sample.proportional], 30, 1e-6) for fit in fits]
-            fits.sort(key=cost.plain)
-        best = next(filter(self._holds_on_all_rows, fits), None)
-        return Law(best, cost) if best and columns_of(best.form.formula) else None
+        laws = [Law(fit, cost) for fit in fits if self._holds_on_all_rows(fit)]
+        # The margin would have barred the steps that lead to a law, so it counts only now.
+        laws += [Law(law.fit, cost) for law in self.products() if not self.by]
+        best = min(
+            laws, key=lambda law: law.total + cost.margin(law.fit.form.formula), default=None
+        )
+        return best if best and columns_of(best.fit.form.formula) else None
 
     def _allows(self, form: Form) -> bool:
         """Tell whether a form's terms keep within the user's limits."""

@@ -81,8 +81,9 @@ def _predictions(model: Model, form: LinearForm, clip: Clip) -> list[str]:
     if form.classes is None:
         value = "np.exp(_scores(X))" if form.link == "exp" else "_scores(X)"
         value = "np.exp(-np.logaddexp(0, -_scores(X)))" if form.link == "logistic" else value
-        if clip == "auto" and model.chosen.holds and (least := model.chosen.holds.least):
-            value = f"np.where((value := {value}) < 0, {least!r}, value)"
+        if clip == "auto" and model.chosen.holds and (tail := model.chosen.holds.tail):
+            bent = f"{tail.knee!r} / (2 - np.minimum(value, {tail.start!r}) / {tail.knee!r})"
+            value = f"np.where((value := {value}) < {tail.start!r}, {bent}, value)"
         if (bounds := model.bounds(clip)) is not None:
             low, high = map(float, bounds)
             value = f"np.clip({value}, {_literal(low)}, {_literal(high)})"

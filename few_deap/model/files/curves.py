@@ -6,7 +6,7 @@ from ... import gp
 from ...gp.expr import Expr
 from ...gp.guards import count_guards
 from ...gp.trees import from_tree
-from ...learners.holds import Holds
+from ...learners.holds import Holds, Tail
 from ...learners.representation import Representation
 from ..constants import Constant, Constants
 from ..fitted import Fit
@@ -27,7 +27,7 @@ def write_curve(fit: Fit) -> dict[str, Any]:
                 for column, limits in holds.columns.items()
             ],
             "bounds": encode(list(holds.bounds)),
-            "least": holds.least,
+            "tail": holds.tail and list(holds.tail),
         },
         "constants": constants
         and {
@@ -59,8 +59,9 @@ def _holds(saved: dict[str, Any], features: Representation, decoder: Decoder) ->
         columns[column], free[column] = (float(low), float(high)), (bool(below), bool(above))
     low, high = map(float, decoder.decode(saved["bounds"]))
     require(all(own[0] <= own[1] for own in [(low, high), *columns.values()]), "a held range")
-    least = None if saved["least"] is None else float(saved["least"])
-    return Holds(guards, columns, free, (low, high), least)
+    tail = None if saved["tail"] is None else Tail(*map(float, saved["tail"]))
+    require(tail is None or 0 <= tail.start <= tail.knee > 0, "the tail")
+    return Holds(guards, columns, free, (low, high), tail)
 
 
 def _constants(saved: dict[str, Any], pset: Any, decoder: Decoder) -> Constants:
