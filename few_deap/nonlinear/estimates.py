@@ -228,8 +228,10 @@ def differing_by_level(
     noise = found.fit.sample.noise
 
     def cost(trial: Estimate) -> float:
-        is_sound = trial.deviance < math.inf and not trial.undecided.any()
-        return trial.deviance + price * len(trial.form.levels) if is_sound else math.inf
+        return trial.deviance + price * len(trial.form.levels)
+
+    def is_sound(trial: Estimate) -> bool:
+        return trial.deviance < math.inf and not trial.undecided.any()
 
     while True:
         # A first step may only have stood in for the later ones, so each can be undone.
@@ -237,7 +239,9 @@ def differing_by_level(
         forms = [form.by_level(leaf, None if leaf in form.levels else levels) for leaf in free]
         forms = [form for form in forms if len(form.vector) < len(rows)]
         trials = [estimate(form, rows, classifies=classifies, noise=noise) for form in forms]
-        best = min([found, *trials], key=cost)
-        if best is found or cost(best) > cost(found) - 1e-3:
+        # Soundness takes a decomposition, so only the cheapest are asked.
+        bar = cost(found) - 1e-3 if is_sound(found) else math.inf
+        cheaper = sorted((trial for trial in trials if cost(trial) < bar), key=cost)
+        if (best := next(filter(is_sound, cheaper), None)) is None:
             return found
         found = best

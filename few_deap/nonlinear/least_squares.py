@@ -16,6 +16,7 @@ from ..gp.expr import Expr
 from ..gp.operators import Array
 from ..linear.likelihood import EXACT
 from .form import Form
+from .many_levels import descended
 from .program import Program
 from .random_intercepts import random_intercepts
 from .sample import Sample
@@ -26,6 +27,8 @@ _UNDEFINED = 1e12
 _LINEAR_STEPS, _LINEAR_TOLERANCE = 8, 2e-4
 #: A constant is told from the others if this share of its effect is its own.
 _LEAST_SINGULAR_VALUE = 1e-7
+#: From so many values of constants by level, sparse algebra is the quicker.
+_MANY_VALUES = 40
 
 
 class FormFit:
@@ -187,7 +190,10 @@ def fit_form(form: Form, sample: Sample, steps: int = 400, tolerance: float = 1e
     problem = _Projection(form, sample)
     nonlinear = form.vector[~problem.is_linear]
     problem.residual(nonlinear)
-    if len(nonlinear) and problem.is_defined and steps:
+    moves = len(nonlinear) and problem.is_defined and steps
+    if moves and form.levels and len(form.vector) >= _MANY_VALUES:
+        problem.vector = descended(problem.program, problem.vector, sample, steps, tolerance)
+    elif moves:
         limits = {"maxfev": steps, "ftol": tolerance, "xtol": 1e-14}
         nonlinear = leastsq(
             problem.residual,

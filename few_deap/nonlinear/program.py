@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from ..gp.expr import Expr
 from ..gp.interpreter import apply_bare, slopes_of
@@ -99,6 +100,16 @@ class Program:
                 rows[..., start, :] = own
             start += size
         return rows
+
+    def sparse_jacobian(self, weights: Array) -> Any:
+        """Give the weighted derivatives, with a column for each value of the form's vector."""
+        form, slopes, n_rows = self.form, self.sensitivities(), self._columns.n_rows
+        entries = np.array([slopes[self.positions[leaf]] * weights for leaf in form.spans])
+        zeros = np.zeros(n_rows, np.intp)
+        places = [span.start + self._codes.get(leaf, zeros) for leaf, span in form.spans.items()]
+        rows = np.tile(np.arange(n_rows), len(places))
+        entries = np.nan_to_num(entries, nan=0, posinf=0, neginf=0).ravel()
+        return sparse.csr_array((entries, (rows, np.ravel(places))), (n_rows, len(form.vector)))
 
     def value(self, part: Expr) -> Any:
         """Give a part's value in the last run."""

@@ -47,6 +47,24 @@ def test_constants_and_errors_agree_with_curve_fit(form):
     assert_allclose(found[["low", "high"]].T, [values - reach, values + reach], rtol=1e-4)
 
 
+@pytest.mark.parametrize("noise", ["additive", "proportional"])
+def test_constants_of_many_levels_agree_with_a_fit_of_each_level(noise):
+    rng, site = np.random.default_rng(0), np.repeat(np.arange(30), 10)
+    X = pd.DataFrame({"x": np.tile(np.geomspace(0.2, 20, 10), 30), "site": site})
+    height, half = rng.uniform(5, 15, 30)[site], rng.uniform(0.5, 6, 30)[site]
+    y = height * X.x / (half + X.x) * rng.lognormal(0, 0.05, 300)
+    model = FEWRegressor(form="{V[site]} * x / ({K[site]} + x)", noise=noise)
+    found = model.fit(X.astype({"site": "category"}), y).constants_
+    scale = np.log if noise == "proportional" else np.asarray
+    for level, own in found.groupby("level"):
+        rows = site == int(level)
+        values = curve_fit(
+            lambda x, V, K: scale(V * x / (K + x)), X.x[rows], scale(y[rows]), [9, 2]
+        )
+        assert_allclose(own["value"], values[0], rtol=1e-4)
+    assert len(found) == 60
+
+
 def test_the_band_is_the_delta_methods():
     X, y = measured()
     (top, half), covariance = curve_fit(CURVES[SATURATION][0], X.x, y, (200, 1))
