@@ -67,7 +67,7 @@ class Settings:
         What is added there for a hinge, a test or a rare function.
     joining_penalty : float, default=1.5
         A formula that is no product of powers and exponentials must lead by the price of so many
-        more constants for each further column. Otherwise few rows get a tangle that fits noise.
+        more constants for each further use of a column. Otherwise few rows get a tangle of noise.
     noise_penalty : float, default=3
         For taking errors to be proportional, less the range of the target's logarithm.
     fault_penalty : float, default=3

@@ -107,6 +107,9 @@ def find_holds(
         return Holds(guards, columns, free)
     goes_far = is_law or any(map(any, free.values()))
     (low, high), least = _bounds(y, goes_far, is_exact or is_precise), float(y.min())
+    if not is_law:  # A trend stays within this, and an exponential that was a guess would not.
+        limit = 2 * _REACH * float(np.ptp(y))
+        low, high = max(low, least - limit), min(high, float(y.max()) + limit)
     if least <= 0:
         return Holds(guards, columns, free, (low, high))
     if not is_law and source != "law" and rows.predicted.min() < least / 2:
@@ -122,7 +125,7 @@ def _is_settled(curve: Curve) -> bool:
     if curve.source != "law":
         return curve.source == "form"
     fit, n_columns = curve.estimate.fit, len(columns_of(curve.form.formula))
-    return n_columns <= 2 or (n_columns <= _LAW_TERMS and fit.squares < _CLOSE * fit.sample.total)
+    return n_columns == 1 or (n_columns <= _LAW_TERMS and fit.squares < _CLOSE * fit.sample.total)
 
 
 def _bounds(y: Array, goes_far: bool, is_precise: bool) -> tuple[float, float]:

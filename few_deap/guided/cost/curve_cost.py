@@ -123,7 +123,9 @@ class CurveCost:
 
     def tangle(self, formula: Expr) -> float:
         """Give the part of the margin that a product is spared."""
-        joins = 0 if _is_log_linear(formula) else max(len(columns_of(formula)) - 1, 0)
+        if len(columns_of(formula)) < 2 or _is_log_linear(formula):
+            return 0.0
+        joins = sum(len(columns_of(part)) for _, part in summands(formula)) - 1
         return self.settings.joining_penalty * self.constant * joins
 
     def plain(self, fit: FormFit) -> float:

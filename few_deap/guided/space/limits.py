@@ -21,6 +21,8 @@ FAMILY = {"add": "+", "sub": "+", "mul": "*", "div": "*", "and_": "&", "or_": "|
 POWERS = ("square", "cube", "pow")
 #: An offset that leaves less than this share of the typical value only avoids a zero.
 _LEAST_OFFSET = 2e-3
+#: Beside a formula's greatest departure from its typical value, this share is none.
+_NEGLIGIBLE = 1e-3
 _ROWS_PER_CYCLE = 6
 _CYCLIC = {"month", "weekday", "hour"}
 #: The calendar's origin is arbitrary, so a log or a ratio of a date means nothing.
@@ -260,10 +262,9 @@ def _least_rows(space: Space) -> int:
 
 
 def _has_support(expr: Expr, space: Space) -> bool:
-    values = space.values(expr)
-    least = _least_rows(space)
-    if len(set(values[: 4 * least].tolist())) > least:
-        return True
+    """Tell whether enough rows depart from the typical value. A steep formula may mark just one."""
+    values, least = space.values(expr), _least_rows(space)
     head = sorted(values[: 2 * least + 1].tolist())
-    commonest = head[len(head) // 2]
-    return bool(np.count_nonzero(values != commonest) >= least)
+    departures = np.abs(values - head[len(head) // 2])
+    negligible = _NEGLIGIBLE * departures.max() if expr.args else 0.0
+    return bool(np.count_nonzero(departures > negligible) >= least)
