@@ -114,7 +114,8 @@ class Task:
         By default one shuffled, stratified quarter of the rows validates. A number gives that
         many shuffled folds.
     few_rows : int, default=0
-        With no ``cv``, a table of fewer rows than this validates on each quarter in turn.
+        With no ``cv``, a table of fewer rows than this validates on each quarter in turn, or on
+        each third or half if it is too short for quarters. So all its rows are searched.
     sample_weight : array-like of shape (n_rows,), optional
         Weights or counts of rows. Rows of weight zero take no part. If some are negative, learners
         get them as they are, and the search and the scores get positive ones of the same effect.
@@ -215,8 +216,8 @@ class Task:
         self.rows_are_independent = groups is None and shuffles
         n_distinct = len(rows) - self.n_repeats
         n_units = n_distinct // 2 if rows.groups is None else len(np.unique(rows.groups))
-        if cv is None and n_distinct < few_rows and n_units >= 4:
-            cv = 4
+        if cv is None and n_distinct < few_rows and n_units >= 2:
+            cv = min(4, n_units)
         order = _order_of(rows) if first is None else None
         if order is not None and shuffles:
             self.all_rows, order = rows[order], None

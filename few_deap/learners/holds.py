@@ -91,11 +91,12 @@ def find_holds(
     is_precise = is_linear and rows.left < _LAW and len(terms) <= _LAW_TERMS
     source = None if curve is None else curve.source
     is_law = is_exact or is_precise or (curve is not None and _is_settled(curve))
+    is_curve = curve is not None and source == "law" and len(columns_of(curve.form.formula)) <= 2
     columns, free = {}, {}
     for column in () if is_exact else open_ended:
         low, high = float(values(column).min()), float(values(column).max())
-        sides = (is_law, is_law)
-        if is_linear and not is_law and len(terms) <= _MOST_TERMS:
+        sides = (is_law or is_curve,) * 2
+        if is_linear and not any(sides) and len(terms) <= _MOST_TERMS:
             sides = (rows.vouch_for(column, -1), rows.vouch_for(column, 1))
         reach = _REACH * (high - low)
         columns[column.column] = (low - reach * sides[0], high + reach * sides[1])
@@ -125,7 +126,7 @@ def _is_settled(curve: Curve) -> bool:
     if curve.source != "law":
         return curve.source == "form"
     fit, n_columns = curve.estimate.fit, len(columns_of(curve.form.formula))
-    return n_columns == 1 or (n_columns <= _LAW_TERMS and fit.squares < _CLOSE * fit.sample.total)
+    return n_columns <= _LAW_TERMS and fit.squares < _CLOSE * fit.sample.total
 
 
 def _bounds(y: Array, goes_far: bool, is_precise: bool) -> tuple[float, float]:

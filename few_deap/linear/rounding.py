@@ -27,6 +27,7 @@ EXPONENT: Neutral = {
 
 #: A model is taken for a law if it has few terms, and leaves a small share of the variance.
 _MOST_TERMS, _MOST_LEFT = 6, 0.02
+_FEW_ROWS = 100
 _THIRDS = [top / 3 for top in (1, 2, 4, 5)]
 _NAMED = [
     *_THIRDS,
@@ -151,7 +152,9 @@ def law_coefficients(
 
     values = np.r_[centre - coef @ mean, coef]
     neutrals = [{0.0: 1.0}, *[{1.0: 0.5, -1.0: 0.5}] * len(coef)]
-    simple = simplest(values, matrix, neutrals, rise, (9.0, 4.6))
+    # On few rows a move of two standard errors would add much to the error of a prediction.
+    share = min(n_rows / _FEW_ROWS, 1.0)
+    simple = simplest(values, matrix, neutrals, rise, (9.0 * share, 4.6 * share))
     moved = simple - values
     # Features far from zero leave too few digits for the intercept.
     return simple if rise(moved @ matrix @ moved) < 15 * len(values) else None

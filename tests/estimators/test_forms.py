@@ -59,7 +59,10 @@ def test_constants_of_many_levels_agree_with_a_fit_of_each_level(noise):
     for level, own in found.groupby("level"):
         rows = site == int(level)
         values = curve_fit(
-            lambda x, V, K: scale(V * x / (K + x)), X.x[rows], scale(y[rows]), [9, 2]
+            lambda x, V, K: scale(V * x / (K + x)),
+            X.x[rows],
+            scale(y[rows]),
+            [height[rows][0], half[rows][0]],
         )
         assert_allclose(own["value"], values[0], rtol=1e-4)
     assert len(found) == 60

@@ -8,7 +8,7 @@ from few_deap.feature_selection import RuleFitClassifier, RuleFitRegressor
 def term(X, row):
     """Compute a row of `rules_` from its text alone."""
     if row["kind"] == "linear":
-        return X[row["rule"]].to_numpy()
+        return X[row["rule"].strip("`")].to_numpy()
     return X.index.isin(X.query(row["rule"]).index).astype(float)
 
 

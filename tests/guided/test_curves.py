@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import r2_score
 
-from few_deap import FEWRegressor, gp, guided
+from few_deap import FEWRegressor, gp, guided, make_toolbox
 from few_deap.gp.expr import call, variable
 from few_deap.guided.cost.curve_cost import CurveCost
 from few_deap.guided.curves.moves import squares_beside
@@ -219,6 +219,14 @@ def test_few_noisy_rows_of_a_product_get_it_or_a_plane_and_no_tangle(seed):
     y = 3 * X.a**0.7 * X.b**0.35 * X.c**-0.3 * rng.lognormal(0, 0.12, 16)
     features = FEWRegressor(**QUICK).fit(X, y).features_
     assert len(features) == 1 or not features["engineered"].any()
+
+
+@pytest.mark.parametrize("n_rows", [4, 5, 6, 7])
+def test_every_row_of_a_tiny_table_is_searched(n_rows):
+    x = np.linspace(1, 10, n_rows)
+    y = 9 * np.exp(-0.35 * x)
+    assert sorted(make_toolbox(x[:, None], y, random_state=0).task.search.y) == sorted(y)
+    assert "9 * exp(-0.35 * x0)" in FEWRegressor(**QUICK).fit(x[:, None], y).equation()
 
 
 def test_a_coefficient_is_not_tied_to_an_exponent_that_it_happens_to_equal():

@@ -193,7 +193,9 @@ def formulas(table, y, **options):
 def test_levels_with_one_effect_become_a_set():
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"color": rng.choice(list("DEFGHIJK"), 600), "x": rng.normal(size=600)})
-    y = table.color.isin(list("FHJ")) + table.x + 0.5 * rng.normal(size=600)
+    noise = pd.Series(0.5 * rng.normal(size=600))
+    noise -= noise.groupby(table.color).transform("mean")  # Or chance would tell the levels apart.
+    y = table.color.isin(list("FHJ")) + table.x + noise
     assert formulas(table, y) == ['color in {"F", "H", "J"}', "x"]
 
 

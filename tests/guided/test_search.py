@@ -10,8 +10,10 @@ from sklearn.tree import DecisionTreeClassifier
 
 from few_deap import FEWClassifier, FEWRegressor, eaFEW, gp, guided, make_toolbox, tools
 from few_deap.datasets import make_epistasis, make_parity, make_planted
+from few_deap.gp.expr import call
 from few_deap.gp.trees import from_tree
-from few_deap.guided.space.limits import depth
+from few_deap.guided.space.limits import depth, may_be_term
+from few_deap.guided.space.space import Space
 
 QUICK = {"patience": 2, "random_state": 0}
 
@@ -162,6 +164,16 @@ def test_a_flag_that_fits_one_outlier_is_not_kept():
     y = X[:, 0] + 5 * X[:, 8] + rng.normal(scale=0.1, size=400)
     model = FEWRegressor(generations=1, random_state=0).fit(X, y)
     assert model.features_["formula"].tolist() == ["x0"]
+
+
+def test_a_steep_formula_is_no_term_if_it_marks_only_one_row():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(20, 50, (200, 2))
+    X[0, 1] = 80
+    toolbox = make_toolbox(X, rng.normal(size=200), random_state=0)
+    space = Space.of(toolbox.task)
+    assert not may_be_term(call("exp", space.columns[1]), space)
+    assert may_be_term(call("exp", space.columns[0]), space)
 
 
 def test_nearly_separable_classes_collect_no_patches():

@@ -39,7 +39,7 @@ def three(terms, rng):
 @pytest.fixture(scope="module")
 def fitted(best_of):
     def fitted(target, formulas=FORMULAS, **options):
-        X, terms, rng = draw(200, 10_000)
+        X, terms, rng = draw(2000, 10_000)
         classes = target in (coin, three)
         y = target(terms * [4, 1.5, 0], rng)  # Terms are listed by their importance.
         best = best_of(X, y, formulas, classification=classes, **options)
@@ -238,7 +238,8 @@ def lifetimes(terms, rng):
 def cox():
     """A survival model that holds FORMULAS, whatever the search would choose."""
     X, terms, rng = draw(200, 10_000)
-    model = few_deap.FEWSurvival(generations=0, max_engineered=0).fit(X, lifetimes(terms, rng))
+    model = few_deap.FEWSurvival(generations=0, max_engineered=0, include=list(X))
+    model.fit(X, lifetimes(terms, rng))
     fit = model.model_.chosen
     trees, limit = [gp.parse(x, fit.features.pset) for x in FORMULAS], np.full(3, np.inf)
     features = replace(fit.features, trees=trees, lower=-limit, upper=limit)

@@ -44,7 +44,7 @@ def from_sympy(expression):
 def test_each_form_of_a_regression_computes_predict(best_of, learner, tmp_path):
     y = Y if learner is None else np.exp(Y / 4)
     to_estimator(best_of(X, y, FORMULAS, learner=learner)).save(tmp_path / "model.few")
-    model = load(tmp_path / "model.few")
+    model = load(tmp_path / "model.few").set_params(clip=False)
     name, _, side = model.equation().partition(" = ")
     assert (name, side.startswith("exp(")) == ("size", learner is not None)
     expected = model.predict(X)

@@ -37,6 +37,7 @@ class _Price(NamedTuple):
     code: float
     columns: frozenset[int]
     n_leaves: int
+    n_constants: float
     #: Shares of the loss: one that grows with the model's precision, and one that does not.
     length: float
     strain: float
@@ -93,7 +94,7 @@ class Cost:
             shared |= used & (columns := _price(member, space).columns)
             used |= columns
         lengths, among_all = [], _choice(space.n_columns)
-        for term, (code, columns, n_leaves, _, _) in zip(terms, prices, strict=True):
+        for term, (code, columns, n_leaves, *_) in zip(terms, prices, strict=True):
             n_new = len(columns - (shared if term in members else used))
             # A column is named once among all, and after that among those in use.
             among_used = _choice(min(len(used) + n_new + 1, space.n_columns))
@@ -103,7 +104,9 @@ class Cost:
         codes = np.array(lengths)
         if space.likelihood.loss.has_dispersion:  # As in AICc: few spare rows help luck.
             size = 0 if self.projected else len(terms if beside is None else beside)
-            codes *= n_rows / max(n_rows - 2 * size - 2, n_rows / 5)
+            # Held-out rows had a say in the constants inside a term, so those count here too.
+            spare = n_rows - size - 2 - np.array([price.n_constants for price in prices])
+            codes *= n_rows / np.maximum(spare, n_rows / 5)
         codes += surcharge(codes + self.coefficient + 2, design_effects, n_rows)
         if self.proven is not None:
             doubts = [bool(term.args) and term not in self.proven for term in terms]
@@ -174,7 +177,7 @@ def _choice(count: int) -> float:
 @memoised
 def _price(term: Expr, space: Space) -> _Price:
     if term in space.given:
-        return _Price(0.0, frozenset(), 0, 0.0, 0.0)
+        return _Price(0.0, frozenset(), 0, 0.0, 0.0, 0.0)
     if term.name in ("add", "sub"):  # Each summand is to be a term.
         summed = [one for one in summands(term) if one.columns]
         plain = [
@@ -185,6 +188,7 @@ def _price(term: Expr, space: Space) -> _Price:
             sum(one.code for one in parts),
             frozenset().union(*(one.columns for one in parts)),
             sum(one.n_leaves for one in parts),
+            sum(one.n_constants for one in parts),
             sum(one.length for one in parts),
             sum(one.strain for one in parts),
         )
@@ -198,4 +202,5 @@ def _price(term: Expr, space: Space) -> _Price:
     strain = settings.length_share * (min(excess, _STEEPEST) ** 2 + 2 * excess)
     strain += settings.constant_share * max(found.constants - 1, 0) ** 2
     strain += settings.rarity_share * found.rarity
-    return _Price(found.code, frozenset(found.leaves), len(found.leaves), length, strain)
+    columns = frozenset(found.leaves)
+    return _Price(found.code, columns, len(found.leaves), found.constants, length, strain)

@@ -18,6 +18,7 @@ from ...nonlinear.literals import form_of, lettered
 from ...nonlinear.parsing import levels_of
 from ...nonlinear.sample import Sample
 from ...nonlinear.terms import has_pole, linear_terms
+from ...replication import least_replicates
 from ..cost.curve_cost import CurveCost
 from ..front.background import raw_columns
 from ..front.front import Front
@@ -197,14 +198,14 @@ class LawSearch:
             and x.column.kind in ("number", "flag", "level")
             and len(levels.get(x.category or "", ())) <= _MOST_LEVELS
         )
-        groupings = [self.by] if self.by else []
+        groupings, least_rows = [self.by] if self.by else [], space.settings.least_rows
         for name in list(names)[: _MOST_GROUPINGS * ({"eq", "not_"} <= space.names)]:
             try:
                 own = levels_of(name, space.task)
             except ValueError:  # It has gaps, or too few rows.
                 continue
             counts = np.bincount(self.samples()[0].columns.codes(own), minlength=len(own.labels))
-            groupings += [own] * bool(counts.min() >= space.settings.least_rows)
+            groupings += [own] * bool(counts.min() >= least_replicates(counts, least_rows))
         return (*amounts[:1], *sorted(amounts[1:], key=order)), tuple(groupings)
 
     @memoised

@@ -108,6 +108,6 @@ def _selected(table: Array, options: Sequence[_Factor]) -> tuple[list[int], Arra
         signs=np.array([-(own.base.name == "square") for own in options]),
         conflicts=(sources == sources[:, None]) & ~np.eye(len(sources), dtype=bool),
     )
-    found = best_subsets(problem, max(min(_MOST_FACTORS, n_rows // 5), 1))
+    found = best_subsets(problem, min(_MOST_FACTORS, max(n_rows // 5, 1 + (n_rows > 5))))
     chosen = sorted(min(found, key=found.__getitem__), key=sources.__getitem__)
     return chosen, np.linalg.solve(gram[np.ix_(chosen, chosen)], moments[chosen]) / norms[chosen]

@@ -126,6 +126,8 @@ def _scores(rival: Rival, factors: list[Expr]) -> Array:
 def product_forms(first: Expr, second: Expr, space: Space) -> list[Expr]:
     """List the ways to write an interaction: they differ by main effects."""
     flags = [space.is_flag(one) for one in (first, second)]
+    if all(flags) and any(map(space.is_contrast, (first, second))):
+        return [first * second]
     if all(flags):
         left, right = (level_tests(one, space) for one in (first, second))
         forms = [call("and_", a, b) for a in left for b in right]

@@ -1,6 +1,9 @@
 """The levels of categories."""
 
+from itertools import compress
+
 from ...gp.expr import Expr
+from ...replication import least_replicates
 from .memo import memoised
 from .space import Space
 
@@ -33,10 +36,14 @@ def reference_levels(space: Space) -> dict[Expr, Expr | None]:
     return found
 
 
+@memoised
 def rare_levels(space: Space) -> set[Expr]:
     """Give the levels with too few rows for a term of their own."""
-    levels = (one for same in levels_by_category(space).values() for one in same)
-    return {one for one in levels if space.table[one.index].sum() < space.settings.least_rows}
+    rare = set()
+    for levels in levels_by_category(space).values():
+        counts = space.table[[level.index for level in levels]].sum(axis=1)
+        rare |= set(compress(levels, counts < least_replicates(counts, space.settings.least_rows)))
+    return rare
 
 
 def opposite_level(level: Expr, space: Space) -> Expr | None:

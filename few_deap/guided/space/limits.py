@@ -11,7 +11,7 @@ from ...gp.interpreter import compute
 from ...gp.operators import Array, Operator
 from ...gp.simplify import COMPARISONS, chain, links
 from .constraints import obeys_constraints
-from .levels import opposite_level, reference_levels
+from .levels import opposite_level, rare_levels, reference_levels
 from .memo import memoised
 from .space import Space
 from .units import has_sound_units
@@ -22,7 +22,7 @@ POWERS = ("square", "cube", "pow")
 #: An offset that leaves less than this share of the typical value only avoids a zero.
 _LEAST_OFFSET = 2e-3
 #: Beside a formula's greatest departure from its typical value, this share is none.
-_NEGLIGIBLE = 1e-3
+_NEGLIGIBLE = 0.01
 _ROWS_PER_CYCLE = 6
 _CYCLIC = {"month", "weekday", "hour"}
 #: The calendar's origin is arbitrary, so a log or a ratio of a date means nothing.
@@ -145,11 +145,17 @@ def _is_idle(expr: Expr, space: Space) -> bool:
 
 
 def _multiplies_plainly(expr: Expr, space: Space) -> bool:
-    """Refuse a flag in a ratio, unless it switches a ratio of amounts. Flags meet only by AND."""
+    """Refuse a flag in a ratio, unless it switches a ratio of amounts. Flags meet only by AND.
+
+    Contrasts are the exception: their interaction is their product.
+    """
     above = links(expr.args[0] if expr.name == "div" else expr, "mul")
     flags = [space.is_flag(one) for one in above if one.columns]
+    tested = [one.args[0] for one in above if one.type is bool and one.args]
+    if any(map(space.is_contrast, tested)):
+        return False
     if expr.name == "mul":
-        return sum(flags) < 2 or "and_" not in space.names
+        return sum(flags) - sum(map(space.is_contrast, above)) < 2 or "and_" not in space.names
     below = links(expr.args[1], "mul")
     return not (flags and all(flags) and expr.args[1].columns) and not any(
         map(space.is_flag, below)
@@ -158,6 +164,9 @@ def _multiplies_plainly(expr: Expr, space: Space) -> bool:
 
 def _is_plain(expr: Expr, space: Space) -> bool:
     name, first, last = expr.name, expr.args[0], expr.args[-1]
+    is_of_one = expr.type is float and len(expr.columns) == 1
+    if is_of_one and space.is_flag(space.columns[expr.columns[0]]):
+        return name == "mul"  # Any function of two values is a line.
     if name in ("log", "sqrt", "log1p") or (name == "pow" and (last.value or 0.5) % 1):
         if first.columns and name != "log1p" and _changes_sign(first, space):
             return False
@@ -182,7 +191,10 @@ def _is_plain(expr: Expr, space: Space) -> bool:
         return False
     if name == "nonzero":  # Of an amount, x > 0 says the same more plainly.
         has_twin = "gt" in space.names and space.is_positive(first) and not space.is_flag(first)
-        return not first.args and not has_twin
+        is_coded = bool(space.levels(first)) and not space.is_positive(first)  # It has a square.
+        return not first.args and not has_twin and not is_coded
+    if name in ("max", "min", "eq", *COMPARISONS) and all(map(space.is_contrast, expr.args)):
+        return False  # A product in disguise.
     if name == "pow" and abs(last.value or 0) > space.settings.most_exponent:
         return False
     if name == "tanh":  # Far from 0 it is an exponential in disguise.
@@ -198,12 +210,6 @@ def _is_plain(expr: Expr, space: Space) -> bool:
             first.name == "mul" and np.unique(space.values(expr)[space.values(first) != 0]).size < 2
         )
         return first.type is float and not is_monotone and not is_gate
-    if (
-        expr.type is float
-        and len(expr.columns) == 1
-        and space.is_flag(space.columns[expr.columns[0]])
-    ):
-        return name == "mul"  # Any function of two values is a line.
     if name in ("mul", "div") and not _multiplies_plainly(expr, space):
         return False
     takes_flags = name in FAMILY or expr.type is bool
@@ -263,6 +269,8 @@ def _least_rows(space: Space) -> int:
 
 def _has_support(expr: Expr, space: Space) -> bool:
     """Tell whether enough rows depart from the typical value. A steep formula may mark just one."""
+    if not expr.args and expr.category is not None and expr not in rare_levels(space):
+        return True
     values, least = space.values(expr), _least_rows(space)
     head = sorted(values[: 2 * least + 1].tolist())
     departures = np.abs(values - head[len(head) // 2])

@@ -173,6 +173,10 @@ class Space:
         few = len(distinct) <= min(MAX_LEVELS, max(self.n_rows // 4, 2))
         return distinct.tolist() if few else []
 
+    def is_contrast(self, expr: Expr) -> bool:
+        """Tell whether a formula is coded as -1 and 1, as the factors of an experiment are."""
+        return expr.type is float and self.levels(expr) == [-1, 1]
+
     def is_flag(self, expr: Expr) -> bool:
         """Tell whether a formula is a bool, or a column of two values."""
         return expr.type is bool or (expr.index is not None and len(self.levels(expr)) == 2)
