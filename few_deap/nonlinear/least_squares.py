@@ -91,6 +91,14 @@ class FormFit:
             return 0.0
         return random_intercepts(self.sample, self.residual, self.tangents).gain
 
+    @cached_property
+    def squares_without_worst_row(self) -> float:
+        """The squares that a fit would leave without the row that adds most, to first order."""
+        tangents = self.tangents
+        residual = self.residual - tangents @ self.residual @ tangents
+        leverage = np.square(tangents).sum(axis=0)
+        return self.squares - float((np.square(residual) / (1 - leverage).clip(min=0.01)).max())
+
     @property
     def spare_rows(self) -> int:
         """The degrees of freedom of the residual."""

@@ -78,6 +78,7 @@ def test_exact_sympy_can_be_substituted_and_rewritten(pset, formula, values, exp
         ("log(a) * sqrt(b) - 2 * c", sympy.log(a) * sympy.sqrt(b) - 2 * c),
         ("a > 0.5 AND NOT nonzero(b)", (a > 0.5) & sympy.Eq(b, 0)),
         ("c * (a > b)", c * indicator(a > b)),
+        ("(a / 2.5)**1.3", (a / 2.5) ** 1.3),
         # Where SymPy's own algebra would undo a protection.
         ("sqrt(a)**2", abs(a)),
         ("exp(log(a))", abs(a)),

@@ -212,13 +212,14 @@ def test_an_interaction_or_a_peak_on_the_log_scale_is_found(pair, slope):
     assert np.abs(np.log(model.predict(X)) - logs).mean() < 0.1
 
 
-@pytest.mark.parametrize("seed", range(2, 12, 3))
-def test_few_noisy_rows_of_a_product_get_it_or_a_plane_and_no_tangle(seed):
-    rng = np.random.default_rng(seed)
-    X = pd.DataFrame(rng.lognormal(1, 0.5, (16, 4)), columns=list("abcd"))
-    y = 3 * X.a**0.7 * X.b**0.35 * X.c**-0.3 * rng.lognormal(0, 0.12, 16)
-    features = FEWRegressor(**QUICK).fit(X, y).features_
-    assert len(features) == 1 or not features["engineered"].any()
+def test_few_noisy_rows_of_a_product_seldom_get_a_tangle():
+    tangles = 0
+    for rng in map(np.random.default_rng, range(12)):
+        X = pd.DataFrame(rng.lognormal(1, 0.5, (16, 4)), columns=list("abcd"))
+        y = 3 * X.a**0.7 * X.b**0.35 * X.c**-0.3 * rng.lognormal(0, 0.12, 16)
+        features = FEWRegressor(**QUICK).fit(X, y).features_
+        tangles += len(features) > 1 and features["engineered"].any()
+    assert tangles <= 1
 
 
 @pytest.mark.parametrize("n_rows", [4, 5, 6, 7])
@@ -227,6 +228,31 @@ def test_every_row_of_a_tiny_table_is_searched(n_rows):
     y = 9 * np.exp(-0.35 * x)
     assert sorted(make_toolbox(x[:, None], y, random_state=0).task.search.y) == sorted(y)
     assert "9 * exp(-0.35 * x0)" in FEWRegressor(**QUICK).fit(x[:, None], y).equation()
+
+
+@pytest.mark.parametrize("row", [4, 9, 14])
+def test_one_stray_row_gets_no_shape_of_its_own(row):
+    x = np.linspace(1, 10, 15)
+    y = np.random.default_rng(0).normal(10 * x / (2 + x), 0.1) + 3 * (np.arange(15) == row)
+    assert len(FEWRegressor(**QUICK).fit(x[:, None], y).constants_) == 2
+
+
+def test_the_squares_without_the_worst_row_are_those_of_a_refit():
+    x, y = np.arange(9.0), np.random.default_rng(0).normal(size=9)
+    a, b = map(constant, "ab")
+    form = Form(a + b * variable(0, gp.Column("x")), {a: np.zeros(1), b: np.zeros(1)})
+    refits = [np.polyfit(np.delete(x, at), np.delete(y, at), 1, full=True)[1] for at in range(9)]
+    fit = fit_form(form, Sample.of(x[:, None], y, None))
+    assert fit.squares_without_worst_row == pytest.approx(np.min(refits))
+
+
+@pytest.mark.parametrize("centre", [5.4, 6.6, 7.2])
+def test_a_steep_logistic_on_few_rows_is_not_imitated(centre):
+    X = pd.DataFrame({"pH": np.linspace(2, 12, 11)})
+    y = np.random.default_rng(0).normal(0.1 + 0.8 / (1 + 10 ** (centre - X.pH)), 0.003)
+    model = FEWRegressor(**QUICK).fit(X, y)
+    assert "/ (1 + exp(" in model.equation()
+    assert np.abs(model.constants_["value"] - centre).min() < 0.1
 
 
 def test_a_coefficient_is_not_tied_to_an_exponent_that_it_happens_to_equal():

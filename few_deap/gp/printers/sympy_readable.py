@@ -84,7 +84,10 @@ def expression(expr: Expr) -> Any:
 
 
 def _magnitude(value: Any) -> Any:
-    return abs(value) if value.is_Number else sympy.Abs(value, evaluate=False)
+    if value.is_Number:
+        return abs(value)
+    size, rest = value.as_coeff_Mul()  # SymPy takes a number out of a root, and loses nothing.
+    return abs(size) * sympy.Abs(rest if size > 0 else -rest, evaluate=False)
 
 
 def _protected(value: Any) -> Any:

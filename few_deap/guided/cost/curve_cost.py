@@ -37,6 +37,8 @@ _PROBES = 16
 #: A formula that goes this many of the target's ranges past it between two rows has a spike.
 _SPIKE = 1.0
 _LEAST_ROWS = 3
+#: A row can be called stray if the others leave so many degrees of freedom.
+_LEAST_SPARE = 4
 #: A factor hardly varies if its deviation is under this share of its mean.
 _FLAT = 0.05
 
@@ -132,7 +134,20 @@ class CurveCost:
         """Give the cost of a fit, but for how it behaves away from the rows."""
         if fit.squares == math.inf:
             return math.inf
-        return self.deviance(fit.squares, fit.sample) - fit.group_gain + self.price(fit.form)
+        return self.deviance(fit.squares, fit.sample) - self.allowance(fit) + self.price(fit.form)
+
+    def allowance(self, fit: FormFit) -> float:
+        """Give the deviance that is saved by an error for each group, or by one stray row.
+
+        A stray row would otherwise pay for any shape that passes through it. It costs a constant,
+        and the choice of the row.
+        """
+        n_rows, spare = len(fit.sample), fit.spare_rows - 1
+        if spare < _LEAST_SPARE or fit.squares <= EXACT * fit.sample.total:
+            return fit.group_gain
+        ratio = fit.squares / max(fit.squares_without_worst_row, EXACT * fit.sample.total)
+        gain = spare * math.log(ratio) - self.constant - 2 * math.log(n_rows)
+        return max(gain, fit.group_gain)
 
     def conduct(self, fit: FormFit) -> float:
         """Give what a fit pays for behaviour that no measured curve is expected to have."""

@@ -27,7 +27,7 @@ from .shapes import Grid, Shape
 
 #: Between the starts of a grid, a shape may explain this share more of what it does, but is not
 #: hoped to leave less than the second share of its squares. The first curve gets the most credit.
-_FIRST, _LATER = (0.015, 1e-9), (0.005, 0.05)
+_FIRST, _LATER = (0.06, 1e-9), (0.005, 0.05)
 
 
 class Move(NamedTuple):

@@ -72,8 +72,8 @@ class CurveSearch:
 
     @property
     def _most_hope(self) -> float:
-        """What a move must promise. Its squares cannot tell what groups' errors will explain."""
-        gain = self.found[0].fit.group_gain if self.found else 0.0
+        """What a move must promise. Its squares cannot tell what will be allowed for."""
+        gain = self.cost.allowance(self.found[0].fit) if self.found else 0.0
         return self._best_cost + gain + _REACH * self.cost.constant
 
     def begin(self) -> None:

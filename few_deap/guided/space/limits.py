@@ -136,6 +136,8 @@ def _is_idle(expr: Expr, space: Space) -> bool:
     least = _least_rows(space)
     if expr.type is bool and expr.columns and not least <= values.sum() <= len(values) - least:
         return True
+    if expr.name == "xor" and "or_" in space.names:  # Of tests that never meet, it is their OR.
+        return not np.logical_and(*map(space.values, expr.args)).any()
     is_switch = expr.name == "mul" and bool in (one.type for one in expr.args)
     if expr.category is None and (is_switch or expr.name in ("and_", "or_", "max", "min")):
         parts = links(expr, expr.name)
