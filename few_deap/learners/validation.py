@@ -29,6 +29,8 @@ from .scores import WithOffset, loss_score
 _STANDARD_LIMIT = 1e8
 #: A regressor's predictions may pass the training range of y by this share of that range.
 CLIP_MARGIN = 0.1
+#: Fewer rows may lie so close together that their R² means nothing, so such splits are pooled.
+_R2_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -182,8 +184,8 @@ def default_score(y: Array, predicted: Array, weights: Array | None, classificat
 
 def mean_score(task: Task, results: Sequence[FoldResult], scorer: Any) -> float:
     """Average the splits' scores, leaving out those on which the score is undefined."""
-    if scorer is None and task.classes is None and min(len(one.rows) for one in results) < 2:
-        rows = task.sample[np.concatenate([one.rows for one in results])]  # R² needs two rows.
+    if scorer is None and task.classes is None and min(len(one.rows) for one in results) < _R2_ROWS:
+        rows = task.sample[np.concatenate([one.rows for one in results])]
         predicted = np.concatenate([one.predictions[:, 0] for one in results])
         return _score_on(rows, predicted, classification=False)
     scores = [one.score for one in results if not np.isnan(one.score)]

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..replication import least_replicates
 from .meanings import is_code, is_numbering
 from .readers import DATE_KINDS, ColumnReader, parse_number, value_kind
 
@@ -171,8 +170,7 @@ def _frequent_levels(
     ranked = sorted(np.flatnonzero(totals), key=lambda code: (-totals[code], texts[code]))
     if len(ranked) < 2:
         return [], (0, 0)
-    least = least_replicates(rows, _LEAST_ROWS)
-    further = [code for code in ranked[MAX_LEVELS:] if rows[code] >= least]
+    further = [code for code in ranked[MAX_LEVELS:] if rows[code] >= _LEAST_ROWS]
     room = max(min(_MOST_LEVELS, _MOST_CELLS // len(codes)) - MAX_LEVELS, 0)
     kept = ranked if whole else [*ranked[:MAX_LEVELS], *further[:room]]
     return sorted(texts[kept]), (len(ranked) - len(kept), int(rows.sum() - rows[kept].sum()))

@@ -18,12 +18,11 @@ from ...nonlinear.literals import form_of, lettered
 from ...nonlinear.parsing import levels_of
 from ...nonlinear.sample import Sample
 from ...nonlinear.terms import has_pole, linear_terms
-from ...replication import least_replicates
 from ..cost.curve_cost import CurveCost
 from ..front.background import raw_columns
 from ..front.front import Front
 from ..space.constraints import keeps_signs, obeys_constraints
-from ..space.levels import levels_by_category
+from ..space.levels import least_replicates, levels_by_category
 from ..space.limits import depth
 from ..space.memo import memoised
 from ..space.ranking import by_main_effect
@@ -198,14 +197,14 @@ class LawSearch:
             and x.column.kind in ("number", "flag", "level")
             and len(levels.get(x.category or "", ())) <= _MOST_LEVELS
         )
-        groupings, least_rows = [self.by] if self.by else [], space.settings.least_rows
+        groupings = [self.by] if self.by else []
         for name in list(names)[: _MOST_GROUPINGS * ({"eq", "not_"} <= space.names)]:
             try:
                 own = levels_of(name, space.task)
             except ValueError:  # It has gaps, or too few rows.
                 continue
-            counts = np.bincount(self.samples()[0].columns.codes(own), minlength=len(own.labels))
-            groupings += [own] * bool(counts.min() >= least_replicates(counts, least_rows))
+            marks = np.eye(len(own.labels))[:, self.samples()[0].columns.codes(own)]
+            groupings += [own] * bool(marks.sum(axis=1).min() >= least_replicates(marks, space))
         return (*amounts[:1], *sorted(amounts[1:], key=order)), tuple(groupings)
 
     @memoised

@@ -49,10 +49,14 @@ def reductions(fit: FormFit, cost: CurveCost, *, tying: bool = False) -> Iterato
         return Move(fit.squares + gap**2 / spread, price - cost.constant, partial(build, moved))
 
     units, roles = np.eye(len(form.vector)), _roles(form)
+    # A coefficient has a unit, so it is 2 only by chance. A slope in one column is what was
+    # measured, and keeps its error bar even at 1.
+    is_calibration = len(columns_of(form.formula)) == 1 and form.linear == form.constants
     for leaf, at in single.items():
         value = form.vector[at]  # NumPy's numbers overflow without an error.
         is_known = variance * inverse[at, at] < (_WELL_KNOWN * value) ** 2
-        plain = _EXPONENTS if leaf in powers else (0.0, *_NUMBERS * bool(is_known))
+        numbers = _NUMBERS if leaf not in form.linear else () if is_calibration else (1.0, -1.0)
+        plain = _EXPONENTS if leaf in powers else (0.0, *numbers * bool(is_known))
         prices = dict.fromkeys([0.0, min(plain, key=lambda number: abs(number - value))], 0.0)
         if tying and variance * inverse[at, at] < (_SHARP * value) ** 2:
             prices.setdefault(rounded(float(value), 2), cost.constant / 2)

@@ -2,8 +2,10 @@
 
 from itertools import compress
 
+import numpy as np
+
 from ...gp.expr import Expr
-from ...replication import least_replicates
+from ...gp.operators import Array
 from .memo import memoised
 from .space import Space
 
@@ -41,9 +43,25 @@ def rare_levels(space: Space) -> set[Expr]:
     """Give the levels with too few rows for a term of their own."""
     rare = set()
     for levels in levels_by_category(space).values():
-        counts = space.table[[level.index for level in levels]].sum(axis=1)
-        rare |= set(compress(levels, counts < least_replicates(counts, space.settings.least_rows)))
+        marks = space.table[[level.index for level in levels]]
+        rare |= set(compress(levels, marks.sum(axis=1) < least_replicates(marks, space)))
     return rare
+
+
+def least_replicates(marks: Array, space: Space) -> float:
+    """Give the rows that a level needs: as usual, or half of what a typical row's level has.
+
+    Three replicates are few beside hundreds, but in an experiment they are all that any treatment
+    has. ``marks`` has a row for each level. Classes say too little in so few rows. An identifier
+    gets no allowance either: its levels leave rows out, or each is one row, or one group.
+    """
+    counts, usual = marks.sum(axis=1), space.settings.least_rows
+    if space.task.classes is not None or counts.sum() <= max(space.n_rows - usual, 0):
+        return usual
+    if space.groups is not None and np.count_nonzero(marks @ space.group_rows, axis=1).max() < 2:
+        return usual
+    typical = float(np.quantile(counts, 0.5, weights=counts, method="inverted_cdf"))
+    return usual if typical < 2 else min(usual, max(typical / 2, 2))
 
 
 def opposite_level(level: Expr, space: Space) -> Expr | None:
