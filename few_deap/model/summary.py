@@ -123,7 +123,8 @@ def _held(model: Model, clip: Clip) -> list[str]:
             f"Where the formula f is below {tail.start:.6g}, the prediction is "
             f"{tail.knee:.6g} / (2 - f / {tail.knee:.6g}){before}, which stays above 0."
         )
-        bounds = (-np.inf, bounds[1])
+        if bounds[1] == np.inf:
+            return lines
     if np.isfinite(bounds).any():
         lines.append(
             f"Predictions are clipped to the range from {bounds[0]:.6g} to {bounds[1]:.6g}{before}."
