@@ -94,10 +94,13 @@ class FormFit:
     @cached_property
     def squares_without_worst_row(self) -> float:
         """The squares that a fit would leave without the row that adds most, to first order."""
-        tangents = self.tangents
-        residual = self.residual - tangents @ self.residual @ tangents
-        leverage = np.square(tangents).sum(axis=0)
-        return self.squares - float((np.square(residual) / (1 - leverage).clip(min=0.01)).max())
+        residual = self.residual - self.tangents @ self.residual @ self.tangents
+        return self.squares - float((np.square(residual) / self._unfitted_shares).max())
+
+    @property
+    def _unfitted_shares(self) -> Array:
+        """One minus each row's leverage: the share of its error that the fit does not absorb."""
+        return np.asarray((1 - np.square(self.tangents).sum(axis=0)).clip(min=0.01))
 
     @property
     def spare_rows(self) -> int:
@@ -107,8 +110,7 @@ class FormFit:
     @cached_property
     def held_out_residual(self) -> Array:
         """Each row's weighted error in a fit without it, to first order."""
-        leverage = np.square(self.tangents).sum(axis=0)
-        return np.asarray(self.residual / (1 - leverage).clip(min=0.01))
+        return np.asarray(self.residual / self._unfitted_shares)
 
 
 def finite(values: Array) -> Array:

@@ -236,12 +236,11 @@ class LawSearch:
         if len(heads[0]) < len(samples[0]):
             whole = {sample.proportional: sample for sample in samples}
             fits = [fit_form(fit.form, whole[fit.sample.proportional], 30, 1e-6) for fit in fits]
-        laws = [Law(fit, cost) for fit in fits if self._holds_on_all_rows(fit)]
+        laws = [Law(fit, cost) for fit in fits if fit.squares < math.inf]
         # The margin would have barred the steps that lead to a law, so it counts only now.
         laws += [Law(law.fit, cost) for law in self.products() if not self.by]
-        best = min(
-            laws, key=lambda law: law.total + cost.margin(law.fit.form.formula), default=None
-        )
+        laws.sort(key=lambda law: law.total + cost.margin(law.fit.form.formula))
+        best = next((law for law in laws if self._holds_on_all_rows(law.fit)), None)
         return best if best and columns_of(best.fit.form.formula) else None
 
     def _allows(self, form: Form) -> bool:
